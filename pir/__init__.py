@@ -1,0 +1,1 @@
+"""PIR: compiles Python kernels for a reconfigurable dataflow accelerator."""

@@ -1,0 +1,1 @@
+"""The intermediate representations, their verifiers and their text forms."""

@@ -1,0 +1,142 @@
+"""What the compiler hands on: the netlist, and all that ties it to the user's source.
+
+It is plain data. Running, saving, drawing and diagnosing a design need nothing else.
+"""
+
+from typing import Literal
+
+from pir.graph.program import Dtype, Type
+from tungsten.netlist import Netlist, Operand, Record
+
+
+class Parameter(Record, kw_only=True):
+    """A positional parameter. Scalars are numbered in order, as the host's arguments."""
+
+    name: str
+    dtype: Dtype
+    shape: list[int] | None = None  # None: a scalar
+    address: int = 0  # an array's first byte in the DRAM image, where it lies row-major
+    written: bool = False
+
+
+class LoopInfo(Record, kw_only=True):
+    """A loop of the source. `Counter.loop` is a position in `Blueprint.loops`."""
+
+    parent: int | None
+    kind: Literal["for", "while", "copy"]
+    index: str
+    file: str
+    line: int
+    par_asked: int = 1
+    lanes: int = 1
+    copies: int = 1
+    sequential: bool = False
+    innermost: bool = False
+    task: str = ""
+    # Why its iterations cannot run side by side, whether or not `par` was asked for.
+    obstacle: str = ""
+    obstacle_lines: list[tuple[str, int]] = []
+
+
+class MemoryInfo(Record, kw_only=True):
+    """A memory of the source. A `memory` label is a position in `Blueprint.memories`."""
+
+    name: str
+    space: Literal["dram", "sram", "lut", "fifo"]
+    dtype: Dtype
+    shape: list[int]
+    file: str
+    line: int
+    loop: int | None = None  # the loop whose body makes it
+    buffers: int = 1
+    instances: int = 1  # its copies and parts on the chip
+
+
+class TapSite(Record, kw_only=True):
+    """What a tap's entries mean. `Tap.site` is a position in `Blueprint.sites`.
+
+    A site's words are those of its pieces, in order. `template` is a `str.format` string over
+    them; for `assert`, over those after the condition; for `bounds`, over the index.
+    """
+
+    kind: Literal["print", "assert", "bounds", "string", "number", "timestamp"]
+    file: str
+    line: int
+    template: str = ""
+    types: list[Type] = []
+    pieces: int = 1
+    key: str | int | None = None
+    buffer_size: int = 0
+
+
+class Formula(Record, kw_only=True):
+    """`name` is an op on `args`. The names `arg0`, `arg1`, ... are the scalar arguments."""
+
+    name: str
+    opcode: str
+    args: list[Operand]
+
+
+class Repeat(Record, kw_only=True):
+    """A hardware loop whose bounds follow from the arguments and outer indices alone."""
+
+    parent: int | None
+    index: str
+    start: Operand
+    stop: Operand
+    step: Operand
+    enable: Operand = 1
+    skip: int = 0
+    stride: int = 1
+
+
+class Counts(Record, kw_only=True):
+    """How to work out each link's expected number of elements, for any arguments."""
+
+    formulas: list[Formula] = []
+    repeats: list[Repeat] = []
+    # By link: the repeats whose iterations, added up, it carries. None stands for once.
+    links: dict[int, list[int | None]] = {}
+
+
+class Line(Record, kw_only=True):
+    """A line of IR text, without its indentation. The deeper lines after it are its block."""
+
+    text: str
+    depth: int = 0
+    file: str = ""
+    line: int = 0
+    defines: list[str] = []  # the names of values and memories
+    uses: list[str] = []
+
+
+class PassRecord(Record, kw_only=True):
+    name: str
+    purpose: str
+    stage: Literal["program", "contexts", "units", "device"]  # the form that it leaves
+    seconds: float
+    front_end: bool = False
+    decisions: list[str] = []
+    listing: list[Line] | None = None  # the IR after it, if it was kept
+
+
+class Blueprint(Record, kw_only=True):
+    kernel: str
+    file: str
+    line: int
+    parameters: list[Parameter]
+    result_types: list[Dtype]  # of `Host.results`
+    returns_tuple: bool
+    netlist: Netlist
+    loops: list[LoopInfo] = []
+    memories: list[MemoryInfo] = []
+    sites: list[TapSite] = []
+    counts: Counts
+    program: list[Line] = []  # the text of the first two stages; the netlist gives the others
+    contexts: list[Line] = []
+    passes: list[PassRecord] = []
+    sources: dict[str, str] = {}
+
+
+def listing_text(lines: list[Line]) -> str:
+    return "".join(f"{'    ' * line.depth}{line.text}\n" for line in lines)

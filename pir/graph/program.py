@@ -1,0 +1,316 @@
+"""The program: a typed, structured tree of statements in SSA form.
+
+A value may be used after its definition, in the same block or in blocks nested in it. A value
+defined in a task may also be used after the `Parallel`. Nodes compare by identity.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import ClassVar, Literal, NamedTuple
+
+Type = Literal["i32", "u32", "f32", "boolean"]
+Dtype = Literal["i32", "u32", "f32", "boolean", "i8", "i16", "u8", "u16"]
+
+
+class Loc(NamedTuple):
+    file: str
+    line: int
+
+
+NOWHERE = Loc("", 0)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Node:
+    loc: Loc = NOWHERE
+
+    # The fields that hold a value, a list of values, or None.
+    OPERANDS: ClassVar[tuple[str, ...]] = ()
+
+    def operands(self) -> Iterator[Value]:
+        for name in self.OPERANDS:
+            held = getattr(self, name)
+            if isinstance(held, list):
+                yield from held
+            elif held is not None:
+                yield held
+
+    def map_operands(self, change: Callable[[Value], Value]) -> None:
+        for name in self.OPERANDS:
+            held = getattr(self, name)
+            if isinstance(held, list):
+                setattr(self, name, [change(value) for value in held])
+            elif held is not None:
+                setattr(self, name, change(held))
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Value(Node):
+    """A 32-bit word. Booleans are 0 or 1. Changing type between integers needs no op."""
+
+    type: Type
+    name: str = ""  # the user's variable, if it has one
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Const(Value):
+    bits: int  # 0..2**32-1
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Param(Value):
+    """A scalar argument."""
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Index(Value):
+    """A loop's index."""
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Final(Value):
+    """A carried variable after its loop: the last `next`, or `init` if the loop was empty."""
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Carry(Value):
+    """A carried variable, as each iteration begins."""
+
+    init: Value
+    next: Value
+    final: Final
+    OPERANDS = ("init", "next")
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Joined(Value):
+    """A variable after an `If`. Each operand is a value at the end of its branch."""
+
+    then: Value
+    otherwise: Value
+    OPERANDS = ("then", "otherwise")
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Memory:
+    """Values are converted to the dtype before they are stored. DRAM arrays are row-major."""
+
+    name: str
+    space: Literal["dram", "sram", "lut", "fifo"]
+    dtype: Dtype
+    shape: tuple[int, ...]  # of a FIFO: (depth,)
+    loc: Loc = NOWHERE
+    words: list[int] | None = None  # of a lut: its elements, row-major, widened to words
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Statement(Node):
+    def blocks(self) -> list[Block]:
+        return []
+
+
+Block = list[Statement]
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Op(Statement, Value):
+    opcode: str  # from `tungsten.ops`
+    args: list[Value]
+    OPERANDS = ("args",)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Alloc(Statement):
+    """Makes a scratchpad fresh, or declares a FIFO, for the rest of its block. Luts have none."""
+
+    memory: Memory
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Effect(Statement):
+    """A statement that happens only where `enable` holds. The front end leaves that as None."""
+
+    enable: Value | None = None
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Access(Effect):
+    """Each index is checked against its axis, as a signed word."""
+
+    memory: Memory
+    indices: list[Value] = field(default_factory=list)  # none for a FIFO
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Load(Access, Value):
+    """Gives an element widened to a word, or 0 where it is not enabled. On a FIFO, a `get`."""
+
+    peek: bool = False
+    reader: int = 0  # of a FIFO: each reader sees every element
+    OPERANDS = ("indices", "enable")
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Store(Access):
+    """On a FIFO, a `put`."""
+
+    value: Value
+    OPERANDS = ("indices", "value", "enable")
+
+
+class Axis(NamedTuple):
+    """How a copy moves along one axis of a memory: `step` per unit of extent number `extent`."""
+
+    extent: int | None  # None: the index is fixed
+    step: int = 1
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Copy(Statement):
+    """A tile transfer, or a fill with `value`. An extent below 1 makes it empty."""
+
+    target: Memory
+    target_starts: list[Value]
+    target_axes: list[Axis]
+    source: Memory | None = None
+    source_starts: list[Value] = field(default_factory=list)
+    source_axes: list[Axis] = field(default_factory=list)
+    value: Value | None = None
+    extents: list[Value]
+    par: int
+    OPERANDS = ("target_starts", "source_starts", "value", "extents")
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Tap(Effect):
+    """A statement that only watches."""
+
+    order: tuple[int, ...] = ()  # its position in each enclosing loop's body, outermost first
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Bounds(Tap):
+    """Fails unless 0 <= value < limit: the check of one end of a slice.
+
+    If `extent` is above 0, the checks of the elements themselves make this one needless.
+    """
+
+    value: Value
+    limit: int
+    memory: Memory
+    axis: int
+    extent: Value | None = None
+    OPERANDS = ("value", "extent", "enable")
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Message(Tap):
+    """`template` is a `str.format` string with a numbered field for each value."""
+
+    template: str = ""
+    values: list[Value] = field(default_factory=list)
+    types: list[Type] = field(default_factory=list)  # how each value is shown
+    OPERANDS: ClassVar[tuple[str, ...]] = ("values", "enable")
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Print(Message):
+    """The template includes the line's end."""
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Assert(Message):
+    condition: Value
+    OPERANDS = ("condition", "values", "enable")
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Trace(Message):
+    """Adds a string (the template), a number (the one value) or the cycle to a trace buffer."""
+
+    key: str | int
+    buffer_size: int
+    entry: Literal["string", "number", "timestamp"]
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class If(Statement):
+    condition: Value
+    then: Block
+    otherwise: Block
+    joins: list[Joined] = field(default_factory=list)
+    OPERANDS = ("condition",)
+
+    def blocks(self) -> list[Block]:
+        return [self.then, self.otherwise]
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Loop(Effect):
+    """A loop over `range(start, stop, step)`, or, with no `stop`, while `proceed` is true.
+
+    `proceed` is one of the carries; without it or `stop` the loop is endless. A `for` loop that
+    may `break` has no `stop`: its bound is part of `proceed`.
+    """
+
+    index: Index
+    start: Value
+    stop: Value | None
+    step: Value
+    body: Block
+    carries: list[Carry] = field(default_factory=list)
+    proceed: Carry | None = None
+    kind: Literal["for", "while", "copy"] = "for"
+    par: int = 1  # what the user asked for
+    sequential: bool = False
+    exit: Loc | None = None  # of a `for` loop: its first `break` or `return`
+    # Set by the passes. The loop performs iterations skip, skip + stride, ..., `lanes` at a time.
+    lanes: int = 1
+    skip: int = 0
+    stride: int = 1
+    label: int | None = None  # shared by the hardware copies of one loop
+    OPERANDS = ("start", "stop", "step", "enable")
+
+    def blocks(self) -> list[Block]:
+        return [self.body]
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Task:
+    name: str
+    body: Block
+    loc: Loc = NOWHERE
+    at: tuple[int, int] | None = None
+    daemon: bool = False
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Parallel(Statement):
+    """Tasks that run at once. Only FIFOs order one against another."""
+
+    tasks: list[Task]
+
+    def blocks(self) -> list[Block]:
+        return [task.body for task in self.tasks]
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Program:
+    name: str
+    loc: Loc
+    parameters: list[Param | Memory]  # the positional ones, in order
+    body: Block
+    results: list[Value] = field(default_factory=list)
+    result_types: list[Dtype] = field(default_factory=list)
+    returns_tuple: bool = False
+    sources: dict[str, str] = field(default_factory=dict)  # the text of each file in a `Loc`
+
+
+def walk(block: Block) -> Iterator[Statement]:
+    """Every statement in a block and below it, in program order."""
+    for statement in block:
+        yield statement
+        for inner in statement.blocks():
+            yield from walk(inner)

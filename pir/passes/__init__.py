@@ -1,0 +1,1 @@
+"""Compiler passes, one per file. `pipeline` orders them."""

@@ -1,0 +1,1 @@
+"""Tungsten: a cycle-level simulator for Plasticine-family dataflow chips."""

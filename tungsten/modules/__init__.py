@@ -1,0 +1,1 @@
+"""The simulated hardware, one kind of module per file."""
