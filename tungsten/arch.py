@@ -1,50 +1,163 @@
 """What a chip is made of: the contents of an architecture file."""
 
-from msgspec import Struct
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
 
 from tungsten.ops import OPS
 
 
-class Ports(Struct, frozen=True, forbid_unknown_fields=True):
+BURST_BYTES = 64
+
+# The ranges are checked whenever an architecture is read, from its own file or from a netlist.
+Count = Annotated[int, Meta(ge=0, le=4096)]
+Positive = Annotated[int, Meta(ge=1, le=4096)]
+Side = Annotated[int, Meta(ge=1, le=256)]
+Clocks = Annotated[int, Meta(ge=0, le=1_000_000)]
+Bytes = Annotated[int, Meta(ge=64, le=2**28), "bytes"]
+Depth = Annotated[int, Meta(ge=1, le=65536)]
+AddressField = Literal["channel", "rank", "bank_group", "bank", "row", "column"]
+
+
+class Spec(Struct, frozen=True, forbid_unknown_fields=True):
+    """The base of every section of an architecture file."""
+
+
+class Ports(Spec, frozen=True):
     """Ports by width. A link may use a port that is wider than it needs."""
 
-    vector: int
-    scalar: int
-    control: int
+    vector: Count
+    scalar: Count
+    control: Count
 
 
-class TileSpec(Struct, frozen=True, forbid_unknown_fields=True):
+class TileSpec(Spec, frozen=True):
     """The resources of one kind of tile. Its contexts share all of them."""
 
     inputs: Ports
     outputs: Ports
-    contexts: int = 0
-    stages: int = 0
-    counters: int = 0
-    registers: int = 0  # per stage
+    contexts: Count = 0
+    stages: Count = 0
+    counters: Count = 0
+    registers: Count = 0  # per stage
 
 
-class SramSpec(Struct, frozen=True, forbid_unknown_fields=True):
+class SramSpec(Spec, frozen=True):
     """The scratchpad in a PMU. Every element takes a 32-bit word."""
 
-    bytes: int
-    banks: int
-    latency: int
+    bytes: Bytes
+    banks: Side
+    latency: Positive
 
 
-class Arch(Struct, frozen=True, forbid_unknown_fields=True):
+class StaticSpec(Spec, frozen=True):
+    """The circuit-switched network."""
+
+    wires: Ports  # between neighbouring switches, in each direction
+    hop_latency: Positive
+    hop_buffer: Positive
+
+
+class DynamicSpec(Spec, frozen=True):
+    """The packet-switched network. A flit holds one element of any link."""
+
+    virtual_channels: Annotated[int, Meta(ge=1, le=32)]
+    channel_flits: Side  # the depth of a virtual channel
+    router_stages: Annotated[int, Meta(ge=1, le=16)]
+    link_latency: Side  # between routers, for flits and for credits
+
+
+class NetworkSpec(Spec, frozen=True):
+    static: StaticSpec
+    dynamic: DynamicSpec
+    p2p_latency: Positive
+
+
+class DramTiming(Spec, frozen=True):
+    """JEDEC's parameters, in DRAM clocks. `_s` is between bank groups and `_l` within one."""
+
+    cl: Clocks
+    cwl: Clocks
+    trcd: Clocks
+    trp: Clocks
+    tras: Clocks
+    trfc: Clocks
+    trefi: Clocks  # 0: no refresh
+    trrd_s: Clocks
+    trrd_l: Clocks
+    tfaw: Clocks
+    twtr_s: Clocks
+    twtr_l: Clocks
+    twr: Clocks
+    trtp: Clocks
+    tccd_s: Clocks
+    tccd_l: Clocks
+    trtrs: Clocks
+
+
+class DramDevice(Spec, frozen=True):
+    """One channel: its devices and its controller."""
+
+    tck_ns: Annotated[float, Meta(ge=0.01, le=1000)]
+    bus_bits: Literal[16, 32, 64, 128, 256]
+    ranks: Literal[1, 2, 4, 8]
+    bank_groups: Literal[1, 2, 4, 8]
+    banks_per_group: Literal[1, 2, 4, 8, 16]
+    row_bytes: Bytes
+    timing: DramTiming
+    dual_command: bool  # a row command and a column command may share a clock
+    read_queue: Positive
+    write_queue: Positive
+    bank_queue: Side
+    mapping: tuple[AddressField, ...]  # of a burst's number, least significant first
+    hashed: bool  # higher address bits permute the channels, bank groups and banks
+
+    @property
+    def burst_clocks(self) -> int:
+        """How long a burst holds the data bus, which moves data on both edges of the clock."""
+        return BURST_BYTES * 8 // (2 * self.bus_bits)
+
+
+class DramSpec(Spec, frozen=True):
+    tech: str
+    channels: Side
+    latency: Annotated[int, Meta(ge=0, le=10**9)]  # chip cycles that every access takes on top
+    device: DramDevice | None = None  # None: ideal, with no limit on bandwidth
+
+
+class Arch(Spec, frozen=True):
     name: str
-    rows: int
-    cols: int
-    lanes: int
-    fifo_depth: int
+    clock_ghz: Annotated[float, Meta(ge=0.001, le=100), "gigahertz"]
+    rows: Side
+    cols: Side
+    pattern: tuple[tuple[Literal["pcu", "pmu"], ...], ...]  # rows of a block that tiles the grid
+    dags: Positive  # these two are spread over the west and east edges
+    mcs: Positive
+    lanes: Literal[1, 2, 4, 8, 16]
+    fifo_depth: Depth
     pcu: TileSpec
     pmu: TileSpec
     dag: TileSpec
     mc: TileSpec
     host: TileSpec
     sram: SramSpec
-    op_stages: dict[str, int]  # the operations that take more than one stage
+    op_stages: dict[str, Side]  # the operations that take more than one stage
+    network: NetworkSpec
+    mc_buffer: Annotated[int, Meta(ge=16, le=65536)]  # the requests, and bursts, that an MC holds
+    dram: DramSpec
+
+    @property
+    def peak_gbps(self) -> float:
+        """The most that DRAM can move. Ideal memory is limited only by the MCs."""
+        device = self.dram.device
+        if device is None:
+            return self.mcs * BURST_BYTES * self.clock_ghz
+        return self.dram.channels * BURST_BYTES / (device.burst_clocks * device.tck_ns)
+
+    def kind_at(self, x: int, y: int) -> str:
+        """The kind of the tile in column x and row y of the grid, counted from the north-west."""
+        row = self.pattern[y % len(self.pattern)]
+        return row[x % len(row)]
 
     def tile(self, kind: str) -> TileSpec:
         spec: TileSpec = getattr(self, kind)

@@ -1,0 +1,33 @@
+# DDR4-2000: one rank of 8 Gb x8 devices on a 64-bit channel at 1 GHz, 16 GB/s.
+latency: 2
+device:
+  tck_ns: 1.0
+  bus_bits: 64
+  ranks: 1
+  bank_groups: 4
+  banks_per_group: 4
+  row_bytes: 8192
+  timing:
+    cl: 14
+    cwl: 11
+    trcd: 14
+    trp: 14
+    tras: 33
+    trfc: 350
+    trefi: 7800
+    trrd_s: 4
+    trrd_l: 6
+    tfaw: 21
+    twtr_s: 3
+    twtr_l: 8
+    twr: 15
+    trtp: 8
+    tccd_s: 4
+    tccd_l: 6
+    trtrs: 1
+  dual_command: false
+  read_queue: 32
+  write_queue: 32
+  bank_queue: 8
+  mapping: [channel, bank_group, column, bank, rank, row]
+  hashed: true
