@@ -1,0 +1,60 @@
+"""Fixtures and markers for all tests."""
+
+import importlib.machinery
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--update-golden", action="store_true", help="rewrite the golden files")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "compiled: too slow without the compiled simulator")
+
+
+def pytest_collection_modifyitems(items):
+    suffix = importlib.machinery.EXTENSION_SUFFIXES[0]
+    if any((ROOT / "tungsten").rglob(f"*{suffix}")) and os.environ.get("TUNGSTEN_PURE") != "1":
+        return
+    for item in items:
+        if item.get_closest_marker("compiled"):
+            item.add_marker(pytest.mark.skip(reason="the simulator is not compiled"))
+
+
+@pytest.fixture(autouse=True, scope="session")
+def empty_home(tmp_path_factory):
+    """Keeps the developer's own `.pirconf` out of the tests."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+        yield
+
+
+@pytest.fixture
+def golden(request):
+    """`golden(text)` compares with `golden/<test name>.txt` beside the test's file."""
+
+    def check(text, suffix=".txt"):
+        name = re.sub(r"[^\w.-]+", "_", request.node.name.removeprefix("test_")).strip("_")
+        path = request.path.parent / "golden" / f"{name}{suffix}"
+        if request.config.getoption("--update-golden"):
+            path.parent.mkdir(exist_ok=True)
+            path.write_text(text, encoding="utf-8")
+        assert path.exists(), f"{path} is missing: run pytest --update-golden, and read it"
+        assert text == path.read_text(encoding="utf-8")
+
+    return check
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of outside reference data, beside the checkout."""
+    folder = ROOT.parent / "shared"
+    if not folder.is_dir():
+        pytest.skip("no reference data beside the checkout")
+    return folder
