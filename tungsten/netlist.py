@@ -38,6 +38,7 @@ Operand = str | int
 
 UnitKind = Literal["pcu", "pmu", "dag", "mc", "host"]
 LinkKind = Literal["vector", "scalar", "control"]
+Layer = Literal["vector", "scalar", "control", "dynamic"]  # static wires by width, or the routers
 Net = Literal["p2p", "static", "dynamic", "hybrid"]
 Point = tuple[int, int]
 
@@ -321,6 +322,38 @@ class Sink(Record, kw_only=True):
     initial: int = 0  # tokens that it holds at the start
 
 
+class Hop(Record, kw_only=True):
+    """A step of a route, into `switch`: from an earlier hop's switch, or from the source tile."""
+
+    switch: Point
+    parent: int | None = None  # a position in `Route.hops`; None: the source tile
+    channel: int = 0  # which wire or virtual channel it takes from the parent's switch
+
+
+class Route(Record, kw_only=True):
+    """A link's tree of switches, all on static wires of one width or all through routers.
+
+    A static route may leave its source by several corners, and a dynamic one by only one.
+    """
+
+    layer: Layer
+    hops: list[Hop]
+    exits: list[int]  # for each sink, the hop from whose switch it enters its tile
+
+    def steps(self) -> list[tuple[Point, Point]]:
+        """The pairs of neighbouring switches that it goes from and to."""
+        return [(self.hops[h.parent].switch, h.switch) for h in self.hops if h.parent is not None]
+
+    def switches_to(self, sink: int) -> int:
+        """How many switches an element passes on its way to a sink."""
+        count = 0
+        position: int | None = self.exits[sink]
+        while position is not None:
+            count += 1
+            position = self.hops[position].parent
+        return count
+
+
 class Link(Record, kw_only=True):
     """A stream from one output to every sink. An element is `lanes` words and a mask of lanes.
 
@@ -337,6 +370,7 @@ class Link(Record, kw_only=True):
     memory: int | None = None
     traffic: float = 1.0  # an estimate of the elements that it carries in a run
     critical: float = 0.0  # an estimate of the cycles that a run loses per cycle of its latency
+    route: Route | None = None  # on every network but p2p
     file: str = ""
     line: int = 0
 
