@@ -1,0 +1,1 @@
+"""Placement, routing, and the checker that holds their result to the chip."""
