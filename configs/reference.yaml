@@ -1,5 +1,5 @@
 # A 20 by 20 checkerboard with 128 GB/s of DDR4. Every key is described in docs/chips.md.
-clock_ghz: 1.0
+clock_hz: 1e9
 rows: 20
 cols: 20
 pattern:
@@ -43,7 +43,7 @@ host:
   outputs: {vector: 0, scalar: 32, control: 8}
 
 sram:
-  bytes: 262144
+  bytes: 256KiB
   banks: 16
   latency: 2
 

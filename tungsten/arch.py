@@ -6,7 +6,6 @@ from msgspec import Meta, Struct
 
 from tungsten.ops import OPS
 
-
 BURST_BYTES = 64
 
 # The ranges are checked whenever an architecture is read, from its own file or from a netlist.
@@ -14,7 +13,9 @@ Count = Annotated[int, Meta(ge=0, le=4096)]
 Positive = Annotated[int, Meta(ge=1, le=4096)]
 Side = Annotated[int, Meta(ge=1, le=256)]
 Clocks = Annotated[int, Meta(ge=0, le=1_000_000)]
-Bytes = Annotated[int, Meta(ge=64, le=2**28), "bytes"]
+Bytes = Annotated[int, Meta(ge=64, le=2**28, extra={"unit": "B"})]
+EdgeCount = Annotated[int, Meta(ge=1, le=4096, extra={"auto": True})]
+Latency = Annotated[int, Meta(ge=0, le=10**9)]
 Depth = Annotated[int, Meta(ge=1, le=65536)]
 AddressField = Literal["channel", "rank", "bank_group", "bank", "row", "column"]
 
@@ -98,7 +99,7 @@ class DramTiming(Spec, frozen=True):
 class DramDevice(Spec, frozen=True):
     """One channel: its devices and its controller."""
 
-    tck_ns: Annotated[float, Meta(ge=0.01, le=1000)]
+    tck_ns: Annotated[float, Meta(ge=0.01, le=1000, extra={"unit": "ns"})]
     bus_bits: Literal[16, 32, 64, 128, 256]
     ranks: Literal[1, 2, 4, 8]
     bank_groups: Literal[1, 2, 4, 8]
@@ -121,18 +122,18 @@ class DramDevice(Spec, frozen=True):
 class DramSpec(Spec, frozen=True):
     tech: str
     channels: Side
-    latency: Annotated[int, Meta(ge=0, le=10**9)]  # chip cycles that every access takes on top
+    latency: Latency  # chip cycles that every access takes on top
     device: DramDevice | None = None  # None: ideal, with no limit on bandwidth
 
 
 class Arch(Spec, frozen=True):
     name: str
-    clock_ghz: Annotated[float, Meta(ge=0.001, le=100), "gigahertz"]
+    clock_hz: Annotated[float, Meta(ge=1e6, le=1e11, extra={"unit": "Hz"})]
     rows: Side
     cols: Side
     pattern: tuple[tuple[Literal["pcu", "pmu"], ...], ...]  # rows of a block that tiles the grid
-    dags: Positive  # these two are spread over the west and east edges
-    mcs: Positive
+    dags: EdgeCount  # these two are spread over the west and east edges
+    mcs: EdgeCount
     lanes: Literal[1, 2, 4, 8, 16]
     fifo_depth: Depth
     pcu: TileSpec
@@ -145,6 +146,10 @@ class Arch(Spec, frozen=True):
     network: NetworkSpec
     mc_buffer: Annotated[int, Meta(ge=16, le=65536)]  # the requests, and bursts, that an MC holds
     dram: DramSpec
+
+    @property
+    def clock_ghz(self) -> float:
+        return self.clock_hz / 1e9
 
     @property
     def peak_gbps(self) -> float:

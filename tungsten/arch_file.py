@@ -1,17 +1,46 @@
-"""Reads architecture files."""
+"""Finds architecture files, follows `extends` and `dram.tech`, and applies overrides."""
 
+import os
+from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 import msgspec
-import yaml
+from msgspec import inspect as schema
 
+from tungsten import values
 from tungsten.arch import Arch
+from tungsten.arch_rules import arch_faults
+from tungsten.settings import ArchError, Key, Setting, fields_of, parse_value, read_settings
 
-CONFIGS = Path(__file__).parent.parent / "configs"
+__all__ = ["CONFIGS", "ArchError", "chip_names", "load_arch", "memory_names"]
+
+# A wheel holds the folder inside this package; a checkout has it beside the package.
+_INSTALLED = Path(__file__).parent / "configs"
+CONFIGS = _INSTALLED if _INSTALLED.is_dir() else Path(__file__).parent.parent / "configs"
+_MEMORIES = CONFIGS / "memory"
+
+_LONGEST_CHAIN = 32
+_TECH = ("dram", "tech")
+_TECH_KEYS = ("latency", "device")  # the keys of `dram` that a memory technology sets
+
+# In the order in which they were set, so that of two values the later is the likelier mistake.
+Settings = dict[Key, Setting]
+
+
+def chip_names() -> list[str]:
+    """The chips in `configs/`."""
+    return _names_in(CONFIGS)
+
+
+def memory_names() -> list[str]:
+    """The memory technologies in `configs/memory/`."""
+    return _names_in(_MEMORIES)
 
 
 def load_arch(
-    name_or_path: str | Path = "reference",
+    name_or_path: str | os.PathLike[str] = "reference",
     *,
     rows: int | None = None,
     cols: int | None = None,
@@ -19,18 +48,136 @@ def load_arch(
     mem_channels: int | None = None,
     mem_tech: str | None = None,
 ) -> Arch:
-    """The chip of that name in `configs/`, or in that YAML file, with some values replaced."""
-    path = CONFIGS / f"{name_or_path}.yaml"
-    if not path.is_file():
-        path = Path(name_or_path)
-    chip = yaml.safe_load(path.read_text())
-    chip["name"] = path.stem
-    chip["rows"] = rows or chip["rows"]
-    chip["cols"] = cols or chip["cols"]
-    chip["fifo_depth"] = fifo_depth or chip["fifo_depth"]
-    chip["dags"] = chip["mcs"] = 2 * chip["rows"]
-    dram = chip["dram"]
-    dram["channels"] = mem_channels or dram["channels"]
-    dram["tech"] = mem_tech or dram["tech"]
-    dram |= yaml.safe_load((CONFIGS / "memory" / f"{dram['tech']}.yaml").read_text())
-    return msgspec.convert(chip, Arch)
+    """The chip of that name in `configs/`, or in that YAML file, with some values replaced.
+
+    Raises ArchError, with the file and line at fault.
+    """
+    path = _find(Setting(os.fspath(name_or_path)), CONFIGS, "architecture")
+    settings: Settings = {}
+    for layer in _layers(path, _chip_fields(), CONFIGS):
+        if _TECH in layer:
+            _choose_tech(settings, layer.pop(_TECH))
+        settings.pop(("name",), None)
+        _override(settings, layer)
+    settings.setdefault(("name",), Setting(path.stem))
+    if mem_tech is not None:
+        _choose_tech(settings, Setting(mem_tech))
+    options: dict[Key, int | None] = {
+        ("rows",): rows,
+        ("cols",): cols,
+        ("fifo_depth",): fifo_depth,
+        ("dram", "channels"): mem_channels,
+    }
+    _override(settings, {k: _option(k, v) for k, v in options.items() if v is not None})
+    return _build(settings, path)
+
+
+@cache
+def _chip_fields() -> dict[str, schema.Type]:
+    return fields_of(schema.type_info(Arch)) or {}
+
+
+def _names_in(folder: Path) -> list[str]:
+    return sorted(path.stem for path in folder.glob("*.yaml"))
+
+
+def _find(request: Setting, shipped: Path, what: str) -> Path:
+    """The file that a setting names. A path in a file is relative to that file."""
+    name = str(request.value).strip()
+    known = {values.fold(stem): shipped / f"{stem}.yaml" for stem in _names_in(shipped)}
+    if values.fold(name) in known:
+        return known[values.fold(name)]
+    folder = Path(request.file).parent if request.file else Path()
+    for spelling in (name, name.replace("\\", "/")):
+        for suffix in ("", ".yaml", ".yml"):
+            path = folder / os.path.expanduser(spelling + suffix)
+            if os.path.isfile(path):
+                return path
+    stem = values.fold(name).removesuffix(".yaml")
+    if stem in known:
+        return known[stem]
+    beside = (folder / name).parent
+    siblings = sorted(beside.glob("*.y*ml")) if os.path.isdir(beside) else []
+    close = values.nearest(Path(name).stem, [path.stem for path in siblings])
+    choices = [str(Path(name).with_name(path.name)) for path in siblings if path.stem in close]
+    hint = values.suggest(name, _names_in(shipped) + choices)
+    raise request.error(f"there is no {what} or file named {name!r}.{hint}")
+
+
+def _layers(path: Path, fields: dict[str, schema.Type], shipped: Path) -> list[Settings]:
+    """The settings of a file and of those that it extends, base first."""
+    chain, layers = [path], list[Settings]()
+    while True:
+        layers.insert(0, read_settings(chain[-1], {"extends": schema.StrType()} | fields))
+        base = layers[0].pop(("extends",), None)
+        if base is None:
+            return layers
+        chain.append(_find(base, shipped, "base"))
+        if any(chain[-1].samefile(earlier) for earlier in chain[:-1]):
+            circle = " extends ".join(link.name for link in chain)
+            choices = ", ".join(_names_in(shipped))
+            raise base.error(f"extends makes a cycle: {circle}. Extend one of {choices}.")
+        if len(chain) > _LONGEST_CHAIN:
+            raise base.error(f"extends goes through more than {_LONGEST_CHAIN} files")
+
+
+def _override(settings: Settings, layer: Settings) -> None:
+    for key, setting in layer.items():
+        settings.pop(key, None)
+        settings[key] = setting
+
+
+def _choose_tech(settings: Settings, request: Setting) -> None:
+    """Replaces the memory. Changes that were made to another technology do not carry over."""
+    path = _find(request, _MEMORIES, "memory technology")
+    if path.parent == _MEMORIES and _TECH in settings and settings[_TECH].value == path.stem:
+        return
+    for key in [key for key in settings if key[0] == "dram" and key[1] in _TECH_KEYS]:
+        del settings[key]
+    dram = fields_of(_chip_fields()["dram"]) or {}
+    for layer in _layers(path, {name: dram[name] for name in _TECH_KEYS}, _MEMORIES):
+        _override(settings, {("dram", *key): setting for key, setting in layer.items()})
+    settings[_TECH] = request._replace(value=path.stem)
+
+
+def _option(key: Key, value: int) -> Setting:
+    kind = schema.type_info(Arch)
+    for name in key:
+        kind = (fields_of(kind) or {})[name]
+    try:
+        return Setting(parse_value(str(value), kind))
+    except ValueError as error:
+        raise ArchError(f"{'.'.join(key)} {error}") from None
+
+
+def _missing(kind: schema.Type, tree: dict[str, Any], prefix: str = "") -> Iterator[str]:
+    if isinstance(kind, schema.UnionType):
+        kind = kind.types[0]
+    for field in kind.fields if isinstance(kind, schema.StructType) else ():
+        if field.name in tree:
+            yield from _missing(field.type, tree[field.name], f"{prefix}{field.name}.")
+        elif field.required:
+            yield prefix + field.name
+
+
+def _build(settings: Settings, path: Path) -> Arch:
+    tree: dict[str, Any] = {"op_stages": {}}
+    for key, setting in settings.items():
+        section = tree
+        for name in key[:-1]:
+            section = section.setdefault(name, {})
+        section[key[-1]] = setting.value
+    if missing := list(_missing(schema.type_info(Arch), tree)):
+        advice = "Give each, or take them from a base such as `extends: reference`"
+        if all(key.startswith("dram.device") for key in missing):
+            advice = "Give each, or choose a dram.tech that has a device, such as DDR4"
+        raise ArchError(f"no value for {', '.join(missing)}. {advice}.", str(path), 1)
+    for edge in ("dags", "mcs"):
+        if tree[edge] == "auto":
+            tree[edge] = 2 * tree["rows"]
+    arch = msgspec.convert(tree, Arch)
+    for fault in arch_faults(arch):
+        suspects = [s for key, s in settings.items() if ".".join(key) in (fault.key, *fault.rivals)]
+        culprit = suspects[-1] if suspects else Setting(None, str(path), 1)
+        raise culprit.error(f"{fault.key} {fault.problem}")
+    return arch

@@ -6,7 +6,7 @@ device:
   ranks: 1
   bank_groups: 4
   banks_per_group: 4
-  row_bytes: 8192
+  row_bytes: 8KiB
   timing:
     cl: 14
     cwl: 11

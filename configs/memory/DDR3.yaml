@@ -1,0 +1,33 @@
+# DDR3-1600: one rank of 8 Gb x8 devices on a 64-bit channel, 12.8 GB/s.
+latency: 2
+device:
+  tck_ns: 1.25
+  bus_bits: 64
+  ranks: 1
+  bank_groups: 1
+  banks_per_group: 8
+  row_bytes: 16KiB
+  timing:
+    cl: 11
+    cwl: 8
+    trcd: 11
+    trp: 11
+    tras: 28
+    trfc: 280
+    trefi: 6240
+    trrd_s: 6
+    trrd_l: 6
+    tfaw: 32
+    twtr_s: 6
+    twtr_l: 6
+    twr: 12
+    trtp: 6
+    tccd_s: 4
+    tccd_l: 4
+    trtrs: 1
+  dual_command: false
+  read_queue: 32
+  write_queue: 32
+  bank_queue: 8
+  mapping: [channel, bank_group, column, bank, rank, row]
+  hashed: true

@@ -1,0 +1,2 @@
+# Another name for HBM2.
+extends: HBM2

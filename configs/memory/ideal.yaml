@@ -1,0 +1,2 @@
+# No device: every burst is served after `latency` cycles, however many there are.
+latency: 1
