@@ -1,0 +1,96 @@
+"""Builds the extensions: every `x.py` with an `x.pxd` beside it, unless an `x.h` replaces it.
+
+Without a working C compiler nothing is built, and the package runs from its sources.
+"""
+
+import hashlib
+import json
+import os
+import sys
+from pathlib import Path
+
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+from setuptools.errors import CCompilerError, ExecError, PlatformError
+
+DECLARATIONS = sorted(path for top in ("tungsten", "pir") for path in Path(top).rglob("*.pxd"))
+HEADERS = [path.with_suffix(".h") for path in DECLARATIONS if path.with_suffix(".h").exists()]
+MODULES = [
+    path.with_suffix(".py") for path in DECLARATIONS if path.with_suffix(".h") not in HEADERS
+]
+JOBS = os.cpu_count() or 1
+
+DIRECTIVES = {
+    "language_level": 3,
+    "annotation_typing": False,  # annotations are for mypy; C types come from the .pxd
+    "infer_types": True,
+    "boundscheck": False,
+    "wraparound": False,
+    "initializedcheck": False,
+    "auto_pickle": False,
+}
+# A fused multiply-add rounds once, where NumPy and the chip round twice.
+FLAGS = ["-O2", "-g0", "-ftree-vectorize", "-fwrapv", "-ffp-contract=off", "-fno-math-errno"]
+FLAGS += ["-fno-trapping-math"]
+
+STAMP = """#include <Python.h>
+static struct PyModuleDef stamp = {PyModuleDef_HEAD_INIT, "_stamp", %s};
+PyMODINIT_FUNC PyInit__stamp(void) { return PyModuleDef_Init(&stamp); }
+"""
+
+
+def extension(source: Path) -> Extension:
+    return Extension(
+        ".".join(source.with_suffix("").parts),
+        [source.as_posix()],
+        include_dirs=["."],
+        extra_compile_args=FLAGS,
+    )
+
+
+def write_stamp(path: Path) -> None:
+    """Writes the C source of the module that tells `tungsten.loader` what was compiled."""
+    record = {
+        "modules": [source.with_suffix("").as_posix() for source in MODULES],
+        "sources": {
+            source.as_posix(): hashlib.sha256(source.read_bytes()).hexdigest()
+            for source in (*DECLARATIONS, *HEADERS, *MODULES)
+        },
+    }
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(STAMP % json.dumps(json.dumps(record)))
+
+
+class BuildExtensions(build_ext):
+    def build_extensions(self) -> None:
+        *modules, stamp = self.extensions
+        stamp_source = Path(self.build_temp, "stamp.c")
+        write_stamp(stamp_source)
+        stamp.sources = [str(stamp_source)]
+        try:
+            self.compiler.compile(stamp.sources, output_dir=self.build_temp)
+        except (CCompilerError, ExecError, PlatformError, OSError):
+            print("No working C compiler: the simulator will run as Python.", file=sys.stderr)
+            self.extensions = []
+            return
+
+        from Cython.Build import cythonize
+
+        translated = cythonize(
+            modules, build_dir="build/c", compiler_directives=DIRECTIVES, nthreads=JOBS, quiet=True
+        )
+        for module, result in zip(modules, translated, strict=True):
+            module.sources, module.depends = result.sources, result.depends
+        self.extensions, self.parallel = modules, JOBS
+        super().build_extensions()
+        # Last, so that a failed build is never taken for a current one.
+        self.force = True
+        self.build_extension(stamp)
+        self.extensions = [*modules, stamp]
+
+
+if __name__ == "__main__":  # Cython's worker processes may import this file
+    setup(
+        ext_modules=[*map(extension, MODULES), Extension("tungsten._stamp", [])],
+        cmdclass={"build_ext": BuildExtensions},
+    )

@@ -1,0 +1,246 @@
+"""Bounded streams between modules.
+
+Each element is stamped with the cycle at which it arrives, and each freed slot with the cycle at
+which the producer sees it. Both lie in the future, so the order of modules within a cycle does not
+matter. The counters come from the same stamps, so an idle link costs nothing.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from tungsten import native
+from tungsten.module import Component, Module
+from tungsten.native import Words
+
+
+class Timing(NamedTuple):
+    """The way to one sink. Both latencies are at least 1."""
+
+    latency: int  # from leaving the producer to arriving
+    credit_latency: int  # from taking an element to the producer seeing its slot
+    capacity: int  # the buffer's depth, and what the wire holds
+    initial: int = 0  # tokens that are there from the start
+
+
+class Sink:
+    """The receiving end of a link. A module claims it by setting `consumer`."""
+
+    def __init__(self, link: "Link", timing: Timing) -> None:
+        self.link = link
+        self.whole: Link | None = link  # the link that counts this as one of its `ends`
+        self.consumer: Module | None = None
+        self.latency = timing.latency
+        self.credit_latency = timing.credit_latency
+        self.capacity = timing.capacity
+        self.initial = timing.initial
+        self.position = -timing.initial  # the number of the next element to take
+        self.head = 0 if timing.initial else native.NEVER  # the cycle at which that arrives
+        self.arrivals = native.new_ints(link.owned, link.wrap + 1)
+        self.vacancies = native.new_ints(link.owned, link.wrap + 1)
+        self.last_arrival = -1
+        self.waiting = False
+        self.noise = 0  # the state of its random delays, or 0 for none
+
+    def arrival(self) -> int:
+        """The cycle from which the next element can be read.
+
+        `NEVER` if none has been sent; the consumer is then woken when one arrives.
+        """
+        self.waiting = self.head == native.NEVER
+        return self.head
+
+    def word(self, lane: int) -> int:
+        """One word of the next element, which must have arrived."""
+        return self.link.words[(self.position & self.link.wrap) * self.link.lanes + lane]
+
+    def mask(self) -> int:
+        return self.link.masks[self.position & self.link.wrap]
+
+    def load(self, target: Words, to: int) -> None:
+        """Copies the words of the next element into a buffer."""
+        lanes = self.link.lanes
+        native.copy(target, to, self.link.words, (self.position & self.link.wrap) * lanes, lanes)
+
+    def drop(self, now: int) -> None:
+        """Takes the next element, which must have arrived."""
+        link = self.link
+        if self.whole is not None:
+            self.whole.count_take(now, self.head)
+        seen = now + self.credit_latency
+        if self.noise:
+            seen += self.random_delay()
+        self.vacancies[(self.position + self.capacity) & link.wrap] = seen
+        self.position += 1
+        if self.position == link.sent:
+            self.head = native.NEVER
+        else:
+            self.head = self.arrivals[self.position & link.wrap]
+        if link.room == native.NEVER:
+            link.find_room()
+
+    def take(self, now: int) -> list[int]:
+        """Takes the next element and gives its words: `drop`, checked, for modules in Python."""
+        if self.head > now:
+            raise RuntimeError(f"nothing has arrived on {self.link.name} in cycle {now}")
+        words = self.link.element(self.position)
+        self.drop(now)
+        return words
+
+    def deliver(self, leaves: int) -> None:
+        """Stamps the element that the link is sending."""
+        arrives = leaves + self.latency
+        if self.noise:
+            arrives += self.random_delay()
+        arrives = max(arrives, self.last_arrival + 1)
+        self.last_arrival = arrives
+        self.arrivals[self.link.sent & self.link.wrap] = arrives
+        if self.head == native.NEVER:
+            self.head = arrives
+            if self.waiting and self.consumer is not None:
+                self.waiting = False
+                self.consumer.wake(arrives)
+
+    def random_delay(self) -> int:
+        """Mostly 0 to 3 cycles, and one time in 16 up to 63, to upset any reliance on timing."""
+        self.noise = native.next_random(self.noise) | 1
+        return (self.noise >> 22) & (63 if self.noise >> 28 == 0 else 3)
+
+
+class Link(Component):
+    """A stream from one producer to every sink. A module claims it by setting `producer`."""
+
+    def __init__(
+        self, name: str, lanes: int, timings: Sequence[Timing], file: str = "", line: int = 0
+    ) -> None:
+        Component.__init__(self, name, file, line)
+        slots = 1
+        for timing in timings:
+            if min(lanes, timing.latency, timing.credit_latency, timing.capacity) < 1:
+                raise ValueError(f"{name} needs lanes, latencies and a capacity of at least 1")
+            if not 0 <= timing.initial <= timing.capacity:
+                raise ValueError(f"{name} starts with more tokens than it holds")
+            while slots < timing.capacity:
+                slots *= 2
+        self.lanes = lanes
+        self.wrap = slots - 1  # element n lies in slot n & wrap
+        self.words = native.new_words(self.owned, slots * lanes)
+        self.masks = native.new_masks(self.owned, slots)
+        for slot in range(slots):  # what an initial token looks like
+            self.words[slot * lanes] = 1
+            self.masks[slot] = 1
+        self.staged = native.new_words(self.owned, lanes)
+        self.sinks = [Sink(self, timing) for timing in timings]
+        self.ends = self.sinks
+        self.producer: Module | None = None
+        self.waiting = False
+        self.sent = 0
+        self.valid = 0
+        self.valid_until = 0  # `valid` covers the cycles before this one
+        self.stall = 0  # covers the cycles up to the last send
+        self.room = 0  # the cycle from which the producer sees a free slot at every sink
+        self.find_room()
+
+    def end_at(self, ends: list[Sink]) -> None:
+        """Makes this the first segment of a longer link, whose counters it keeps."""
+        for sink in self.ends:
+            sink.whole = None
+        self.ends = ends
+        for sink in ends:
+            sink.whole = self
+
+    def vacancy(self) -> int:
+        """The cycle from which an element can be sent.
+
+        `NEVER` if a sink is full; the producer is then woken when it sees a free slot.
+        """
+        self.waiting = self.room == native.NEVER
+        return self.room
+
+    def put(self, now: int, delay: int, source: Words, start: int, mask: int) -> None:
+        """Claims a slot, which must be free, for an element that leaves `delay` cycles later."""
+        slot = self.sent & self.wrap
+        native.copy(self.words, slot * self.lanes, source, start, self.lanes)
+        self.masks[slot] = mask
+        if self.room > self.last_active + 1:
+            self.stall += self.room - self.last_active - 1
+        self.worked(now)
+        for sink in self.sinks:
+            sink.deliver(now + delay)
+        self.sent += 1
+        self.find_room()
+        if self.watched:
+            for probe in self.probes:
+                probe.sent(now, self.element(self.sent - 1), mask)
+
+    def send(self, now: int, words: Sequence[int], mask: int | None = None, delay: int = 0) -> None:
+        """`put`, checked, for modules in Python. The mask defaults to the lanes given."""
+        if self.room > now or self.last_active == now:
+            raise RuntimeError(f"{self.name} has no room for an element in cycle {now}")
+        if len(words) > self.lanes or delay < 0:
+            raise ValueError(f"{self.name} takes up to {self.lanes} words, and no negative delay")
+        native.fill(self.staged, 0, 0, self.lanes)
+        for lane, word in enumerate(words):
+            self.staged[lane] = native.wrap(int(word))
+        self.put(now, delay, self.staged, 0, native.low_bits(len(words)) if mask is None else mask)
+
+    def element(self, number: int) -> list[int]:
+        start = (number & self.wrap) * self.lanes
+        return [self.words[start + lane] for lane in range(self.lanes)]
+
+    def find_room(self) -> None:
+        room = 0
+        for sink in self.sinks:
+            if self.sent - sink.position == sink.capacity:
+                room = native.NEVER
+            else:
+                room = max(room, sink.vacancies[self.sent & self.wrap])
+        self.room = room
+        if self.waiting and room != native.NEVER and self.producer is not None:
+            self.waiting = False
+            self.producer.wake(room)
+
+    def count_take(self, now: int, arrived: int) -> None:
+        """Counts the cycles up to this one in which some sink held an element."""
+        if arrived > self.valid_until and len(self.ends) > 1:
+            arrived = self.first_arrival()
+        self.valid += now + 1 - max(arrived, self.valid_until)
+        self.valid_until = now + 1
+        if self.watched:
+            for probe in self.probes:
+                probe.taken(now)
+
+    def first_arrival(self) -> int:
+        first = native.NEVER
+        for sink in self.ends:
+            first = min(first, sink.head)
+        return first
+
+    def held(self) -> int:
+        """The elements that the slowest sink has yet to take, those in flight included."""
+        most = 0
+        for sink in self.ends:
+            most = max(most, self.sent - sink.position)
+        return most
+
+    def report(self, cycle: int) -> dict[str, Any]:
+        valid = self.valid + max(0, cycle - max(self.first_arrival(), self.valid_until))
+        stall = self.stall + max(0, min(self.room, cycle) - self.last_active - 1)
+        sinks = []
+        for sink in self.ends:
+            sinks.append(
+                {
+                    "taken": sink.position + sink.initial,
+                    "held": self.sent - sink.position,
+                    "full": sink.link.sent - sink.position == sink.capacity,
+                    "capacity": sink.capacity,
+                }
+            )
+        return Component.report(self, cycle) | {
+            "valid": valid,
+            "starve": cycle - valid,
+            "ready": cycle - stall,
+            "stall": stall,
+            "nelem": self.held(),
+            "sent": self.sent,
+            "sinks": sinks,
+        }

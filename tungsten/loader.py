@@ -1,0 +1,79 @@
+"""Chooses between the compiled forms of the hot modules and their Python sources.
+
+Compiled modules share the layout of their classes, so it is all of them or none. The build leaves
+a digest of every source in the extension `tungsten._stamp`, which tells whether it is current.
+"""
+
+import hashlib
+import importlib
+import json
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from functools import cache
+from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec
+from importlib.util import spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+
+ROOT = Path(__file__).parent.parent
+
+
+class SlowSimulatorWarning(UserWarning):
+    """The simulator runs from its Python sources, and was not asked to."""
+
+
+def _has_extension(stem: Path) -> bool:
+    return any(Path(f"{stem}{suffix}").exists() for suffix in EXTENSION_SUFFIXES)
+
+
+def _build_problem() -> str | None:
+    try:
+        stamp = json.loads(importlib.import_module("tungsten._stamp").__doc__ or "")
+    except ImportError:
+        return "it is not compiled"
+    for name, digest in stamp["sources"].items():
+        source = ROOT / name
+        if source.exists() and hashlib.sha256(source.read_bytes()).hexdigest() != digest:
+            return f"{name} has changed since it was compiled"
+    for name in stamp["modules"]:
+        if not _has_extension(ROOT / name):
+            return f"{name}.py is not compiled"
+    return None
+
+
+class _SourceFinder:
+    """Finds `x.py` where Python would prefer the extension that was built from it."""
+
+    @staticmethod
+    def find_spec(
+        name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name.partition(".")[0] not in ("tungsten", "pir"):
+            return None
+        stem = ROOT.joinpath(*name.split("."))
+        source = stem.with_suffix(".py")
+        if _has_extension(stem) and source.exists():
+            return spec_from_file_location(name, source)
+        return None
+
+
+_ASKED_FOR_SOURCES = os.environ.get("TUNGSTEN_PURE", "").strip().lower() in ("1", "true", "yes")
+PROBLEM = None if _ASKED_FOR_SOURCES else _build_problem()
+COMPILED = not _ASKED_FOR_SOURCES and PROBLEM is None
+
+if not COMPILED:
+    sys.meta_path.insert(0, _SourceFinder)
+
+
+@cache
+def warn_if_slow() -> None:
+    """Says, once in a process, that the compiled forms could not be used."""
+    if PROBLEM:
+        warnings.warn(
+            f"the simulator will be slow, because {PROBLEM}; install a C compiler if there is "
+            "none, and install the package again",
+            SlowSimulatorWarning,
+            stacklevel=3,
+        )

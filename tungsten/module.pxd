@@ -1,0 +1,30 @@
+from libc.stdint cimport int64_t
+
+from tungsten cimport native
+
+
+cdef class Component:
+    cdef public str name, file
+    cdef public object line
+    cdef readonly int64_t active, last_active
+    cdef readonly list probes, owned
+    cdef readonly bint watched
+
+    cpdef void worked(self, int64_t now) noexcept
+
+
+cdef class Clock
+
+
+cdef class Module(Component):
+    cdef public Clock clock
+    cdef public int64_t rank, due
+
+    cpdef int64_t step(self, int64_t now) except? -1
+    cpdef int wake(self, int64_t cycle) except -1
+
+
+cdef class Clock:
+    cdef public int64_t now, stop_at, pending
+
+    cpdef int schedule(self, Module module, int64_t cycle) except -1

@@ -1,0 +1,89 @@
+"""What every part of a simulated chip is, and what it asks of an engine."""
+
+from typing import Any
+
+from tungsten import native
+from tungsten.probe import Probe
+
+
+class Component:
+    """Anything with a name, counters and a log."""
+
+    def __init__(self, name: str, file: str = "", line: int = 0) -> None:
+        self.name = name
+        self.file = file
+        self.line = line
+        self.active = 0
+        self.last_active = -1
+        self.probes: list[Probe] = []
+        self.watched = False
+        self.owned: list[object] = []  # keeps its `native` buffers alive
+
+    def worked(self, now: int) -> None:
+        """Counts this cycle as active, once."""
+        if now != self.last_active:
+            self.last_active = now
+            self.active += 1
+
+    def watch(self, probe: Probe) -> None:
+        self.probes.append(probe)
+        self.watched = True
+
+    def note(self, now: int, text: str) -> None:
+        """Writes a line of its log. Test `watched` first, to save making the text."""
+        for probe in self.probes:
+            probe.noted(now, text)
+
+    def report(self, cycle: int) -> dict[str, Any]:
+        """Its entry in `state.json`, once cycles 0..cycle-1 have run. It changes nothing."""
+        entry: dict[str, Any] = {
+            "active": self.active,
+            "inactive": cycle - self.active,
+            "cont_inactive": cycle - 1 - self.last_active,
+        }
+        if self.file:
+            entry["file"] = self.file
+            entry["line"] = self.line
+        return entry
+
+
+class Module(Component):
+    """A component that acts. It is stepped in cycle 0, and after that only when it is due."""
+
+    def __init__(self, name: str, file: str = "", line: int = 0) -> None:
+        Component.__init__(self, name, file, line)
+        self.clock = _STOPPED
+        self.rank = 0  # the modules due in one cycle are stepped in this order
+        self.due = native.NEVER
+
+    def step(self, now: int) -> int:
+        """Does what it can, and returns the later cycle at which to step it again, or `NEVER`.
+
+        Only the earliest wake is kept, so a step must look at everything that it waits for.
+        """
+        raise NotImplementedError(f"{type(self).__name__} has no step(now)")
+
+    def wake(self, cycle: int) -> None:
+        """Makes it due at a later cycle than the present one, unless it is due sooner."""
+        if cycle < self.due:
+            self.clock.schedule(self, cycle)
+
+
+class Clock:
+    """The side of an engine that modules see."""
+
+    def __init__(self) -> None:
+        self.now = -1  # the last cycle that has begun
+        self.stop_at = native.NEVER  # the first cycle that will not run
+        self.pending = 0  # how many modules are due
+
+    def schedule(self, module: Module, cycle: int) -> None:
+        """Moves `module.due` forward to `cycle`."""
+        raise RuntimeError(f"{module.name} is in no running simulation")
+
+    def halt(self) -> None:
+        """Ends the run once the present cycle is over."""
+        self.stop_at = min(self.stop_at, self.now + 1)
+
+
+_STOPPED = Clock()

@@ -1,0 +1,75 @@
+/* What native.py means in compiled modules. */
+#ifndef TUNGSTEN_NATIVE_H
+#define TUNGSTEN_NATIVE_H
+
+#include <Python.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define TG_NEVER ((int64_t)1 << 62)
+#define TG_CACHE_LINE 64
+#define TG_VECTOR 16 /* the usual number of lanes, which gets loops of a fixed length */
+
+static inline void tg_release(PyObject *capsule) { free(PyCapsule_GetPointer(capsule, NULL)); }
+
+/* calloc, so that the untouched part of a scratchpad costs no memory. */
+static inline void *tg_allocate(PyObject *owner, size_t count, size_t size) {
+    char *block = calloc(count + TG_CACHE_LINE / size, size);
+    if (!block) return PyErr_NoMemory();
+    PyObject *capsule = PyCapsule_New(block, NULL, tg_release);
+    if (!capsule) {
+        free(block);
+        return NULL;
+    }
+    int failed = PyList_Append(owner, capsule);
+    Py_DECREF(capsule);
+    return failed ? NULL : block + (-(uintptr_t)block & (TG_CACHE_LINE - 1));
+}
+
+#define tg_new_words(owner, count) ((uint32_t *)tg_allocate(owner, count, 4))
+#define tg_new_ints(owner, count) ((int64_t *)tg_allocate(owner, count, 8))
+#define tg_new_masks(owner, count) ((uint64_t *)tg_allocate(owner, count, 8))
+
+static inline uint8_t *tg_bytes_of(PyObject *owner, PyObject *array) {
+    Py_buffer view;
+    if (PyList_Append(owner, array) || PyObject_GetBuffer(array, &view, PyBUF_WRITABLE)) return NULL;
+    uint8_t *bytes = view.buf;
+    PyBuffer_Release(&view);
+    return bytes;
+}
+
+static inline void tg_copy(uint32_t *target, int64_t to, const uint32_t *source, int64_t start,
+                           int64_t count) {
+    if (count == 1) target[to] = source[start];
+    else if (count == TG_VECTOR) memcpy(target + to, source + start, 4 * TG_VECTOR);
+    else memcpy(target + to, source + start, 4 * count);
+}
+
+static inline void tg_ramp(uint32_t *target, int64_t to, uint32_t first, uint32_t step,
+                           int64_t count) {
+    target += to;
+    if (count == TG_VECTOR)
+        for (int lane = 0; lane < TG_VECTOR; lane++, first += step) target[lane] = first;
+    else
+        for (int lane = 0; lane < count; lane++, first += step) target[lane] = first;
+}
+
+static inline uint64_t tg_true_lanes(const uint32_t *source, int64_t start, int64_t count) {
+    uint64_t mask = 0;
+    for (int lane = 0; lane < count; lane++) mask |= (uint64_t)(source[start + lane] != 0) << lane;
+    return mask;
+}
+
+static inline uint64_t tg_low_bits(int64_t count) {
+    return count >= 64 ? ~(uint64_t)0 : ((uint64_t)1 << count) - 1;
+}
+
+#define tg_fill(target, to, word, count) tg_ramp(target, to, word, 0, count)
+#define tg_wrap(value) ((uint32_t)(value))
+#define tg_signed(word) ((int64_t)(int32_t)(word))
+#define tg_bit(position) ((uint64_t)1 << (position))
+#define tg_lowest_bit(mask) ((int64_t)__builtin_ctzll(mask))
+#define tg_next_random(state) ((uint32_t)(state) * 1664525u + 1013904223u)
+
+#endif

@@ -1,0 +1,81 @@
+"""Flat buffers and bit tricks for the hot code.
+
+This file is never compiled. Compiled modules get `native.h` in its place, where a buffer is a raw
+pointer: it has no length, takes no slices, and lives as long as the `owner` list that holds it.
+"""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Words: TypeAlias = memoryview  # uint32_t *
+Bytes: TypeAlias = memoryview  # uint8_t *
+Ints: TypeAlias = list[int]  # int64_t *
+Masks: TypeAlias = list[int]  # uint64_t *
+
+NEVER = 1 << 62  # a cycle later than any other
+
+
+def new_words(owner: list[object], count: int) -> Words:
+    return np.zeros(count, np.uint32).data
+
+
+def new_ints(owner: list[object], count: int) -> Ints:
+    return [0] * count
+
+
+def new_masks(owner: list[object], count: int) -> Masks:
+    return [0] * count
+
+
+def bytes_of(owner: list[object], array: NDArray[np.uint8]) -> Bytes:
+    """The storage of a contiguous, writable array."""
+    return array.data
+
+
+def copy(target: Words, to: int, source: Words, start: int, count: int) -> None:
+    target[to : to + count] = source[start : start + count]
+
+
+def fill(target: Words, to: int, word: int, count: int) -> None:
+    for position in range(to, to + count):
+        target[position] = word
+
+
+def ramp(target: Words, to: int, first: int, step: int, count: int) -> None:
+    """Writes `first`, `first + step`, ..., wrapped to 32 bits."""
+    for lane in range(count):
+        target[to + lane] = (first + lane * step) & 0xFFFFFFFF
+
+
+def true_lanes(source: Words, start: int, count: int) -> int:
+    """The mask of the words that are not 0."""
+    return sum(1 << lane for lane in range(count) if source[start + lane])
+
+
+def wrap(value: int) -> int:
+    return value & 0xFFFFFFFF
+
+
+def signed_word(word: int) -> int:
+    return (word ^ 0x80000000) - 0x80000000
+
+
+def bit(position: int) -> int:
+    return 1 << position
+
+
+def low_bits(count: int) -> int:
+    """The mask of lanes 0..count-1, for a count in 0..64."""
+    return (1 << count) - 1
+
+
+def lowest_bit(mask: int) -> int:
+    """The position of the lowest bit of a mask that is not 0."""
+    return (mask & -mask).bit_length() - 1
+
+
+def next_random(state: int) -> int:
+    """One step of a 32-bit linear congruential generator. Use the high bits."""
+    return (state * 1664525 + 1013904223) & 0xFFFFFFFF

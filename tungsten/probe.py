@@ -1,0 +1,20 @@
+"""How logs and timelines see a run, without changing it."""
+
+
+class Probe:
+    """Hears what one component does. Override the events of interest."""
+
+    def noted(self, now: int, text: str) -> None:
+        """A module wrote a line of its log."""
+
+    def sent(self, now: int, words: list[int], mask: int) -> None:
+        """A link took an element from its producer."""
+
+    def taken(self, now: int) -> None:
+        """One of a link's consumers took an element."""
+
+    def fired(self, now: int, ended: int) -> None:
+        """A context fired, and so many of its loops ended, counting from the innermost."""
+
+    def waited(self, since: int, until: int, cause: str) -> None:
+        """A module did nothing in cycles since..until-1."""

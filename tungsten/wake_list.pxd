@@ -1,0 +1,21 @@
+cimport cython
+from libc.stdint cimport int64_t, uint64_t
+
+from tungsten cimport native
+from tungsten.module cimport Clock, Module
+
+
+cdef class WakeList(Clock):
+    cdef list modules, owned, distant
+    cdef int64_t spokes, row, first_distant
+    cdef uint64_t* wheel
+    cdef int64_t* counts
+
+    cpdef int schedule(self, Module module, int64_t cycle) except -1
+    cdef inline void flip(self, int64_t rank, int64_t cycle, int64_t change) noexcept
+    @cython.locals(cycle=int64_t)
+    cpdef int64_t next_cycle(self) noexcept
+    @cython.locals(module=Module)
+    cdef int begin(self, int64_t now) except -1
+    @cython.locals(module=Module, group=int64_t)
+    cpdef int advance(self, int64_t until, int64_t steps) except -1

@@ -1,0 +1,80 @@
+"""The fast engine's agenda: a wheel of cycles, each with a bit for every module that is due."""
+
+import heapq
+
+from tungsten import native
+from tungsten.module import Clock, Module
+
+SPOKES = 512  # a power of two; wakes that are further ahead wait in a heap
+
+
+class WakeList(Clock):
+    def __init__(self, modules: list[Module]) -> None:
+        Clock.__init__(self)
+        self.modules = modules
+        self.owned: list[object] = []
+        self.spokes = SPOKES
+        self.row = len(modules) // 64 + 1  # masks per spoke
+        self.wheel = native.new_masks(self.owned, self.spokes * self.row)
+        self.counts = native.new_ints(self.owned, self.spokes)
+        self.distant: list[tuple[int, int]] = []  # (cycle, rank), some of them out of date
+        self.first_distant = native.NEVER
+
+    def schedule(self, module: Module, cycle: int) -> None:
+        if cycle <= self.now:
+            raise RuntimeError(f"{module.name} was woken for cycle {cycle} in cycle {self.now}")
+        if module.due == native.NEVER:
+            self.pending += 1
+        elif module.due - self.now < self.spokes:
+            self.flip(module.rank, module.due, -1)
+        module.due = cycle
+        if cycle - self.now < self.spokes:
+            self.flip(module.rank, cycle, 1)
+        else:
+            heapq.heappush(self.distant, (cycle, module.rank))
+            self.first_distant = min(self.first_distant, cycle)
+
+    def flip(self, rank: int, cycle: int, change: int) -> None:
+        spoke = cycle & (self.spokes - 1)
+        self.wheel[spoke * self.row + (rank >> 6)] ^= native.bit(rank & 63)
+        self.counts[spoke] += change
+
+    def next_cycle(self) -> int:
+        """No module is due before this cycle."""
+        for cycle in range(self.now + 1, self.now + self.spokes):
+            if self.counts[cycle & (self.spokes - 1)]:
+                return cycle
+        return self.first_distant
+
+    def begin(self, now: int) -> None:
+        """Turns the wheel, and puts on it the distant wakes that it now reaches."""
+        self.now = now
+        while self.first_distant - now < self.spokes:
+            cycle, rank = heapq.heappop(self.distant)
+            module = self.modules[rank]
+            repeated = bool(self.distant) and self.distant[0] == (cycle, rank)
+            if module.due == cycle and not repeated:
+                self.flip(rank, cycle, 1)
+            self.first_distant = self.distant[0][0] if self.distant else native.NEVER
+
+    def advance(self, until: int, steps: int) -> None:
+        """Runs whole cycles before `until`, stopping early after about so many steps."""
+        while steps > 0 and self.pending:
+            now = self.next_cycle()
+            if now >= until or now >= self.stop_at:
+                break
+            self.begin(now)
+            spoke = now & (self.spokes - 1)
+            steps -= self.counts[spoke]
+            self.counts[spoke] = 0
+            for group in range(self.row):
+                due = self.wheel[spoke * self.row + group]
+                self.wheel[spoke * self.row + group] = 0
+                while due:
+                    module = self.modules[group * 64 + native.lowest_bit(due)]
+                    due &= due - 1
+                    module.due = native.NEVER
+                    self.pending -= 1
+                    again = module.step(now)
+                    if again < module.due:
+                        self.schedule(module, again)
