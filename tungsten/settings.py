@@ -113,7 +113,8 @@ def _parse(path: Path) -> yaml.Node:
     except ValueError as error:
         raise ArchError(str(error), file) from None
     # YAML has no use for tabs, and reads `rows:20` as one word.
-    text = _UNSPACED_COLON.sub(r"\1 ", text.expandtabs(4))
+    indent = min(map(len, re.findall(r"^ +(?=\w)", text, re.MULTILINE)), default=2)
+    text = _UNSPACED_COLON.sub(r"\1 ", text.expandtabs(indent))
     try:
         node: yaml.Node | None = yaml.compose(text, yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
