@@ -15,7 +15,8 @@ def route_problems(netlist: Netlist, grid: Grid) -> Iterator[Problem]:
     network = netlist.arch.network
     for link in netlist.links:
         if (route := link.route) is None:
-            yield problem(link, "is not routed")
+            if any(sink.unit != link.source for sink in link.sinks):
+                yield problem(link, "is not routed")
             continue
         fault = _layer_fault(netlist, link, route) or _tree_fault(grid, corners, link, route)
         if fault:
@@ -44,8 +45,8 @@ def _layer_fault(netlist: Netlist, link: Link, route: Route) -> str | None:
             return f"is a {link.kind} link on {route.layer} wires"
     elif netlist.net == "static":
         return "goes through routers on the static network"
-    elif sum(hop.parent is None for hop in route.hops) > 1:
-        return "enters the routers at more than one corner"
+    elif sum(hop.parent is None for hop in route.hops) != 1:
+        return "must enter the routers at exactly one corner"
     return None
 
 
@@ -71,7 +72,11 @@ def _tree_fault(grid: Grid, corners: list[list[Point]], link: Link, route: Route
     if len(route.exits) != len(link.sinks):
         return f"has {len(link.sinks)} sinks and {len(route.exits)} exits"
     for number, (sink, last) in enumerate(zip(link.sinks, route.exits, strict=True)):
-        if not 0 <= last < len(hops) or hops[last].switch not in corners[sink.unit]:
+        if last is None or sink.unit == link.source:
+            reached = last is None and sink.unit == link.source
+        else:
+            reached = 0 <= last < len(hops) and hops[last].switch in corners[sink.unit]
+        if not reached:
             return f"does not reach sink {number}"
 
     leading_on = {hop.parent for hop in hops}.union(route.exits)
