@@ -338,7 +338,8 @@ class Route(Record, kw_only=True):
 
     layer: Layer
     hops: list[Hop]
-    exits: list[int]  # for each sink, the hop from whose switch it enters its tile
+    # For each sink, the hop from whose switch it enters its tile; None if it is in the source.
+    exits: list[int | None]
 
     def steps(self) -> list[tuple[Point, Point]]:
         """The pairs of neighbouring switches that it goes from and to."""
@@ -347,7 +348,7 @@ class Route(Record, kw_only=True):
     def switches_to(self, sink: int) -> int:
         """How many switches an element passes on its way to a sink."""
         count = 0
-        position: int | None = self.exits[sink]
+        position = self.exits[sink]
         while position is not None:
             count += 1
             position = self.hops[position].parent
@@ -370,7 +371,7 @@ class Link(Record, kw_only=True):
     memory: int | None = None
     traffic: float = 1.0  # an estimate of the elements that it carries in a run
     critical: float = 0.0  # an estimate of the cycles that a run loses per cycle of its latency
-    route: Route | None = None  # on every network but p2p
+    route: Route | None = None  # None on p2p, and for a link that stays inside its unit
     file: str = ""
     line: int = 0
 

@@ -5,6 +5,8 @@ import zlib
 from tungsten import netlist as nl
 from tungsten.link import Link, Sink, Timing
 from tungsten.module import Module
+from tungsten.modules.router import channel_timing
+from tungsten.router_network import RouterNetwork
 
 LOCAL_LATENCY = 1  # of a link that stays inside its unit
 
@@ -13,21 +15,37 @@ class Wiring:
     def __init__(self, netlist: nl.Netlist, depth_factor: int = 1) -> None:
         self.netlist = netlist
         self.depth_factor = depth_factor
-        self.routers: list[Module] = []  # modules of the network itself
+        self.network = RouterNetwork(netlist)
         self.links = [self.build_link(spec) for spec in netlist.links]
+        self.routers: list[Module] = [*self.network.routers.values()]
 
     def build_link(self, spec: nl.Link) -> Link:
         """The link as its producer sees it. Its `ends` are the consumers' sinks, in order."""
         timings = [self.timing(spec, position) for position in range(len(spec.sinks))]
+        if spec.route is not None and spec.route.layer == "dynamic":
+            return self.network.connect(f"go{spec.id}", spec, spec.route, timings)
         return Link(f"go{spec.id}", spec.lanes, timings, spec.file, spec.line)
 
     def timing(self, spec: nl.Link, position: int) -> Timing:
-        """The way to one of a link's sinks. The wire holds an element per cycle of its latency."""
-        sink = spec.sinks[position]
+        """The way to one of a link's sinks, from its source or else from its last router.
+
+        A static route holds a buffer per hop, and any other wire an element per cycle of latency.
+        """
+        sink, route = spec.sinks[position], spec.route
         arch = self.netlist.arch
-        latency = LOCAL_LATENCY if sink.unit == spec.source else arch.network.p2p_latency
+        if sink.unit == spec.source:
+            latency = credit = held = LOCAL_LATENCY
+        elif route is None:
+            latency = credit = held = arch.network.p2p_latency
+        elif route.layer == "dynamic":
+            channel = channel_timing(arch.network.dynamic)
+            latency, credit, held = channel.latency, channel.credit_latency, channel.latency
+        else:
+            hops = route.switches_to(position) + 1  # the last one is into the tile
+            latency = credit = hops * arch.network.static.hop_latency
+            held = hops * arch.network.static.hop_buffer
         depth = arch.fifo_depth if sink.depth is None else sink.depth
-        return Timing(latency, latency, (depth + latency) * self.depth_factor, sink.initial)
+        return Timing(latency, credit, (depth + held) * self.depth_factor, sink.initial)
 
     def output(self, link: int, producer: Module) -> Link:
         """Claims a link for the module that sends on it."""
