@@ -16,7 +16,6 @@ from pir.placement.router import Router
 from tungsten.netlist import Link, Net, Netlist, Route
 
 ATTEMPTS = 6
-HOPELESS = 200  # with so many overused channels, a third placement will not help
 MOST_SHOWN = 8
 
 
@@ -58,8 +57,8 @@ def place_and_route(
 
         say(f"{len(router.contested)} channels are still overused after {router.rounds} rounds")
         failures.append(router)
-        if attempt and min(len(failure.contested) for failure in failures) > HOPELESS:
-            break
+        if min(len(failure.contested) for failure in failures) * len(failures) > 2 * fabric.cells:
+            break  # the more channels are overused, the fewer placements are worth trying
         switches = {fabric.point(channel // 4) for _, channel in router.contested}
         placer.relieve(sites, [link.id for link in _contested_links(router)], switches)
     raise _unroutable(netlist, min(failures, key=lambda router: len(router.contested)))

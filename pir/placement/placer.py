@@ -8,9 +8,9 @@ from pir.placement.annealer import Annealer
 from pir.placement.demand import WIRE, Demand
 from pir.placement.fabric import Fabric
 from tungsten.grid import HOST_SITE
-from tungsten.netlist import LinkKind, Netlist, Point
+from tungsten.netlist import LinkKind, Netlist, Point, UnitKind
 
-KINDS = ("pcu", "pmu", "dag", "mc")
+KINDS: tuple[UnitKind, ...] = ("pcu", "pmu", "dag", "mc")
 WIRE_COSTS = {"vector": WIRE, "scalar": WIRE * 3 // 4, "control": WIRE // 2}  # by scarcity
 
 # A tile's pressure is CHANNEL for each channel that its links would fill. A switch has eight
@@ -37,7 +37,9 @@ class Placer:
             for link, demand in zip(netlist.links, demands, strict=True)
         ]
         self.pressure = self._pressures()
+        self.counts = Counter(unit.kind for unit in netlist.units)
         self.one_side = self._fits_west_half()
+        self.pitch = 1  # units of one kind take at most one site in each square of this side
 
     def place(self, seed: int, attempt: int, fast: bool) -> list[Point]:
         """The site of every unit."""
@@ -50,8 +52,11 @@ class Placer:
         return sites
 
     def relieve(self, sites: list[Point], links: list[int], switches: set[Point]) -> None:
-        """Makes the next placement shorten the contested links, and thin out the tiles there."""
-        self.one_side = False
+        """Makes the next placement shorten the contested links, and thin out the tiles there.
+
+        Where the chip has room, it also spreads all units wider, which leaves each more wires.
+        """
+        self.pitch += 1
         for link in links:
             self.weights[link] += WIRE
         for unit in self.tiles:
@@ -61,7 +66,7 @@ class Placer:
     def _anneal(self, seed: int, fast: bool) -> list[int]:
         fabric = self.fabric
         units = [self.netlist.units[n] for n in self.tiles]
-        sites = {kind: self._sites(kind) for kind in KINDS}
+        sites: dict[str, list[int]] = {kind: self._sites(kind) for kind in KINDS}
         nearest = [cell for kind in KINDS for cell in _nearest(fabric, sites[kind])]
         kinds = [-1 if unit.pin else KINDS.index(unit.kind) for unit in units]
         ties, pull = self._ties()
@@ -88,14 +93,20 @@ class Placer:
         """A small design keeps to one edge. Annealing would leave it torn between the two."""
         grid = self.fabric.grid
         room = Counter(kind for (x, _), kind in grid.kinds.items() if 2 * x < grid.cols)
-        used = Counter(unit.kind for unit in self.netlist.units)
-        return all(used[kind] <= room[kind] for kind in used)
+        return all(self.counts[kind] <= room[kind] for kind in KINDS)
 
-    def _sites(self, kind: str) -> list[int]:
+    def _sites(self, kind: UnitKind) -> list[int]:
         """The cells that units of a kind may take, from the north-west corner outward."""
         sites = self.fabric.grid.sites(kind)
         if self.one_side and kind in ("dag", "mc"):
             sites = [site for site in sites if site[0] < 0]
+        for pitch in range(self.pitch, 1, -1):
+            # The kinds take opposite corners of a square, so that they are not all neighbours.
+            corner = pitch // 2 if kind in ("pmu", "dag") else 0
+            sparse = _thinned(sites, pitch, corner)
+            if len(sparse) >= self.counts[kind]:
+                sites = sparse
+                break
         return [self.fabric.cell(site) for site in sorted(sites, key=sum)]
 
     def _start(self, sites: dict[str, list[int]]) -> list[int]:
@@ -142,6 +153,14 @@ class Placer:
                 need = sum(counts[wide] for wide in competing)
                 pressures[unit] = max(pressures[unit], CHANNEL * need // max(1, room))
         return pressures
+
+
+def _thinned(sites: list[Point], pitch: int, offset: int) -> list[Point]:
+    """From each square of that side, the site nearest to (offset, offset) within it."""
+    squares: dict[Point, Point] = {}
+    for x, y in sorted(sites, key=lambda site: sum(abs(z % pitch - offset) for z in site)):
+        squares.setdefault((x // pitch, y // pitch), (x, y))
+    return list(squares.values())
 
 
 def _nearest(fabric: Fabric, sites: list[int]) -> list[int]:

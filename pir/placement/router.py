@@ -77,9 +77,9 @@ class Router:
             self.contested = self._find_contested()
             if not self.contested:
                 return True
-            scar = max(WIRE // 2, penalty // 8)
+            scar = max(WIRE // 2, penalty // 2)
             excesses.append(sum(self.mazes[layer].remember(c, scar) for layer, c in self.contested))
-            if _hopeless(excesses):
+            if _hopeless(excesses, self.fabric.cells):
                 return False
             penalty = min(penalty * 3 // 2, MOST_PENALTY)
 
@@ -130,10 +130,11 @@ def _hops_between(a: Box, b: Box) -> int:
     return max(0, a[0] - b[1], b[0] - a[1]) + max(0, a[2] - b[3], b[2] - a[3])
 
 
-def _hopeless(excesses: list[int]) -> bool:
+def _hopeless(excesses: list[int], switches: int) -> bool:
     """Whether to give up, from the overuse after each round so far."""
     rounds, best = len(excesses), min(excesses)
     if rounds >= MOST_ROUNDS or rounds - excesses.index(best) > PATIENCE:
         return True
     # Rounds are slow while many channels are overused, so then they must keep paying off.
-    return rounds >= 10 and best > 50 and 4 * best > 3 * min(excesses[:-5])
+    wait = 1 if best > 2 * switches else 5
+    return rounds > wait and best > 50 and 4 * best > 3 * min(excesses[:-wait])
