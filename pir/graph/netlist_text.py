@@ -10,6 +10,7 @@ from tungsten.netlist import Client, Host, Link, Merge, Netlist, Point, Stream, 
 __all__ = ["context_listing", "device_listing", "point_text", "stages_used", "units_listing"]
 
 WORDS_PER_LINE = 8
+DIRECTIONS = {(0, -1): "N", (1, 0): "E", (0, 1): "S", (-1, 0): "W"}
 
 
 class _Located(Protocol):
@@ -41,6 +42,7 @@ def device_listing(netlist: Netlist) -> list[Line]:
     ends = [point_text(unit.site) if unit.site else unit.name for unit in netlist.units]
     for link in netlist.links:
         lines.append(_link(link, ends))
+        lines += (_line(text, 1, link) for text in _route(link, ends))
     return lines
 
 
@@ -140,3 +142,20 @@ def _link(link: Link, ends: list[str]) -> Line:
     name = f"  # {link.name}" if link.name else ""
     heading = f"link {link_text(link.id)}: {link.kind} {link.role}{lanes}"
     return _line(f"{heading} {ends[link.source]} -> {sinks}{name}", 0, link)
+
+
+def _route(link: Link, ends: list[str]) -> Iterator[str]:
+    """A line for each sink: its first switch, then each step's direction and wire or channel."""
+    if link.route is None:
+        return
+    hops = link.route.hops
+    for sink, position in zip(link.sinks, link.route.exits, strict=True):
+        if position is None:  # the sink is in the source's own tile
+            continue
+        steps = []
+        while (parent := hops[position].parent) is not None:
+            (x0, y0), (x1, y1) = hops[parent].switch, hops[position].switch
+            steps.append(f" {DIRECTIONS[x1 - x0, y1 - y0]}{hops[position].channel}")
+            position = parent
+        way = f"switch {point_text(hops[position].switch)}{''.join(reversed(steps))}"
+        yield f"route {link.route.layer} {way} -> {ends[sink.unit]}"

@@ -1,0 +1,126 @@
+"""A listing as diagrams, one for each block, with edges from definitions to uses."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from pir.graph.blueprint import Blueprint, Line
+from pir.graph.netlist_text import context_listing
+from pir.views.diagram import Diagram, Edge, Node, NodeKind, plural, shorten
+from pir.views.source import Sources
+
+LONGEST_STATEMENT = 44
+LONGEST_LABEL = 20
+
+
+@dataclass
+class _Statement:
+    line: Line
+    body: list["_Statement"] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        # Ordered sets, which come to cover the body too.
+        self.defines = dict.fromkeys(self.line.defines)
+        self.uses = dict.fromkeys(self.line.uses)
+        self.size = 0
+
+
+def program_diagrams(blueprint: Blueprint) -> list[Diagram]:
+    """The first is the kernel's own body."""
+    root = _nest(blueprint.program, blueprint.kernel)
+    if len(root.body) == 1 and root.body[0].body:
+        root = root.body[0]
+    kinds: dict[str, NodeKind] = {
+        memory.name: "dram" if memory.space == "dram" else "memory" for memory in blueprint.memories
+    }
+    return _Builder(Sources(blueprint), kinds).diagrams(root, blueprint.kernel)
+
+
+def operation_diagrams(blueprint: Blueprint) -> list[Diagram]:
+    """The first has a block for each context, which holds that context's operations."""
+    root = _Statement(Line(text=blueprint.kernel))
+    for unit in blueprint.netlist.units:
+        for context in unit.contexts:
+            heading, *body = context_listing(context)
+            block = _Statement(heading, [_Statement(line) for line in body])
+            _gather(block)
+            # Registers are private to a context: only links tie one to another.
+            for names in (block.defines, block.uses):
+                for name in [name for name in names if not _is_link(name)]:
+                    del names[name]
+            root.body.append(block)
+    return _Builder(Sources(blueprint), {}).diagrams(root, blueprint.kernel)
+
+
+def _is_link(name: str) -> bool:
+    return name.startswith("go") and name[2:].isdigit()
+
+
+def _nest(lines: list[Line], title: str) -> _Statement:
+    root = _Statement(Line(text=title, depth=-1))
+    open_blocks = [root]
+    for line in [*lines, Line(text="", depth=0)]:
+        while open_blocks[-1].line.depth >= line.depth:
+            _gather(open_blocks.pop())
+        if line.text:
+            open_blocks[-1].body.append(_Statement(line))
+            open_blocks.append(open_blocks[-1].body[-1])
+    return root
+
+
+def _gather(block: _Statement) -> None:
+    """Makes a block stand for its body: it uses what the body uses before defining it."""
+    for statement in block.body:
+        block.uses |= {name: None for name in statement.uses if name not in block.defines}
+        block.defines |= statement.defines
+        block.size += 1 + statement.size
+
+
+class _Builder:
+    def __init__(self, sources: Sources, memory_kinds: Mapping[str, NodeKind]) -> None:
+        self._sources = sources
+        self._memory_kinds = memory_kinds
+        self._diagrams: list[Diagram] = []
+
+    def diagrams(self, root: _Statement, title: str) -> list[Diagram]:
+        self._add(root, title, None)
+        return self._diagrams
+
+    def _add(self, block: _Statement, title: str, parent: int | None) -> int:
+        number, diagram = len(self._diagrams), Diagram(title=title, parent=parent)
+        self._diagrams.append(diagram)
+        diagram.nodes = [self._node(statement, number) for statement in block.body]
+        definers: dict[str, int] = {}
+        carried: dict[tuple[int, int], list[str]] = {}
+        for user, statement in enumerate(block.body):
+            for name in statement.uses:
+                if name not in definers:
+                    definers[name] = len(diagram.nodes)
+                    outside = f"{name} comes from outside this block"
+                    diagram.nodes.append(Node(title=shorten(name, 24), kind="outside", tip=outside))
+                carried.setdefault((definers[name], user), []).append(name)
+            definers |= dict.fromkeys(statement.defines, user)
+        for (source, target), names in carried.items():
+            # A plain statement already shows the one name that it defines.
+            label = ", ".join(names) if diagram.nodes[source].kind == "block" else ""
+            edge = Edge(source=source, targets=[target], tip=", ".join(names))
+            edge.label = shorten(label, LONGEST_LABEL)
+            edge.kind = "vector" if any(name in self._memory_kinds for name in names) else "scalar"
+            diagram.edges.append(edge)
+        return number
+
+    def _node(self, statement: _Statement, diagram: int) -> Node:
+        line = statement.line
+        node = Node(
+            title=shorten(line.text.removesuffix(":"), LONGEST_STATEMENT),
+            kind="compute",
+            tip=f"{line.text}\n{self._sources.quote(line.file, line.line)}".rstrip(),
+            file=line.file,
+            line=line.line,
+        )
+        if statement.body:
+            node.kind = "block"
+            node.caption = plural(statement.size, "statement")
+            node.opens = self._add(statement, node.title, diagram)
+        elif touched := {self._memory_kinds.get(n) for n in line.defines + line.uses} - {None}:
+            node.kind = "dram" if "dram" in touched else "memory"
+        return node

@@ -1,0 +1,130 @@
+"""Lays diagrams out, spending less on each edge the more there are.
+
+| Arrows | Nodes are placed by | Arrows are drawn by |
+|---|---|---|
+| few | Graphviz | Graphviz, around nodes and labels |
+| many | Graphviz, from a skeleton of the graph | `curves` |
+| too many, or Graphviz failed | `folding` | `curves` |
+"""
+
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from pir.views.curves import connect
+from pir.views.diagram import Diagram, Size
+from pir.views.folding import fold
+from pir.views.geometry import Box, Bundle, Curve, Fold, Point
+
+VERSION = 1
+MOST_ROUTED_ARROWS = 300
+MOST_PLACED_ARROWS = 6000
+MOST_PLACED_NODES = 800
+GRAPHVIZ_SECONDS = 10.0  # for all the diagrams of one page
+WIDEST_MULTICAST = 8  # a skeleton keeps only so many branches of an edge
+
+
+class Layout(Struct):
+    version: int
+    nodes: list[Box]
+    edges: list[list[Curve]]  # for each edge, a curve for each of its branches
+    folds: list[Fold]
+    bundles: list[Bundle]
+
+
+class _Job(Struct):
+    options: dict[str, float | str]
+    nodes: list[tuple[float, float, str]]  # width, height, shape
+    edges: list[tuple[int, int, int, float, float]]  # tail, head, weight, label's width and height
+
+
+class _Answer(Struct):
+    centres: list[Point]
+    edges: dict[int, tuple[list[Point], Point]]
+
+
+def lay_out_diagrams(diagrams: list[Diagram]) -> list[Layout]:
+    jobs = {number: job for number, each in enumerate(diagrams) if (job := _job(each))}
+    answers = dict(zip(jobs, _run_graphviz(list(jobs.values())), strict=False))
+    return [
+        _placed(diagram, answers[number]) if number in answers else _folded(diagram)
+        for number, diagram in enumerate(diagrams)
+    ]
+
+
+def _job(diagram: Diagram) -> _Job | None:
+    arrows = sum(len(edge.branches) for edge in diagram.edges)
+    if arrows > MOST_PLACED_ARROWS or not 0 < len(diagram.nodes) <= MOST_PLACED_NODES:
+        return None
+    nodes = [
+        (*size, "ellipse" if node.kind == "block" else "box")
+        for node, size in zip(diagram.nodes, diagram.sizes(), strict=True)
+    ]
+    if arrows <= MOST_ROUTED_ARROWS:
+        effort = {} if arrows <= MOST_ROUTED_ARROWS // 3 else {"nslimit": 4, "mclimit": 0.5}
+        return _Job({"nodesep": 0.16, "ranksep": 0.36, **effort}, nodes, _all_arrows(diagram))
+    options: dict[str, float | str] = {"nodesep": 0.5, "ranksep": 2.4, "splines": "none"}
+    return _Job(options | {"nslimit": 1, "nslimit1": 4, "mclimit": 0.3}, nodes, _skeleton(diagram))
+
+
+def _all_arrows(diagram: Diagram) -> list[tuple[int, int, int, float, float]]:
+    arrows = []
+    for edge in diagram.edges:
+        for branch, target in enumerate(edge.branches):
+            ends = (target, edge.source) if edge.backward else (edge.source, target)
+            arrows.append((*ends, 4 if edge.kind == "vector" else 1, *edge.label_size(branch)))
+    return arrows
+
+
+def _skeleton(diagram: Diagram) -> list[tuple[int, int, int, float, float]]:
+    """One unlabelled edge for each pair of nodes that data flows between."""
+    weights = Counter(
+        (edge.source, target)
+        for edge in diagram.edges
+        if not edge.backward
+        for target in edge.branches[:WIDEST_MULTICAST]
+    )
+    return [(tail, head, weight, 0, 0) for (tail, head), weight in weights.items()]
+
+
+def _run_graphviz(jobs: list[_Job]) -> list[_Answer]:
+    """The answers to as many of the jobs as finish, in order."""
+    if not jobs:
+        return []
+    command = [sys.executable, "-P", str(Path(__file__).with_name("graphviz_worker.py"))]
+    try:
+        output = subprocess.run(
+            command, input=msgspec.json.encode(jobs), capture_output=True, timeout=GRAPHVIZ_SECONDS
+        ).stdout
+    except subprocess.TimeoutExpired as late:
+        output = late.stdout or b""
+    *whole_lines, _ = output.split(b"\n")
+    return [msgspec.json.decode(line, type=_Answer) for line in whole_lines]
+
+
+def _around(centre: Point, size: Size) -> Box:
+    return Box(round(centre[0] - size.width / 2), round(centre[1] - size.height / 2), *size)
+
+
+def _placed(diagram: Diagram, answer: _Answer) -> Layout:
+    boxes = [_around(*pair) for pair in zip(answer.centres, diagram.sizes(), strict=True)]
+    if len(answer.edges) < sum(len(edge.branches) for edge in diagram.edges):
+        return Layout(VERSION, boxes, connect(boxes, diagram.edges), [], [])
+    splines = (answer.edges[number] for number in range(len(answer.edges)))
+    curves: list[list[Curve]] = []
+    for edge in diagram.edges:
+        curves.append([])
+        for branch in range(len(edge.branches)):
+            points, centre = next(splines)
+            label = _around(centre, edge.label_size(branch))
+            curves[-1].append(Curve(points[::-1] if edge.backward else points, (label.x, label.y)))
+    return Layout(VERSION, boxes, curves, [], [])
+
+
+def _folded(diagram: Diagram) -> Layout:
+    boxes, folds, bundles = fold(diagram)
+    return Layout(VERSION, boxes, connect(boxes, diagram.edges), folds, bundles)

@@ -1,0 +1,36 @@
+"""The pages of a generated folder, as text by path."""
+
+from pir.views import graph_pages
+from pir.views import subject as paths
+from pir.views.controller_tree import controller_tree_pages
+from pir.views.floor_plan import floor_plan_pages
+from pir.views.graph_pages import gsim_pages
+from pir.views.stages import stages_pages
+from pir.views.subject import Subject
+
+__all__ = ["Subject", "all_pages", "gsim_pages", "run_pages"]
+
+_MAKERS = {
+    paths.TOP: graph_pages.top_pages,
+    paths.LOOPS: controller_tree_pages,
+    paths.STAGES: stages_pages,
+    paths.OPERATIONS: graph_pages.operation_pages,
+    paths.CONTEXTS: graph_pages.context_pages,
+    paths.GLOBAL: graph_pages.global_pages,
+    paths.GSIM: gsim_pages,
+    paths.FLOOR_PLAN: floor_plan_pages,
+}
+
+
+def all_pages(subject: Subject) -> dict[str, str]:
+    return _made(subject, list(subject.pages()))
+
+
+def run_pages(subject: Subject) -> dict[str, str]:
+    """Only the pages that show a run's figures."""
+    changed = (paths.LOOPS, paths.GSIM, paths.FLOOR_PLAN)
+    return _made(subject, [path for path in subject.pages() if path in changed])
+
+
+def _made(subject: Subject, pages: list[str]) -> dict[str, str]:
+    return {path: text for page in pages for path, text in _MAKERS[page](subject).items()}

@@ -1,0 +1,109 @@
+"""The kernel's source: quoted a line at a time, or coloured for a pane."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from pathlib import PurePath
+from typing import NamedTuple
+
+from markupsafe import Markup, escape
+from pygments.lexers.python import PythonLexer
+from pygments.token import Token, is_token_subtype
+
+from pir.graph.blueprint import Blueprint
+
+CONTEXT_LINES = 2
+LONGEST_GAP = 12  # unused lines between two used ones that are still shown
+
+# The first that holds a token gives its class in `page.css`.
+_TOKEN_CLASSES = (
+    (Token.Comment, "comment"),
+    (Token.Keyword, "keyword"),
+    (Token.Operator.Word, "keyword"),
+    (Token.String, "string"),
+    (Token.Number, "number"),
+    (Token.Name.Function, "callee"),
+    (Token.Name.Builtin, "callee"),
+    (Token.Name.Decorator, "wire"),
+)
+
+
+class SourceRow(NamedTuple):
+    number: int
+    key: str
+    html: Markup
+    after_gap: bool
+
+
+class Sources:
+    def __init__(self, blueprint: Blueprint) -> None:
+        self._texts: Mapping[str, str] = blueprint.sources
+        files = dict.fromkeys([blueprint.file, *sorted(blueprint.sources)])
+        self._numbers = {file: number for number, file in enumerate(files)}
+        self._kernel = (blueprint.file, blueprint.line)
+        self._used = {self._kernel, *((line.file, line.line) for line in blueprint.program)}
+
+    def key(self, file: str, line: int) -> str:
+        """What the parts of a page that come from one line have in common."""
+        return f"{self._numbers.setdefault(file, len(self._numbers))}:{line}" if line else ""
+
+    def text(self, file: str, line: int) -> str:
+        lines = _lines(self._texts.get(file, ""))
+        return lines[line - 1].strip() if 0 < line <= len(lines) else ""
+
+    def coloured(self, file: str, line: int) -> Markup:
+        lines = _coloured(self._texts.get(file, ""))
+        return lines[line - 1].strip() if 0 < line <= len(lines) else Markup()
+
+    def quote(self, file: str, line: int) -> str:
+        """`file:line  its text`, or nothing where there is no line."""
+        return f"{place_text(file, line)}  {self.text(file, line)}".rstrip() if line else ""
+
+    def excerpts(self, also: Iterable[tuple[str, int]] = ()) -> dict[str, list[SourceRow]]:
+        """By file, the lines that the program comes from and those around them."""
+        used = self._used | set(also)
+        excerpts = {}
+        for file in self._numbers:
+            numbers = sorted(line for name, line in used if name == file and line)
+            if numbers and file in self._texts:
+                excerpts[file] = self._rows(file, numbers)
+        return excerpts
+
+    def _rows(self, file: str, used: list[int]) -> list[SourceRow]:
+        coloured = _coloured(self._texts[file])
+        rows: list[SourceRow] = []
+        for line in used:
+            last = rows[-1].number if rows else 0
+            apart = not rows or line - last > LONGEST_GAP
+            first = max(line - CONTEXT_LINES, 1) if apart else last + 1
+            for number in range(first, min(line + CONTEXT_LINES, len(coloured)) + 1):
+                after_gap = apart and bool(last) and number == first
+                rows.append(
+                    SourceRow(number, self.key(file, number), coloured[number - 1], after_gap)
+                )
+        return rows
+
+
+def place_text(file: str, line: int) -> str:
+    return f"{PurePath(file).name}:{line}"
+
+
+@lru_cache(maxsize=16)
+def _lines(text: str) -> list[str]:
+    # Python's own line ends: `splitlines` would also break at a form feed.
+    return re.split(r"\r\n?|\n", text.rstrip())
+
+
+@lru_cache(maxsize=16)
+def _coloured(text: str) -> list[Markup]:
+    lines = [""]
+    for _, token, piece in PythonLexer().get_tokens_unprocessed("\n".join(_lines(text))):
+        name = next(
+            (name for family, name in _TOKEN_CLASSES if is_token_subtype(token, family)), ""
+        )
+        for number, part in enumerate(piece.split("\n")):
+            if number:
+                lines.append("")
+            safe = str(escape(part))
+            lines[-1] += f'<span class="{name}">{safe}</span>' if name and part else safe
+    return [Markup(line) for line in lines]

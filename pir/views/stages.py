@@ -1,0 +1,40 @@
+"""The source beside each stage's text, and what every pass changed.
+
+The page holds each distinct line once, and works out a pass's difference when it is asked for.
+"""
+
+from pir.graph.blueprint import Line
+from pir.graph.netlist_text import device_listing, units_listing
+from pir.views.rendering import render_page
+from pir.views.source import Sources
+from pir.views.subject import STAGES, Subject
+
+
+def stages_pages(subject: Subject) -> dict[str, str]:
+    blueprint = subject.blueprint
+    panes = {
+        "program": blueprint.program,
+        "contexts": blueprint.contexts,
+        "units": units_listing(blueprint.netlist),
+        "device": device_listing(blueprint.netlist),
+    }
+    sources = Sources(blueprint)
+    table: dict[tuple[int, str, str], int] = {}
+
+    def numbered(lines: list[Line]) -> list[int]:
+        rows = ((line.depth, line.text, sources.key(line.file, line.line)) for line in lines)
+        return [table.setdefault(row, len(table)) for row in rows]
+
+    listings = {name: numbered(lines) for name, lines in panes.items()}
+    passes = [
+        {
+            "name": record.name,
+            "purpose": record.purpose,
+            "stage": record.stage,
+            "decisions": record.decisions,
+            "listing": None if record.listing is None else numbered(record.listing),
+        }
+        for record in blueprint.passes
+    ]
+    data = {"lines": list(table), "panes": listings, "passes": passes}
+    return {STAGES: render_page("stages.html", subject, STAGES, data=data)}

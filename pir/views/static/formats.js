@@ -1,0 +1,14 @@
+// Switches the edges of a run between the annotation formats.
+
+function showFormat(format) {
+  all(".edge").forEach((edge, link) => {
+    const [notes, tone] = annotations[format][link];
+    edge.classList.remove("complete", "stalling", "starving");
+    if (tone) edge.classList.add(tone);
+    all(".note", edge).forEach((note, n) => { note.textContent = notes[n] ?? ""; });
+  });
+  for (const key of all("[data-format]")) key.hidden = key.dataset.format !== format;
+  for (const button of all("#format button")) button.ariaPressed = button.value === format;
+}
+
+for (const button of all("#format button")) button.addEventListener("click", () => showFormat(button.value));

@@ -1,0 +1,122 @@
+// Selection, search and folds in a drawing, and their ties to the source beside it.
+
+const drawings = all(".drawing");
+const viewports = new Map();
+const shownDrawing = () => drawings.find((svg) => !svg.hasAttribute("hidden"));
+const endsOf = (edge) => edge.dataset.ends.split(" ").filter(Boolean).map(Number);
+const rowsAt = (at) => (at ? all(`.row[data-at="${at}"]`) : []);
+
+function viewport() {
+  const svg = shownDrawing();
+  if (!viewports.has(svg)) viewports.set(svg, new Viewport(svg));
+  return viewports.get(svg);
+}
+
+function showDrawing(svg) {
+  if (svg === shownDrawing()) return;
+  for (const each of drawings) each.toggleAttribute("hidden", each !== svg);
+  viewport().fit();
+  dispatchEvent(new Event("drawingchange"));
+}
+
+/** Shows the nodes of open folds, with every edge that touches one. */
+function applyFolds(svg) {
+  const open = all(".fold", svg).map((fold) => fold.classList.contains("open"));
+  const nodes = all(".node", svg);
+  const visible = nodes.map((node) => open[node.dataset.fold]);
+  nodes.forEach((node, n) => node.toggleAttribute("hidden", !visible[n]));
+  for (const edge of all(".edge", svg)) edge.toggleAttribute("hidden", !endsOf(edge).some((n) => visible[n]));
+  for (const bundle of all(".bundle", svg)) bundle.toggleAttribute("hidden", endsOf(bundle).some((n) => open[n]));
+}
+
+function unfold(shapes) {
+  const svg = shownDrawing();
+  const [folds, nodes] = [all(".fold", svg), all(".node", svg)];
+  if (!folds.length) return;
+  for (const shape of shapes) {
+    const members = shape.matches(".edge") ? endsOf(shape).slice(0, 2).map((n) => nodes[n]) : [shape];
+    for (const node of members) folds[node.dataset.fold].classList.add("open");
+  }
+  applyFolds(svg);
+}
+
+/** Fades all but these shapes and their neighbours, and marks their source lines. */
+function select(shapes, rows = shapes.flatMap((shape) => rowsAt(shape.dataset.at))) {
+  const svg = shownDrawing();
+  const nodes = all(".node", svg);
+  const chosen = new Set(shapes);
+  const edges = all(".edge", svg).filter(
+    (edge) => chosen.has(edge) || endsOf(edge).some((n) => chosen.has(nodes[n])),
+  );
+  mark("selected", [...shapes, ...rows]);
+  mark("near", edges.flatMap((edge) => [edge, ...endsOf(edge).map((n) => nodes[n])]));
+  svg.classList.toggle("focused", shapes.length > 0);
+  rows[0]?.scrollIntoView({ block: "nearest" });
+}
+
+function visit(shape) {
+  showDrawing(shape.ownerSVGElement);
+  unfold([shape]);
+  select([shape]);
+  mark("current", [shape]);
+  viewport().reveal(shape);
+}
+
+function findShapes(query) {
+  const shapes = query ? all(".node, .edge") : [];
+  const link = /^(?:go)?(\d+)$/.exec(query);
+  const named = link && document.getElementById(`go${link[1]}`);
+  const found = named ? [named] : shapes.filter((shape) => shape.textContent.toLowerCase().includes(query));
+  mark("match", found);
+  mark("current", []);
+  select([]);
+  return found;
+}
+
+function selectLine(row) {
+  const selector = `:is(.node, .edge)[data-at="${row.dataset.at}"]`;
+  const deepest = all(selector).at(-1);
+  if (deepest && !one(selector, shownDrawing())) showDrawing(deepest.ownerSVGElement);
+  const shapes = all(selector, shownDrawing());
+  unfold(shapes);
+  select(shapes, [row]);
+}
+
+function followLink() {
+  const edge = /^#go\d+$/.test(location.hash) && one(location.hash);
+  if (edge) visit(edge);
+}
+
+one("#canvas").addEventListener("click", (event) => {
+  if (!event.target.closest(".drawing") || viewport().dragged) return;
+  const fold = event.target.closest(".fold");
+  const shape = event.target.closest(".node, .edge");
+  if (fold) {
+    fold.classList.toggle("open");
+    applyFolds(shownDrawing());
+  }
+  mark("current", []);
+  select(shape && !shape.dataset.opens ? [shape] : []);
+});
+one(".source").addEventListener("click", (event) => {
+  const row = event.target.closest(".row");
+  if (row?.matches(".selected")) select([]);
+  else if (row) selectLine(row);
+});
+for (const chip of all('a[href^="#go"]')) {
+  chip.addEventListener("click", (event) => {
+    event.preventDefault(); // in a notebook's frame, following it would load the notebook
+    visit(one(chip.getAttribute("href")));
+  });
+}
+one("#zoom-in").addEventListener("click", () => viewport().zoom(1.5));
+one("#zoom-out").addEventListener("click", () => viewport().zoom(1 / 1.5));
+one("#zoom-fit").addEventListener("click", () => viewport().fit());
+addEventListener("keydown", (event) => event.key === "Escape" && select([]));
+addEventListener("hashchange", followLink);
+onSearch(findShapes, visit);
+
+viewport();
+unfold(all(".edge.blamed"));
+one(".row.blamed")?.scrollIntoView({ block: "nearest" });
+followLink();

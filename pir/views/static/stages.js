@@ -1,0 +1,90 @@
+// Ties the panes together by source line, and shows what a pass changed.
+
+const linesOf = (numbers) => numbers.map((n) => {
+  const [depth, text, at] = data.lines[n];
+  return { depth, text, at };
+});
+const sourceRows = all("#source .row");
+const shown = { at: "", query: "", current: null };
+const holdsQuery = (text) => shown.query !== "" && text.toLowerCase().includes(shown.query);
+const classesOf = (line) => [
+  line.at && line.at === shown.at && "selected",
+  holdsQuery(line.text) && "match",
+  line === shown.current && "current",
+];
+const listings = new Map(
+  all(".pane:not(#source)").map((pane) => [pane, new Listing(one(".listing", pane), classesOf)]),
+);
+
+/** Selects what comes from one source line, and scrolls to it in every pane but `origin`. */
+function selectLine(at, origin) {
+  shown.at = at;
+  for (const row of sourceRows) row.classList.toggle("selected", row.dataset.at === at);
+  if (origin?.id !== "source") one("#source .selected")?.scrollIntoView({ block: "nearest" });
+  for (const [pane, listing] of listings) {
+    const lines = at ? listing.lines.filter((line) => line.at === at) : [];
+    const total = listing.lines.length.toLocaleString("en");
+    if (pane.id !== "difference") one("output", pane).value = `${at ? `${lines.length} of ` : ""}${total} lines`;
+    if (lines.length && pane !== origin) listing.reveal(lines[0]);
+    listing.draw();
+  }
+}
+
+function findLines(query) {
+  shown.query = query;
+  shown.current = null;
+  const found = [];
+  for (const row of sourceRows) {
+    if (row.classList.toggle("match", holdsQuery(one("code", row).textContent))) found.push({ pane: one("#source"), row });
+  }
+  for (const [pane, listing] of listings) {
+    listing.draw();
+    for (const line of pane.hidden ? [] : listing.lines) if (holdsQuery(line.text)) found.push({ pane, line });
+  }
+  return found;
+}
+
+function visitLine({ pane, row, line }) {
+  pane.classList.remove("collapsed");
+  shown.current = line;
+  mark("current", row ? [row] : []);
+  for (const listing of listings.values()) listing.draw();
+  if (row) row.scrollIntoView({ block: "nearest" });
+  else listings.get(pane).reveal(line);
+}
+
+/** What a pass is compared with: the last kept text of the same stage, if there is one. */
+function listingBefore(number) {
+  const earlier = data.passes.slice(0, number).findLast((pass) => pass.listing);
+  const { stage } = data.passes[number];
+  if (earlier?.stage === stage) return earlier.listing;
+  return stage === "device" ? data.panes.units : [];
+}
+
+function showPass(choice) {
+  const pane = one("#difference");
+  const pass = data.passes[choice];
+  pane.hidden = !pass;
+  for (const stage of Object.keys(data.panes)) one(`#${stage}`).classList.toggle("collapsed", Boolean(pass));
+  if (!pass) return;
+  const lines = pass.listing ? difference(linesOf(listingBefore(Number(choice))), linesOf(pass.listing)) : [];
+  const count = (change) => lines.filter((line) => line.change === change).length;
+  one("h2 span", pane).textContent = pass.name;
+  one("output", pane).value = pass.listing ? `+${count("added")} −${count("removed")}` : "its text was not kept";
+  one("p", pane).textContent = pass.purpose;
+  one("ul", pane).replaceChildren(...pass.decisions.map((decision) => make("li", "", decision)));
+  listings.get(pane).load(lines);
+}
+
+for (const [stage, numbers] of Object.entries(data.panes)) listings.get(one(`#${stage}`)).load(linesOf(numbers));
+one("main").addEventListener("click", (event) => {
+  const pane = event.target.closest(".pane");
+  const row = event.target.closest(".row");
+  if (row) selectLine(row.dataset.at, pane);
+  if (event.target.matches(".collapse")) pane.classList.toggle("collapsed");
+});
+one("#passes").addEventListener("change", (event) => showPass(event.target.value));
+one("#close").addEventListener("click", () => showPass((one("#passes").value = "")));
+addEventListener("keydown", (event) => event.key === "Escape" && selectLine(""));
+onSearch(findLines, visitLine);
+selectLine(location.hash.slice(1));

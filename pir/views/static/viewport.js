@@ -1,0 +1,95 @@
+// Pans and zooms an SVG by changing its viewBox.
+
+const LARGEST_FIT = 1.45; // a small drawing is not blown up beyond this
+const READABLE = 1.1; // the scale at which a search shows its match
+
+class Viewport {
+  constructor(svg) {
+    this.svg = svg;
+    const { x, y, width, height } = svg.viewBox.baseVal;
+    this.whole = { x, y, width, height };
+    this.touched = false; // until it is, the drawing keeps fitting its window
+    this.dragged = false;
+    svg.addEventListener("wheel", (event) => this.onWheel(event), { passive: false });
+    svg.addEventListener("pointerdown", (event) => this.onPress(event));
+    this.fit();
+    new ResizeObserver(() => (this.touched ? this.draw() : this.fit())).observe(svg.parentNode);
+  }
+
+  get window() {
+    return this.svg.parentNode.getBoundingClientRect();
+  }
+
+  /** Centres a box in the part of the window that the key and the trail leave free. */
+  show(box, largest) {
+    const top = one("#trail") ? 48 : 8;
+    const bottom = one(".key").offsetHeight + 16;
+    const { width, height } = this.window;
+    const free = Math.max(height - top - bottom, 40);
+    this.scale = Math.min(largest, Math.max(width - 24, 40) / box.width, free / box.height);
+    this.x = box.x + box.width / 2;
+    this.y = box.y + box.height / 2 + (bottom - top) / 2 / this.scale;
+    this.draw();
+  }
+
+  fit() {
+    this.show(this.whole, LARGEST_FIT);
+    this.smallest = this.scale / 2;
+    this.touched = false;
+  }
+
+  /** Brings a shape to the middle, large enough to read. */
+  reveal(shape) {
+    const target = one(".label", shape) ?? shape;
+    const { x, y, width, height } = target.getBBox();
+    const moved = shape.transform.baseVal.consolidate()?.matrix ?? { e: 0, f: 0 };
+    this.show({ x: x + moved.e, y: y + moved.f, width, height }, Math.max(this.scale, READABLE));
+    this.touched = true;
+  }
+
+  /** Zooms about a point, given in pixels from the middle of the window. */
+  zoom(factor, dx = 0, dy = 0) {
+    const scale = Math.min(8, Math.max(this.smallest, this.scale * factor));
+    this.x += dx / this.scale - dx / scale;
+    this.y += dy / this.scale - dy / scale;
+    this.scale = scale;
+    this.move();
+  }
+
+  move() {
+    this.touched = true;
+    this.svg.classList.add("moving");
+    clearTimeout(this.settling);
+    this.settling = setTimeout(() => this.svg.classList.remove("moving"), 150);
+    this.draw();
+  }
+
+  draw() {
+    const width = this.window.width / this.scale;
+    const height = this.window.height / this.scale;
+    this.svg.setAttribute("viewBox", `${this.x - width / 2} ${this.y - height / 2} ${width} ${height}`);
+  }
+
+  onWheel(event) {
+    event.preventDefault();
+    const { left, top, width, height } = this.window;
+    const pixels = event.deltaY * (event.deltaMode ? 30 : 1) * (event.ctrlKey ? 5 : 1);
+    this.zoom(2 ** (-pixels / 350), event.clientX - left - width / 2, event.clientY - top - height / 2);
+  }
+
+  onPress(start) {
+    if (start.button) return;
+    const { x, y } = this;
+    const released = new AbortController();
+    this.dragged = false;
+    addEventListener("pointermove", (event) => {
+      const [dx, dy] = [event.clientX - start.clientX, event.clientY - start.clientY];
+      this.dragged ||= Math.hypot(dx, dy) > 4;
+      if (!this.dragged) return;
+      this.x = x - dx / this.scale;
+      this.y = y - dy / this.scale;
+      this.move();
+    }, released);
+    for (const end of ["pointerup", "pointercancel"]) addEventListener(end, () => released.abort(), released);
+  }
+}

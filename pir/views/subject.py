@@ -1,0 +1,74 @@
+"""What a set of pages is about, and where each page lies in the generated folder."""
+
+import posixpath
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from pir.graph.blueprint import Blueprint
+from pir.views.layout import Layout
+
+TOP = "info/Top.html"
+LOOPS = "info/controller_tree.html"
+STAGES = "info/stages.html"
+FLOOR_PLAN = "info/floorplan.html"
+GLOBAL = "pir/out/dot/global.html"
+GSIM = "pir/out/dot/gsim.html"
+CONTEXTS = "pir/out/dot/contexts.html"
+OPERATIONS = "pir/out/dot/operations.html"
+
+
+@dataclass(frozen=True)
+class Subject:
+    blueprint: Blueprint
+    layout: Layout | None = None  # of the unit graph; None: leave that graph out
+    expected: Mapping[int, int] = field(default_factory=dict)  # elements, by link
+    state: Mapping[str, Any] | None = None
+    report: Mapping[str, Any] | None = None
+    vdot: bool = False
+
+    def pages(self) -> dict[str, str]:
+        """The title of each page that this subject has, by path."""
+        placed = all(unit.site for unit in self.blueprint.netlist.units if unit.kind != "host")
+        drawn = self.layout is not None
+        offers = [
+            (TOP, "Program", True),
+            (LOOPS, "Loops", True),
+            (STAGES, "Stages", True),
+            (OPERATIONS, "Operations", self.vdot),
+            (CONTEXTS, "Contexts", self.vdot),
+            (GLOBAL, "Units", drawn),
+            (GSIM, "Run", drawn and self.state is not None),
+            (FLOOR_PLAN, "Floor plan", placed and self.blueprint.netlist.net != "p2p"),
+        ]
+        return {path: title for path, title, exists in offers if exists}
+
+    def navigation(self, here: str) -> list[tuple[str, str, bool]]:
+        """For each page: its title, its address from `here`, and whether it is `here`."""
+        folder = posixpath.dirname(here)
+        return [
+            (title, posixpath.relpath(f"/{path}", f"/{folder}"), path == here)
+            for path, title in self.pages().items()
+        ]
+
+    def counters(self, module: str) -> Mapping[str, Any]:
+        """A module's entry in the state, which is empty before a run."""
+        found: Mapping[str, Any] = self.state["modules"].get(module, {}) if self.state else {}
+        return found
+
+    def share(self, module: str, counter: str = "active") -> float:
+        """The part of the run that one of a module's counters covers, from 0 to 1."""
+        cycles = self.state["cycle"] if self.state else 0
+        return self.counters(module).get(counter, 0) / cycles if cycles else 0.0
+
+    def findings(self, key: str) -> list[Any]:
+        """One of the report's lists, which is empty without a report."""
+        return list((self.report or {}).get(key) or [])
+
+    def blame(self) -> dict[tuple[str, int], float]:
+        """Each blamed line's share, likeliest cause first."""
+        shares: dict[tuple[str, int], float] = {}
+        for entry in self.findings("lines"):
+            place = (entry["file"], entry["line"])
+            shares[place] = shares.get(place, 0.0) + (entry.get("share") or 0.0)
+        return shares
