@@ -49,8 +49,10 @@ def context_listing(context: Context, depth: int = 0) -> list[Line]:
         add(level - 1, [_counter(counter)])
         add(level, _opening(context, level))
     innermost = len(context.counters)
-    add(innermost, _body(context))
-    for level in range(innermost, -1, -1):
+    add(innermost, [*_body(context), *_closing(context, innermost)])
+    if lines[-1].depth == depth + innermost:
+        add(innermost, [_Statement("pass")])
+    for level in reversed(range(innermost)):
         add(level, _closing(context, level))
     return lines
 

@@ -47,7 +47,8 @@ def _splines(boxes: list[Box], arrows: list[tuple[int, int]]) -> list[list[Point
     splines = []
     for number, (leaves, enters) in enumerate(sides):
         (x0, y0), (x1, y1) = ports[number, 0], ports[number, 1]
-        reach = round(max(40, abs(y1 - y0) / 2, min(abs(x1 - x0) / 6, 110)))
+        most = max(110, boxes[arrows[number][0]].height / 2)
+        reach = round(max(40, abs(y1 - y0) / 2, min(abs(x1 - x0) / 5, most)))
         splines.append([(x0, y0), (x0, y0 + leaves * reach), (x1, y1 + enters * reach), (x1, y1)])
     return splines
 

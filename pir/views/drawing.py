@@ -5,22 +5,21 @@ from collections import Counter
 from typing import NamedTuple
 
 from pir.errors import ConfigError
-from pir.views.diagram import SMALL_CHARACTER, SMALL_LINE, TRAY_ROW, Diagram, Edge, Size
-from pir.views.geometry import Box, Bundle, Curve, Fold, Point
+from pir.views.diagram import SMALL_CHARACTER, TRAY_ROW, Diagram, Edge, Size
+from pir.views.geometry import Box, Bundle, Fold, Point
 from pir.views.layout import VERSION, Layout
 
 MARGIN = 24
-NOTE_PITCH = 7.4 * SMALL_CHARACTER  # of the notes in a row of a tray
 COVER = Size(420, 200)  # the room that the counts on a closed fold need
 COVER_CHARACTER = 16
 
 
 class Label(NamedTuple):
-    """Where an edge's label begins, on its baseline, and where its notes do, if it has room."""
+    """Where an edge's label begins on its baseline, and where the text after it may."""
 
     x: float
     y: float
-    notes: list[Point]
+    end: float
 
 
 class EdgeShape(NamedTuple):
@@ -55,19 +54,17 @@ class Drawing:
         edge, curves = self.diagram.edges[number], self.layout.edges[number]
         size = 8.5 if edge.kind == "vector" else 6.5
         arrows = [_arrow(curve.points, size) for curve in curves]
-        labels = [_label(edge, curve, first=n == 0) for n, curve in enumerate(curves)]
+        labels = [_label(edge, curve.label[0] + 4, curve.label[1] + 8) for curve in curves]
         if number in self._rows:
             box, node = self.layout.nodes[edge.source], self.diagram.nodes[edge.source]
             x, y = box.x + 8, box.y + node.head_height + self._rows[number] * TRAY_ROW + 4
             arrows.append(_arrow([(x, y + 1), (x + 15, y - 2), (x + 15, y + 10), (x, y + 7)], 5))
-            start = x + 21 + len(edge.label) * SMALL_CHARACTER
-            notes = [] if curves else [(start + n * NOTE_PITCH, y + 8) for n in range(3)]
-            labels.append(Label(x + 17, y + 8, notes))
+            labels.append(_label(edge, x + 17, y + 8))
         paths, heads = ("".join(part) for part in zip(("", ""), *arrows, strict=True))
         return EdgeShape(paths, heads, labels if edge.label else [])
 
     def bundle_shape(self, bundle: Bundle) -> tuple[str, str]:
-        return _arrow(bundle.curve.points, 36)
+        return _arrow(bundle.curve.points, self.layout.folds[bundle.target].box.height / 12)
 
     def cover_scale(self, fold: Fold) -> float:
         """How much a closed fold's writing can grow and still fit its frame."""
@@ -79,10 +76,8 @@ class Drawing:
         return list(Counter(self.diagram.nodes[member].kind for member in fold.members).items())
 
 
-def _label(edge: Edge, curve: Curve, first: bool) -> Label:
-    x, y = curve.label[0] + 4, curve.label[1] + 8
-    beside = (x + (len(edge.label) + 0.7) * SMALL_CHARACTER, y)
-    return Label(x, y, [beside, (x, y + SMALL_LINE), (x, y + 2 * SMALL_LINE)] if first else [])
+def _label(edge: Edge, x: float, y: float) -> Label:
+    return Label(x, y, x + (len(edge.label) + 0.8) * SMALL_CHARACTER)
 
 
 def _arrow(points: list[Point], size: float) -> tuple[str, str]:

@@ -24,9 +24,8 @@ def fold(diagram: Diagram) -> tuple[list[Box], list[Fold], list[Bundle]]:
     insides = [
         _pack([sizes[member] for member in members], NODE_GAP) for members in groups.values()
     ]
-    frame_sizes = [_frame_size(inside) for inside in insides]
-    gap = max(160, max(size.height for size in frame_sizes) // 5)
-    frames = _pack(frame_sizes, Size(gap, gap))
+    frame_size = _frame_size([box for inside in insides for box in inside])
+    frames = _pack([frame_size] * len(groups), Size(frame_size.width // 4, frame_size.height // 2))
     boxes: dict[int, Box] = {}
     folds = []
     for (title, members), inside, frame in zip(groups.items(), insides, frames, strict=True):
@@ -38,6 +37,7 @@ def fold(diagram: Diagram) -> tuple[list[Box], list[Fold], list[Bundle]]:
 
 
 def _frame_size(inside: list[Box]) -> Size:
+    """All frames have one size, so that each can be read when the whole graph is in view."""
     return Size(
         max(SMALLEST_FOLD.width, *(box.x + box.width + 2 * PADDING for box in inside)),
         max(SMALLEST_FOLD.height, *(box.y + box.height + 3 * PADDING for box in inside)),
@@ -51,7 +51,7 @@ def _pack(sizes: list[Size], gap: Size) -> list[Box]:
     boxes = []
     x = y = row_height = 0.0
     for size in sizes:
-        if x and x + size.width > row_width:
+        if x + size.width / 2 > row_width and x:
             x, y, row_height = 0, y + row_height + gap.height, 0
         boxes.append(Box(x, y, *size))
         x += size.width + gap.width

@@ -77,7 +77,9 @@ class Sources:
             apart = not rows or line - last > LONGEST_GAP
             first = max(line - CONTEXT_LINES, 1) if apart else last + 1
             for number in range(first, min(line + CONTEXT_LINES, len(coloured)) + 1):
-                after_gap = apart and bool(last) and number == first
+                if apart and number < line and not coloured[number - 1]:
+                    continue
+                after_gap = bool(rows) and number > rows[-1].number + 1
                 rows.append(
                     SourceRow(number, self.key(file, number), coloured[number - 1], after_gap)
                 )

@@ -19,14 +19,17 @@ function showDrawing(svg) {
   dispatchEvent(new Event("drawingchange"));
 }
 
-/** Shows the nodes of open folds, with every edge that touches one. */
+/** Shows the nodes of open folds, and the edges between them. */
 function applyFolds(svg) {
   const open = all(".fold", svg).map((fold) => fold.classList.contains("open"));
   const nodes = all(".node", svg);
   const visible = nodes.map((node) => open[node.dataset.fold]);
   nodes.forEach((node, n) => node.toggleAttribute("hidden", !visible[n]));
-  for (const edge of all(".edge", svg)) edge.toggleAttribute("hidden", !endsOf(edge).some((n) => visible[n]));
-  for (const bundle of all(".bundle", svg)) bundle.toggleAttribute("hidden", endsOf(bundle).some((n) => open[n]));
+  for (const edge of all(".edge", svg)) {
+    const [source, ...targets] = endsOf(edge);
+    edge.toggleAttribute("hidden", !visible[source] || !targets.some((n) => visible[n]));
+  }
+  for (const bundle of all(".bundle", svg)) bundle.toggleAttribute("hidden", endsOf(bundle).every((n) => open[n]));
 }
 
 function unfold(shapes) {
@@ -111,12 +114,15 @@ for (const chip of all('a[href^="#go"]')) {
 }
 one("#zoom-in").addEventListener("click", () => viewport().zoom(1.5));
 one("#zoom-out").addEventListener("click", () => viewport().zoom(1 / 1.5));
-one("#zoom-fit").addEventListener("click", () => viewport().fit());
+one("#zoom-fit").addEventListener("click", () => viewport().fitWhole());
 addEventListener("keydown", (event) => event.key === "Escape" && select([]));
 addEventListener("hashchange", followLink);
 onSearch(findShapes, visit);
 
 viewport();
-unfold(all(".edge.blamed"));
+const allFolds = all(".fold", shownDrawing());
+for (const edge of allFolds.length ? all(".edge.blamed") : []) {
+  allFolds[one(`[data-node="${endsOf(edge)[0]}"]`).dataset.fold].classList.add("blamed");
+}
 one(".row.blamed")?.scrollIntoView({ block: "nearest" });
 followLink();

@@ -60,7 +60,7 @@ function setUpTooltips() {
   const tooltip = one("#tooltip");
   let owner = null;
   let title = null;
-  addEventListener("pointermove", (event) => {
+  const follow = (event) => {
     const shape = event.buttons ? null : event.target.closest?.("svg > g");
     if (shape !== owner) {
       if (title) title.textContent = tooltip.textContent;
@@ -75,7 +75,9 @@ function setUpTooltips() {
     const below = event.clientY + 18 + tooltip.offsetHeight < innerHeight;
     const top = below ? event.clientY + 18 : event.clientY - tooltip.offsetHeight - 10;
     Object.assign(tooltip.style, { left: 0, top: 0, translate: `${left}px ${Math.max(top, 0)}px` });
-  });
+  };
+  addEventListener("pointermove", follow);
+  addEventListener("pointerdown", follow);
 }
 
 /** Dragging a splitter moves width between the nearest open panes on its two sides. */

@@ -1,6 +1,7 @@
 // Pans and zooms an SVG by changing its viewBox.
 
 const LARGEST_FIT = 1.45; // a small drawing is not blown up beyond this
+const FAR = 0.4; // below this scale, lines keep a width that can be seen
 const READABLE = 1.1; // the scale at which a search shows its match
 
 class Viewport {
@@ -8,6 +9,9 @@ class Viewport {
     this.svg = svg;
     const { x, y, width, height } = svg.viewBox.baseVal;
     this.whole = { x, y, width, height };
+    // A drawing may name the part of itself to show first.
+    const [x0, y0, width0, height0] = svg.dataset.start?.split(" ").map(Number) ?? [x, y, width, height];
+    this.home = { x: x0, y: y0, width: width0, height: height0 };
     this.touched = false; // until it is, the drawing keeps fitting its window
     this.dragged = false;
     svg.addEventListener("wheel", (event) => this.onWheel(event), { passive: false });
@@ -35,7 +39,13 @@ class Viewport {
   fit() {
     this.show(this.whole, LARGEST_FIT);
     this.smallest = this.scale / 2;
+    this.show(this.home, LARGEST_FIT);
     this.touched = false;
+  }
+
+  fitWhole() {
+    this.home = this.whole;
+    this.fit();
   }
 
   /** Brings a shape to the middle, large enough to read. */
@@ -67,6 +77,7 @@ class Viewport {
   draw() {
     const width = this.window.width / this.scale;
     const height = this.window.height / this.scale;
+    this.svg.classList.toggle("far", this.scale < FAR);
     this.svg.setAttribute("viewBox", `${this.x - width / 2} ${this.y - height / 2} ${width} ${height}`);
   }
 
