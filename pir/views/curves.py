@@ -67,9 +67,11 @@ def _along(points: list[Point], t: float) -> Point:
 
 def _labelled(points: list[Point], size: Size, taken: set[tuple[int, int]]) -> Curve:
     """Puts the label at the first free stop along the curve, or failing that at the last."""
+    (x0, y0), (x1, y1) = points[0], points[-1]
+    falls_to_the_right = (x1 - x0) * (y1 - y0) > 0
     for stop in LABEL_STOPS:
         x, y = _along(points, stop)
-        corner = (round(x + 1), round(y - 5))
+        corner = (round(x + 1), round(y - size.height if falls_to_the_right else y))
         cells = _cells(corner, size)
         if taken.isdisjoint(cells):
             break

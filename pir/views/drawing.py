@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pir.errors import ConfigError
 from pir.views.diagram import SMALL_CHARACTER, TRAY_ROW, Diagram, Edge, Size
-from pir.views.geometry import Box, Bundle, Fold, Point
+from pir.views.geometry import Box, Bundle, Fold, Point, bounds
 from pir.views.layout import VERSION, Layout
 
 MARGIN = 24
@@ -43,14 +43,14 @@ class Drawing:
         for edge, curves in zip(self.diagram.edges, self.layout.edges, strict=True):
             for branch, curve in enumerate(curves):
                 boxes.append(Box(*curve.label, *edge.label_size(branch)))
-                boxes += [Box(x, y, 0, 0) for x, y in curve.points[::3]]
-        left = min((box.x for box in boxes), default=0) - MARGIN
-        top = min((box.y for box in boxes), default=0) - MARGIN
-        right = max((box.x + box.width for box in boxes), default=0) + MARGIN
-        bottom = max((box.y + box.height for box in boxes), default=0) + MARGIN
-        return f"{left:.0f} {top:.0f} {right - left:.0f} {bottom - top:.0f}"
+                boxes += [Box(x, y, 0, 0) for x, y in curve.points]
+        return bounds(boxes).grown(MARGIN).view_box()
 
-    def edge_shape(self, number: int) -> EdgeShape:
+    def edges(self, in_trays: bool) -> list[tuple[Edge, EdgeShape]]:
+        edges = enumerate(self.diagram.edges)
+        return [(edge, self._shape(n)) for n, edge in edges if (n in self._rows) == in_trays]
+
+    def _shape(self, number: int) -> EdgeShape:
         edge, curves = self.diagram.edges[number], self.layout.edges[number]
         size = 8.5 if edge.kind == "vector" else 6.5
         arrows = [_arrow(curve.points, size) for curve in curves]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pir.graph.context_text import link_text
 from pir.graph.netlist_text import point_text
 from pir.views.diagram import Node, shorten
-from pir.views.geometry import Box, Point
+from pir.views.geometry import Box, Point, bounds
 from pir.views.link_graph import link_tip, module_names, unit_node
 from pir.views.rendering import render_page
 from pir.views.source import Sources
@@ -70,7 +70,7 @@ def floor_plan_pages(subject: Subject) -> dict[str, str]:
             (grid.east - grid.west) * PITCH + 4 * INSET,
             grid.rows * PITCH + 2 * INSET - top,
         ),
-        start=_used_part([tile.box for tile in tiles if tile.node.kind != "host"]),
+        start=bounds([tile.box for tile in tiles if tile.node.kind != "host"]).grown(0.8 * PITCH),
         tiles=tiles,
         spare=[
             (_tile_box(site, grid), kind) for site, kind in grid.kinds.items() if site not in taken
@@ -81,14 +81,6 @@ def floor_plan_pages(subject: Subject) -> dict[str, str]:
         layers=Counter(link.route.layer for link in netlist.links if link.route),
     )
     return {FLOOR_PLAN: page}
-
-
-def _used_part(tiles: list[Box]) -> Box | None:
-    if not tiles:
-        return None
-    left, top = min(box.x for box in tiles) - PITCH / 2, min(box.y for box in tiles) - PITCH
-    right, bottom = max(box.x for box in tiles), max(box.y for box in tiles)
-    return Box(left, top, right + 1.25 * PITCH - left, bottom + PITCH - top)
 
 
 def _tile_box(site: Site, grid: Grid) -> Box:

@@ -5,12 +5,11 @@ from collections import defaultdict
 
 from pir.views.curves import connect
 from pir.views.diagram import Diagram, Edge, Size
-from pir.views.geometry import Box, Bundle, Fold
+from pir.views.geometry import SCREEN_ASPECT, Box, Bundle, Fold
 
 NODE_GAP = Size(40, 70)
 PADDING = 40
 SMALLEST_FOLD = Size(520, 240)
-ASPECT = 1.7
 
 
 def fold(diagram: Diagram) -> tuple[list[Box], list[Fold], list[Bundle]]:
@@ -47,7 +46,7 @@ def _frame_size(inside: list[Box]) -> Size:
 def _pack(sizes: list[Size], gap: Size) -> list[Box]:
     """Fills rows from the left, to about the shape of a screen."""
     area = sum((size.width + gap.width) * (size.height + gap.height) for size in sizes)
-    row_width = math.sqrt(area * ASPECT)
+    row_width = math.sqrt(area * SCREEN_ASPECT)
     boxes = []
     x = y = row_height = 0.0
     for size in sizes:

@@ -19,6 +19,7 @@ from pir.views.curves import connect
 from pir.views.diagram import Diagram, Size
 from pir.views.folding import fold
 from pir.views.geometry import Box, Bundle, Curve, Fold, Point
+from pir.views.wrapping import wrap
 
 VERSION = 1
 MOST_ROUTED_ARROWS = 300
@@ -113,6 +114,7 @@ def _around(centre: Point, size: Size) -> Box:
 def _placed(diagram: Diagram, answer: _Answer) -> Layout:
     boxes = [_around(*pair) for pair in zip(answer.centres, diagram.sizes(), strict=True)]
     if len(answer.edges) < sum(len(edge.branches) for edge in diagram.edges):
+        boxes = wrap(boxes)
         return Layout(VERSION, boxes, connect(boxes, diagram.edges), [], [])
     splines = (answer.edges[number] for number in range(len(answer.edges)))
     curves: list[list[Curve]] = []

@@ -1,8 +1,8 @@
 // Switches the edges of a run between the annotation formats.
 
 function showFormat(format) {
-  all(".edge").forEach((edge, link) => {
-    const [notes, tone] = annotations[format][link];
+  annotations[format].forEach(([notes, tone], link) => {
+    const edge = document.getElementById(`go${link}`);
     edge.classList.remove("complete", "stalling", "starving");
     if (tone) edge.classList.add(tone);
     all("tspan", edge).forEach((note, n) => { note.textContent = notes[n] ?? ""; });

@@ -4,6 +4,12 @@ const LARGEST_FIT = 1.45; // a small drawing is not blown up beyond this
 const FAR = 0.4; // below this scale, lines keep a width that can be seen
 const READABLE = 1.1; // the scale at which a search shows its match
 
+/** Where a text begins, found without laying it out. */
+function anchorOf(text) {
+  const [, dx, dy] = /\((\S+) (\S+)\)/.exec(text.parentNode.getAttribute("transform")) ?? [0, 0, 0];
+  return { x: Number(dx) + Number(text.getAttribute("x")), y: Number(dy) + Number(text.getAttribute("y")) };
+}
+
 class Viewport {
   constructor(svg) {
     this.svg = svg;
@@ -14,6 +20,10 @@ class Viewport {
     this.home = { x: x0, y: y0, width: width0, height: height0 };
     this.touched = false; // until it is, the drawing keeps fitting its window
     this.dragged = false;
+    // A dense drawing shows only the text that is in view and large enough to read.
+    this.texts = all(".dense :is(.node, .edge) text", svg).map((text) => (
+      { text, ...anchorOf(text), least: text.hasAttribute("class") ? FAR : FAR * 0.7 }
+    ));
     svg.addEventListener("wheel", (event) => this.onWheel(event), { passive: false });
     svg.addEventListener("pointerdown", (event) => this.onPress(event));
     this.fit();
@@ -50,10 +60,8 @@ class Viewport {
 
   /** Brings a shape to the middle, large enough to read. */
   reveal(shape) {
-    const target = one(".label", shape) ?? shape;
-    const { x, y, width, height } = target.getBBox();
-    const moved = shape.transform.baseVal.consolidate()?.matrix ?? { e: 0, f: 0 };
-    this.show({ x: x + moved.e, y: y + moved.f, width, height }, Math.max(this.scale, READABLE));
+    const text = one("text", shape);
+    this.show(text ? { ...anchorOf(text), width: 1, height: 1 } : shape.getBBox(), Math.max(this.scale, READABLE));
     this.touched = true;
   }
 
@@ -68,9 +76,6 @@ class Viewport {
 
   move() {
     this.touched = true;
-    this.svg.classList.add("moving");
-    clearTimeout(this.settling);
-    this.settling = setTimeout(() => this.svg.classList.remove("moving"), 150);
     this.draw();
   }
 
@@ -79,6 +84,10 @@ class Viewport {
     const height = this.window.height / this.scale;
     this.svg.classList.toggle("far", this.scale < FAR);
     this.svg.setAttribute("viewBox", `${this.x - width / 2} ${this.y - height / 2} ${width} ${height}`);
+    for (const { text, x, y, least } of this.texts) {
+      const inside = Math.abs(x - this.x) < width / 2 + 160 && Math.abs(y - this.y) < height / 2 + 40;
+      text.classList.toggle("legible", inside && this.scale >= least);
+    }
   }
 
   onWheel(event) {
