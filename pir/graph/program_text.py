@@ -1,0 +1,338 @@
+"""The program as text that reads like the kernel.
+
+An unnamed operation that is used once is written where it is used. A name that the kernel gives
+to several values is numbered: `total`, `total.1`, `total.2`.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+
+from pir.graph import program as ir
+from pir.graph.blueprint import Line
+from pir.graph.build import float_of, known, signed
+
+_ATOM, _POWER, _UNARY, _PRODUCT, _SUM, _COMPARISON, _CHOICE = 12, 11, 10, 9, 8, 3, 1
+_INFIX = {
+    opcode: (symbol, level)
+    for symbol, level, opcodes in (
+        ("**", _POWER, "ipow upow fpow"),
+        ("*", _PRODUCT, "imul fmul"),
+        ("/", _PRODUCT, "fdiv"),
+        ("//", _PRODUCT, "idiv udiv ffloordiv"),
+        ("%", _PRODUCT, "imod umod fmod"),
+        ("+", _SUM, "iadd fadd"),
+        ("-", _SUM, "isub fsub"),
+        ("<<", 7, "shl"),
+        (">>", 7, "sshr ushr"),
+        ("&", 6, "and"),
+        ("^", 5, "xor"),
+        ("|", 4, "or"),
+        ("<", _COMPARISON, "ilt ult flt"),
+        ("<=", _COMPARISON, "ile ule fle"),
+        ("==", _COMPARISON, "ieq feq"),
+        ("!=", _COMPARISON, "ine fne"),
+    )
+    for opcode in opcodes.split()
+}
+_FUNCTIONS = {
+    opcode: name
+    for name, opcodes in (
+        ("min", "imin umin fmin"),
+        ("max", "imax umax fmax"),
+        ("abs", "iabs fabs"),
+        ("f32", "i2f u2f"),
+        ("i32", "f2i"),
+        ("u32", "f2u"),
+        ("i8", "sext8"),
+        ("i16", "sext16"),
+    )
+    for opcode in opcodes.split()
+}
+_LONGEST_EXPRESSION = 8  # operations written in one place
+_SHOWN_WORDS = 8  # of a table
+
+
+def program_listing(program: ir.Program) -> list[Line]:
+    return _Printer(program).lines
+
+
+def _number(bits: int, type: ir.Dtype) -> str:
+    if type == "f32":
+        return str(np.float32(float_of(bits)))
+    return str(bool(bits) if type == "boolean" else bits if type == "u32" else signed(bits))
+
+
+def _memory_type(memory: ir.Memory) -> str:
+    return f"{memory.dtype}[{', '.join(map(str, memory.shape))}]"
+
+
+class _Printer:
+    def __init__(self, program: ir.Program) -> None:
+        self.lines: list[Line] = []
+        self.depth = 0
+        self.names: dict[ir.Value | ir.Memory, str] = {}
+        self.taken: Counter[str] = Counter()
+        self.defines: list[str] = []
+        self.uses: list[str] = []
+        self.folded = _folded_ops(program)
+
+        parameters = ", ".join(
+            f"{self.define(p)}: {p.type if isinstance(p, ir.Param) else _memory_type(p)}"
+            for p in program.parameters
+        )
+        types = ", ".join(program.result_types)
+        result = f" -> ({types})" if program.returns_tuple else f" -> {types}" if types else ""
+        self.add(f"def {program.name}({parameters}){result}:", program.loc)
+        self.depth = 1
+        self.tables(program.body)
+        self.block(program.body)
+        if program.results:
+            self.add(f"return {self.values(program.results)}", program.results[-1].loc)
+
+    def add(self, text: str, loc: ir.Loc) -> None:
+        defines, uses = self.defines, list(dict.fromkeys(self.uses))
+        self.lines.append(
+            Line(
+                text=text,
+                depth=self.depth,
+                file=loc.file,
+                line=loc.line,
+                defines=defines,
+                uses=uses,
+            )
+        )
+        self.defines, self.uses = [], []
+
+    def name(self, thing: ir.Value | ir.Memory) -> str:
+        if thing not in self.names:
+            count = self.taken[thing.name]
+            self.taken[thing.name] += 1
+            numbered = f"{thing.name}.{count}" if thing.name else f"%{count}"
+            self.names[thing] = thing.name if thing.name and not count else numbered
+        return self.names[thing]
+
+    def define(self, thing: ir.Value | ir.Memory) -> str:
+        self.defines.append(self.name(thing))
+        return self.defines[-1]
+
+    def use(self, thing: ir.Value | ir.Memory) -> str:
+        self.uses.append(self.name(thing))
+        return self.uses[-1]
+
+    def value(self, value: ir.Value, level: int = 0) -> str:
+        """A value, in parentheses if it binds less tightly than `level`."""
+        if isinstance(value, ir.Const):
+            text = _number(value.bits, value.type)
+            own = _UNARY if text.startswith("-") else _ATOM
+        elif isinstance(value, ir.Op) and value in self.folded:
+            text, own = self.operation(value)
+        else:
+            return self.use(value)
+        return f"({text})" if own < level else text
+
+    def values(self, values: Iterable[ir.Value]) -> str:
+        return ", ".join(self.value(value) for value in values)
+
+    def operation(self, op: ir.Op) -> tuple[str, int]:
+        show, args = self.value, op.args
+        if op.opcode == "xor" and op.type == "boolean" and known(args[1]) == 1:
+            return f"not {show(args[0], _COMPARISON)}", _CHOICE + 1
+        if op.opcode in _INFIX:
+            symbol, level = _INFIX[op.opcode]
+            left = show(args[0], level + (level in (_POWER, _COMPARISON)))
+            return f"{left} {symbol} {show(args[1], level + 1)}", level
+        if op.opcode == "fneg":
+            return f"-{show(args[0], _POWER)}", _UNARY
+        if op.opcode == "imad":
+            product = f"{show(args[0], _PRODUCT)} * {show(args[1], _UNARY)}"
+            return f"{product} + {show(args[2], _PRODUCT)}", _SUM
+        if op.opcode == "select":
+            then, condition = show(args[1], _CHOICE + 1), show(args[0], _CHOICE + 1)
+            return f"{then} if {condition} else {show(args[2], _CHOICE)}", _CHOICE
+        return f"{_FUNCTIONS.get(op.opcode, op.opcode)}({self.values(args)})", _ATOM
+
+    def tables(self, body: ir.Block) -> None:
+        for statement in ir.walk(body):
+            memory = getattr(statement, "memory", None) or getattr(statement, "source", None)
+            if memory and memory.words is not None and memory not in self.names:
+                shown = [_number(word, memory.dtype) for word in memory.words[:_SHOWN_WORDS]]
+                items = ", ".join(shown + ["..."] * (len(memory.words) > _SHOWN_WORDS))
+                self.add(
+                    f"{self.define(memory)} = lut({_memory_type(memory)}, {items})", memory.loc
+                )
+
+    def block(self, block: ir.Block) -> None:
+        for statement in block:
+            if isinstance(statement, ir.Loop):
+                self.loop(statement)
+            elif isinstance(statement, ir.If):
+                self.branch(statement)
+            elif isinstance(statement, ir.Parallel):
+                self.parallel(statement)
+            elif statement not in self.folded:
+                self.add(self.simple(statement) + self.guard(statement), statement.loc)
+
+    def nested(self, block: ir.Block, loc: ir.Loc, carries: Iterable[ir.Carry] = ()) -> None:
+        self.depth += 1
+        before = len(self.lines)
+        self.block(block)
+        for carry in carries:
+            self.add(
+                f"next {self.use(carry)} = {self.value(carry.next)}",
+                carry.next.loc if carry.next.loc.line else loc,
+            )
+        if len(self.lines) == before:
+            self.add("pass", loc)
+        self.depth -= 1
+
+    def guard(self, statement: ir.Statement) -> str:
+        enable = statement.enable if isinstance(statement, ir.Effect) else None
+        return f" when {self.value(enable)}" if enable else ""
+
+    def simple(self, statement: ir.Statement) -> str:
+        if isinstance(statement, ir.Store | ir.Copy):
+            self.define(statement.memory if isinstance(statement, ir.Store) else statement.target)
+        match statement:
+            case ir.Op():
+                return self.assignment(statement, self.operation(statement)[0])
+            case ir.Alloc(memory=memory):
+                sizes = ", ".join(map(str, memory.shape))
+                return f"{self.define(memory)} = {memory.space}({memory.dtype}, {sizes})"
+            case ir.Load(memory=memory) if memory.space == "fifo":
+                reader = f"reader={statement.reader}" if statement.reader else ""
+                method = "peek" if statement.peek else "get"
+                return self.assignment(statement, f"{self.use(memory)}.{method}({reader})")
+            case ir.Load():
+                return self.assignment(statement, self.element(statement))
+            case ir.Store(memory=memory, value=value) if memory.space == "fifo":
+                return f"{self.use(memory)}.put({self.value(value)})"
+            case ir.Store(value=value):
+                return f"{self.element(statement)} = {self.value(value)}"
+            case ir.Copy():
+                return self.copy(statement)
+            case ir.Bounds(value=value, limit=limit, extent=extent):
+                check = f"check 0 <= {self.value(value, _COMPARISON + 1)} < {limit}"
+                unless = f" unless {self.value(extent, _COMPARISON + 1)} > 0" if extent else ""
+                return f"{check} for {self.use(statement.memory)}{unless}"
+            case ir.Message():
+                return self.message(statement)
+        raise TypeError(f"{type(statement).__name__} has no text")
+
+    def assignment(self, value: ir.Value, text: str) -> str:
+        return f"{self.define(value)}: {value.type} = {text}"
+
+    def element(self, access: ir.Access) -> str:
+        return f"{self.use(access.memory)}[{self.values(access.indices)}]"
+
+    def message(self, statement: ir.Message) -> str:
+        parts = ", ".join([repr(statement.template), *map(self.value, statement.values)])
+        if isinstance(statement, ir.Assert):
+            return f"assert {self.value(statement.condition)}, {parts}"
+        if isinstance(statement, ir.Trace):
+            shown = {"string": parts, "number": self.values(statement.values), "timestamp": ""}
+            return f"trace({statement.key!r}).{statement.entry}({shown[statement.entry]})"
+        return f"print({parts})"
+
+    def copy(self, copy: ir.Copy) -> str:
+        def tile(memory: ir.Memory, starts: list[ir.Value], axes: list[ir.Axis]) -> str:
+            parts = []
+            for start, (extent, step) in zip(starts, axes, strict=True):
+                if extent is None:
+                    parts.append(self.value(start))
+                    continue
+                length = self.value(copy.extents[extent], _PRODUCT)
+                length += f" * {abs(step)}" if abs(step) > 1 else ""
+                first = self.value(start, _SUM)
+                span = f"{first} : {first} {'+' if step > 0 else '-'} {length}"
+                span = (
+                    f":{self.value(copy.extents[extent])}"
+                    if (known(start), step) == (0, 1)
+                    else span
+                )
+                parts.append(span if step == 1 else f"{span} : {step}")
+            return f"{self.use(memory)}[{', '.join(parts)}]"
+
+        target = tile(copy.target, copy.target_starts, copy.target_axes)
+        if copy.source:
+            source = tile(copy.source, copy.source_starts, copy.source_axes)
+        else:
+            source = self.values([copy.value] if copy.value else [])
+        return f"copy({target}, {source}, par={copy.par})"
+
+    def branch(self, statement: ir.If) -> None:
+        condition, loc = self.value(statement.condition, _CHOICE + 1), statement.loc
+        if statement.then or not statement.otherwise:
+            self.add(f"if {condition}:", loc)
+            self.nested(statement.then, loc)
+        if statement.otherwise:
+            self.add("else:" if statement.then else f"if not {condition}:", loc)
+            self.nested(statement.otherwise, loc)
+        for join in statement.joins:
+            then, otherwise = (
+                self.value(side, _CHOICE + 1) for side in (join.then, join.otherwise)
+            )
+            choice = f"{then} if {self.value(statement.condition)} else {otherwise}"
+            self.add(self.assignment(join, choice), join.loc)
+
+    def loop(self, loop: ir.Loop) -> None:
+        for carry in loop.carries:
+            self.add(f"carry {self.assignment(carry, self.value(carry.init))}", carry.loc)
+        defaults = {"par": 1, "sequential": False, "lanes": 1, "skip": 0, "stride": 1}
+        options = [
+            f"{k}={getattr(loop, k)}" for k, usual in defaults.items() if getattr(loop, k) != usual
+        ]
+        condition = self.use(loop.proceed) if loop.proceed else "True"
+        if loop.kind == "while":
+            head = " ".join(["while", condition, *options])
+        else:
+            bounds = (
+                [loop.start, loop.step] if loop.stop is None else [loop.start, loop.stop, loop.step]
+            )
+            if known(loop.step) == 1:
+                bounds = bounds[loop.stop is not None and known(loop.start) == 0 : -1]
+            counter = "count" if loop.stop is None else "range"
+            span = f"{counter}({', '.join([self.values(bounds), *options])})"
+            head = f"for {self.define(loop.index)} in {span}"
+            head += f" while {condition}" if loop.proceed else ""
+        self.add(f"{head}{self.guard(loop)}:", loop.loc)
+        self.nested(loop.body, loop.loc, loop.carries)
+        for carry in loop.carries:
+            if carry is not loop.proceed:
+                self.add(self.assignment(carry.final, f"final {self.use(carry)}"), loop.loc)
+
+    def parallel(self, statement: ir.Parallel) -> None:
+        self.add("parallel:", statement.loc)
+        self.depth += 1
+        for task in statement.tasks:
+            place = f" at {task.at}" if task.at else ""
+            self.add(f"{'daemon' if task.daemon else 'task'} {task.name}{place}:", task.loc)
+            self.nested(task.body, task.loc)
+        self.depth -= 1
+
+
+def _folded_ops(program: ir.Program) -> set[ir.Statement]:
+    """The operations to write inside the one statement, of their own line, that uses them."""
+    users: dict[ir.Value, list[ir.Node | None]] = {value: [None] for value in program.results}
+    for statement in ir.walk(program.body):
+        nodes: list[ir.Node] = [statement]
+        nodes += statement.carries if isinstance(statement, ir.Loop) else []
+        nodes += statement.joins if isinstance(statement, ir.If) else []
+        for node in nodes:
+            for operand in node.operands():
+                users.setdefault(operand, []).append(node)
+        if isinstance(statement, ir.If) and statement.joins:
+            users[statement.condition].append(None)
+    sizes: dict[ir.Node, int] = {}
+    folded: set[ir.Statement] = set()
+    for op in ir.walk(program.body):
+        if isinstance(op, ir.Op) and not op.name and len(users.get(op, ())) == 1:
+            size = 1 + sum(sizes.get(arg, 0) for arg in op.args)
+            user = users[op][0]
+            if size < _LONGEST_EXPRESSION and isinstance(user, ir.Statement) and user.loc == op.loc:
+                sizes[op] = size
+                folded.add(op)
+    return folded

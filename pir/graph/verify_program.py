@@ -1,0 +1,130 @@
+"""States the invariants of a program, and checks them."""
+
+from __future__ import annotations
+
+from pir.graph import program as ir
+from tungsten.ops import OPS
+
+
+class InvalidProgramError(AssertionError):
+    """A program breaks an invariant: a fault of the compiler, not of the kernel."""
+
+
+def verify_program(program: ir.Program) -> None:
+    verifier = _Verifier()
+    for parameter in program.parameters:
+        verifier.define(parameter, program.loc)
+    verifier.block(program.body)
+    for result in program.results:
+        verifier.use(result, program.loc)
+    _require(len(program.results) == len(program.result_types), "a result has no type", program.loc)
+
+
+def _require(holds: bool, problem: str, loc: ir.Loc) -> None:
+    if not holds:
+        raise InvalidProgramError(f"{loc.file}:{loc.line}: {problem}")
+
+
+def _describe(thing: ir.Node | ir.Memory) -> str:
+    what = thing.opcode if isinstance(thing, ir.Op) else type(thing).__name__
+    name = getattr(thing, "name", "")
+    return f"{what} `{name}`" if name else f"{what} of line {thing.loc.line}"
+
+
+class _Verifier:
+    def __init__(self) -> None:
+        self.seen: set[ir.Node | ir.Memory] = set()
+        self.visible: dict[ir.Node | ir.Memory, None] = {}  # in order, so that scopes can end
+
+    def define(self, thing: ir.Node | ir.Memory, loc: ir.Loc) -> None:
+        if thing in self.seen:
+            _require(False, f"{_describe(thing)} appears twice", loc)
+        self.seen.add(thing)
+        self.visible[thing] = None
+
+    def use(self, thing: ir.Value | ir.Memory, loc: ir.Loc) -> None:
+        if isinstance(thing, ir.Const):
+            _require(0 <= thing.bits < 1 << 32, f"the constant {thing.bits} is not a word", loc)
+        elif thing not in self.visible and getattr(thing, "space", None) != "lut":
+            _require(False, f"{_describe(thing)} is used where it is not defined", loc)
+
+    def end_scope(self, size: int) -> list[ir.Node | ir.Memory]:
+        """Hides, and gives, what was defined since `size` things were visible."""
+        return [self.visible.popitem()[0] for _ in range(len(self.visible) - size)]
+
+    def block(self, block: ir.Block) -> None:
+        for statement in block:
+            loc = statement.loc
+            _require(loc.line > 0, f"a {type(statement).__name__} has no source line", loc)
+            for operand in statement.operands():
+                self.use(operand, loc)
+            self.statement(statement, loc)
+            self.define(statement, loc)
+
+    def statement(self, statement: ir.Statement, loc: ir.Loc) -> None:
+        match statement:
+            case ir.Op(opcode=opcode, args=args):
+                fits = opcode in OPS and OPS[opcode].arity == len(args)
+                _require(fits, f"there is no `{opcode}` with {len(args)} operands", loc)
+            case ir.Alloc(memory=memory):
+                _require(memory.space in ("sram", "fifo"), f"a {memory.space} is allocated", loc)
+                self.define(memory, loc)
+            case ir.Access(memory=memory, indices=indices):
+                self.access(memory, len(indices), isinstance(statement, ir.Store), loc)
+            case ir.Copy():
+                self.copy(statement, loc)
+            case ir.Message(values=values, types=types):
+                _require(len(values) == len(types), "a message's value has no type", loc)
+            case ir.If():
+                self.branch(statement, loc)
+            case ir.Loop():
+                self.loop(statement, loc)
+            case ir.Parallel():
+                self.parallel(statement)
+
+    def access(self, memory: ir.Memory, rank: int, writes: bool, loc: ir.Loc) -> None:
+        self.use(memory, loc)
+        expected = 0 if memory.space == "fifo" else len(memory.shape)
+        _require(rank == expected, f"`{memory.name}` takes {expected} indices, not {rank}", loc)
+        _require(not (writes and memory.space == "lut"), f"`{memory.name}` is constant", loc)
+
+    def copy(self, copy: ir.Copy, loc: ir.Loc) -> None:
+        _require((copy.source is None) != (copy.value is None), "a copy needs one source", loc)
+        self.access(copy.target, len(copy.target_starts), True, loc)
+        if copy.source:
+            self.access(copy.source, len(copy.source_starts), False, loc)
+        for axis in copy.target_axes + copy.source_axes:
+            _require((axis.extent or 0) < max(len(copy.extents), 1), "an axis has no extent", loc)
+
+    def branch(self, statement: ir.If, loc: ir.Loc) -> None:
+        size = len(self.visible)
+        for block, side in ((statement.then, "then"), (statement.otherwise, "otherwise")):
+            self.block(block)
+            for join in statement.joins:
+                self.use(getattr(join, side), loc)
+            self.end_scope(size)
+        for join in statement.joins:
+            self.define(join, loc)
+
+    def loop(self, loop: ir.Loop, loc: ir.Loc) -> None:
+        _require(loop.proceed is None or loop.proceed in loop.carries, "`proceed` is lost", loc)
+        _require(min(loop.par, loop.lanes, loop.stride) >= 1, "a loop has no lanes", loc)
+        size = len(self.visible)
+        for carry in loop.carries:
+            self.use(carry.init, loc)
+        for value in (loop.index, *loop.carries):
+            self.define(value, loc)
+        self.block(loop.body)
+        for carry in loop.carries:
+            self.use(carry.next, loc)
+        self.end_scope(size)
+        for carry in loop.carries:
+            self.define(carry.final, loc)
+
+    def parallel(self, statement: ir.Parallel) -> None:
+        size, results = len(self.visible), []
+        for task in statement.tasks:
+            self.block(task.body)
+            defined = self.end_scope(size)
+            results += [] if task.daemon else defined
+        self.visible |= dict.fromkeys(results)

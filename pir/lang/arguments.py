@@ -1,0 +1,149 @@
+"""Checks and binds the arguments of a kernel, for the direct call and the chip alike."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+
+from pir.errors import CompileError
+from pir.graph.build import MASK
+from pir.graph.program import NOWHERE, Dtype, Loc
+from pir.lang import library, numbers
+from pir.lang.kernel import Kernel
+
+# Deciding whether two strided views overlap can take exponential time. Past this, they do.
+_OVERLAP_WORK = 1_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Argument:
+    """A positional argument: an array, or a scalar as a 32-bit word."""
+
+    name: str
+    dtype: Dtype
+    array: np.ndarray[Any, Any] | None = None
+    word: int = 0
+
+
+def location_of(kernel: Kernel) -> Loc:
+    code = kernel.function.__code__
+    return Loc(code.co_filename, code.co_firstlineno)
+
+
+def bind_arguments(
+    kernel: Kernel, args: Sequence[Any], params: Mapping[str, Any]
+) -> tuple[list[Argument], dict[str, Any]]:
+    """The run-time arguments in order, defaults included, and the compile-time ones by name."""
+    if not isinstance(kernel, Kernel):
+        name = getattr(kernel, "__name__", kernel)
+        raise CompileError(f"`{name}` is not a kernel; write @pir.kernel above it")
+    loc = location_of(kernel)
+    signature = inspect.signature(kernel.function, follow_wrapped=False)
+    for parameter in signature.parameters.values():
+        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            raise CompileError(f"a kernel names each of its parameters; remove `{parameter}`", *loc)
+    try:
+        bound = signature.bind(*args, **params)
+    except TypeError as error:
+        unknown = [name for name in params if name not in signature.parameters]
+        near = get_close_matches(unknown[0], signature.parameters) if unknown else []
+        hint = f"; did you mean `{near[0]}`?" if near else ""
+        raise CompileError(f"{kernel.__name__}(): {error}{hint}", *loc) from None
+    bound.apply_defaults()
+    arguments = [
+        check_argument(name, value, _declared_type(kernel, name), loc)
+        for name, value in zip(signature.parameters, bound.args, strict=False)
+    ]
+    return arguments, bound.kwargs
+
+
+def _declared_type(kernel: Kernel, name: str) -> Dtype | None:
+    annotation = kernel.function.__annotations__.get(name)
+    if isinstance(annotation, str):  # under `from __future__ import annotations`
+        annotation = float if annotation == "float" else annotation.rpartition(".")[2]
+    for scalar in library.SCALAR_TYPES:
+        if annotation is scalar or (isinstance(annotation, str) and annotation == scalar.name):
+            return scalar.name
+    return "f32" if annotation is float else None
+
+
+def check_argument(
+    name: str, value: Any, scalar_type: Dtype | None = None, loc: Loc = NOWHERE
+) -> Argument:
+    """Checks one argument. A scalar is converted to `scalar_type`, if that is given."""
+    if isinstance(value, np.ndarray):
+        return Argument(name, _element_type(name, value, loc), np.asarray(value))
+    if not numbers.is_number(value):
+        raise CompileError(
+            f"`{name}` is a {type(value).__name__}, but a positional argument must be a NumPy "
+            f"array or a number; pass an array, or make `{name}` keyword-only",
+            *loc,
+        )
+    floating = isinstance(value, float | np.floating)
+    natural = "i32" if type(value) is int or isinstance(value, np.int64) else None
+    if scalar_type != "f32" and not floating and not -(1 << 31) <= int(value) <= MASK:
+        raise CompileError(f"`{name}` is {value}, which does not fit in 32 bits", *loc)
+    dtype = scalar_type or natural or numbers.type_of(value)
+    if floating and dtype != "f32":
+        raise CompileError(f"`{name}` has type {dtype}, but was given the float {value}", *loc)
+    with np.errstate(all="ignore"):
+        return Argument(name, dtype, word=numbers.to_word(value, dtype))  # type: ignore[arg-type]
+
+
+def _element_type(name: str, array: np.ndarray[Any, Any], loc: Loc) -> Dtype:
+    if array.ndim == 0:
+        raise CompileError(f"`{name}` has no axis; pass {name}.item() or {name}.reshape(1)", *loc)
+    with suppress(CompileError):
+        return library.dtype_named(array.dtype)
+    nearest = {"i": "int32", "u": "uint32"}.get(array.dtype.kind, "float32")
+    raise CompileError(
+        f"`{name}` is an array of {array.dtype}, which the chip does not have; pass "
+        f"{name}.astype(np.{nearest})",
+        *loc,
+    )
+
+
+def check_written(
+    arguments: Sequence[Argument], written: Collection[str], loc: Loc = NOWHERE
+) -> None:
+    """Refuses an array, among those named `written`, that cannot be updated in place."""
+    for argument in arguments:
+        name, array = argument.name, argument.array
+        if array is None or name not in written:
+            continue
+        advice = f"pass {name}.copy()"
+        if not array.flags.writeable:
+            raise CompileError(f"the kernel writes `{name}`, which is read-only; {advice}", *loc)
+        if _overlaps_itself(array):
+            raise CompileError(
+                f"the kernel writes `{name}`, whose elements overlap; {advice}", *loc
+            )
+        for other in arguments:
+            if other is not argument and other.array is not None and _overlap(array, other.array):
+                raise CompileError(
+                    f"the kernel writes `{name}`, which overlaps `{other.name}`; pass "
+                    f"{other.name}.copy()",
+                    *loc,
+                )
+
+
+def _overlap(first: np.ndarray[Any, Any], second: np.ndarray[Any, Any]) -> bool:
+    try:
+        return bool(np.shares_memory(first, second, _OVERLAP_WORK))  # type: ignore[arg-type]
+    except np.exceptions.TooHardError:
+        return True
+
+
+def _overlaps_itself(array: np.ndarray[Any, Any]) -> bool:
+    # Two elements that coincide can be moved until one has index 0 on the first axis that differs.
+    while array.ndim and array.size:
+        if _overlap(array[:1], array[1:]):
+            return True
+        array = array[0, ...]
+    return False

@@ -1,0 +1,69 @@
+"""What the front end finds out about a kernel that the direct call cannot see as it runs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from pir.graph.program import Dtype, Memory, Type
+
+# The type of a number, or of each item of a tuple.
+Kind: TypeAlias = "Type | tuple[Kind, ...]"
+
+
+@dataclass(eq=False)
+class Facts:
+    """The facts about one inlined call or one unrolled iteration, by the `id` of a syntax node."""
+
+    # The type to which an assignment, a `return` or a conditional expression converts.
+    kinds: dict[Hashable, Kind] = field(default_factory=dict)
+    # The variables that a loop changes through the functions that it calls.
+    carried: dict[int, list[Hashable]] = field(default_factory=dict)
+    # The parts of a subscript that are compile-time negative numbers: (position, slice end).
+    from_end: dict[int, set[tuple[int, int]]] = field(default_factory=dict)
+    # The axes, counted from the last, along which a copy repeats its source.
+    stretched: dict[int, set[int]] = field(default_factory=dict)
+    # What a call gave when it ran at compile time.
+    results: dict[int, Any] = field(default_factory=dict)
+    # The scratchpad or FIFO that a call makes.
+    memories: dict[int, Memory] = field(default_factory=dict)
+    # The readers for which a `get` takes an element, or the readers of a new FIFO.
+    readers: dict[int, list[int]] = field(default_factory=dict)
+    unrolled: set[int] = field(default_factory=set)
+    children: dict[tuple[int, int], Facts] = field(default_factory=dict)
+
+    def child(self, site: int, number: int = 0) -> Facts:
+        """The facts inside a call, or inside iteration or task `number` of a statement."""
+        key = site, number
+        return self.children.get(key) or self.children.setdefault(key, Facts())
+
+    def forget_all_but_types(self) -> None:
+        """Readies the facts for another round of the front end."""
+        for found in (self.from_end, self.stretched, self.results, self.memories, self.readers):
+            found.clear()
+        for child in self.children.values():
+            child.forget_all_but_types()
+
+
+def rebuild(like: tuple[Any, ...], items: list[Any]) -> tuple[Any, ...]:
+    """A tuple of the same class as `like`, which may be a named tuple."""
+    return getattr(like, "_make", tuple)(items)
+
+
+def widen(value: Any, kind: Kind, convert: Callable[[Any, Dtype], Any]) -> Any:
+    """Converts a number, or each number in a tuple."""
+    if isinstance(kind, str):
+        return convert(value, kind)
+    return rebuild(value, [widen(*pair, convert) for pair in zip(value, kind, strict=True)])
+
+
+def snapshot(value: Any) -> Any:
+    """A copy that shares no list, dict, set or array with `value`."""
+    if type(value) in (list, tuple):
+        return type(value)(map(snapshot, value))
+    if type(value) is dict:
+        return {key: snapshot(item) for key, item in value.items()}
+    return value.copy() if isinstance(value, set | np.ndarray) else value

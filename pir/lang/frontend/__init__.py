@@ -1,0 +1,119 @@
+"""The front end: walks a kernel's syntax tree and builds its program.
+
+Compile-time values are evaluated on the way. A variable's type depends on assignments that come
+later, so the walk is repeated until no type widens; most kernels take one or two rounds.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pir.errors import CompileError, Error
+from pir.graph.build import word_type
+from pir.graph.program import Access, Alloc, Copy, Memory, Param, Program, walk
+from pir.lang.arguments import Argument, bind_arguments, check_written, location_of
+from pir.lang.facts import Facts
+from pir.lang.frontend import calls, memories
+from pir.lang.frontend.fifos import connect_fifos
+from pir.lang.frontend.stager import RestageError, Stager
+from pir.lang.frontend.tasks import writes
+from pir.lang.frontend.values import Scalar, describe, is_scalar, type_of
+from pir.lang.kernel import Kernel
+from pir.lang.limits import MAX_TYPING_ROUNDS, deep_recursion
+
+
+@dataclass(frozen=True)
+class Staged:
+    """A program, with what the direct call needs to run the same kernel."""
+
+    program: Program
+    facts: Facts
+    arguments: list[Argument]
+    params: dict[str, Any]
+
+
+def stage(kernel: Kernel, args: Sequence[Any], params: Mapping[str, Any]) -> Program:
+    """The program of a kernel, for arguments of these types and shapes."""
+    return stage_call(kernel, args, params).program
+
+
+def stage_call(kernel: Kernel, args: Sequence[Any], params: Mapping[str, Any]) -> Staged:
+    arguments, params = bind_arguments(kernel, args, params)
+    facts, loc = Facts(), location_of(kernel)
+    rounds = 0
+    while rounds < MAX_TYPING_ROUNDS:
+        facts.forget_all_but_types()
+        try:
+            with deep_recursion(), np.errstate(all="ignore"):
+                program = _attempt(Stager(loc), kernel, arguments, params, facts)
+        except RestageError:
+            continue
+        if program:
+            check_written(
+                arguments, {m.name for m, _ in writes(program.body) if m.space == "dram"}, loc
+            )
+            return Staged(program, facts, arguments, params)
+        rounds += 1
+    raise CompileError(
+        "the types of the variables do not settle; start each in its final type, as in pir.f32(0)",
+        *loc,
+    )
+
+
+def _attempt(
+    s: Stager, kernel: Kernel, arguments: list[Argument], params: dict[str, Any], facts: Facts
+) -> Program | None:
+    """One round. It gives None if types widened, since even its errors may then be false."""
+    try:
+        program = _build(s, kernel, arguments, params, facts)
+    except RecursionError:
+        raise CompileError("the kernel is nested too deeply; split this line up", *s.loc) from None
+    except Error as error:
+        if s.merger.stale:
+            return None
+        error.file, error.line = error.file or s.loc.file, error.line or s.loc.line
+        raise error.with_traceback(None) from error.__cause__
+    return None if s.merger.stale else program
+
+
+def _build(
+    s: Stager, kernel: Kernel, arguments: list[Argument], params: dict[str, Any], facts: Facts
+) -> Program:
+    closure = calls.closure_of(s, kernel.function)
+    s.loc = loc = s.loc._replace(line=closure.definition.lineno)
+    parameters: list[Param | Memory] = [
+        Param(name=given.name, type=word_type(given.dtype), loc=loc)
+        if given.array is None
+        else Memory(
+            name=given.name, space="dram", dtype=given.dtype, shape=given.array.shape, loc=loc
+        )
+        for given in arguments
+    ]
+    values = [Scalar(p, p.type) if isinstance(p, Param) else memories.whole(p) for p in parameters]
+    result = calls.inline(s, closure, values, params, facts)
+    program = Program(name=kernel.__name__, loc=loc, parameters=parameters, body=s.block)
+    program.sources, program.returns_tuple = s.sources, isinstance(result, tuple)
+    for item in result if isinstance(result, tuple) else [] if result is None else [result]:
+        if not is_scalar(item):
+            raise CompileError(
+                f"a kernel returns nothing, a number or a tuple of numbers, not {describe(item)}; "
+                "write other results to an array argument"
+            )
+        program.results.append(s.word(item, type_of(item)))
+        program.result_types.append(type_of(item))
+    _name_memories(program)
+    connect_fifos(program.body, s.reader_lists)
+    return program
+
+
+def _name_memories(program: Program) -> None:
+    """Names the memories that no variable ever held."""
+    for statement in walk(program.body):
+        memory = statement.source if isinstance(statement, Copy) else None
+        memory = statement.memory if isinstance(statement, Alloc | Access) else memory
+        if memory and not memory.name:
+            memory.name = memory.space

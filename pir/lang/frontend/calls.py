@@ -1,0 +1,248 @@
+"""Stages calls: inlines the kernel's own functions, and runs the others at compile time."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from types import FunctionType, MethodType
+from typing import Any
+
+import numpy as np
+
+from pir.errors import CompileError
+from pir.graph.program import Loc
+from pir.lang import library
+from pir.lang.facts import Facts, snapshot
+from pir.lang.frontend import expressions, intrinsics, statements
+from pir.lang.frontend.stager import Frame, Region, Scope, Stager
+from pir.lang.frontend.values import RunTime, describe, find, run_time_part
+from pir.lang.frontend.variables import FALSE, RESULT, UNUSED
+from pir.lang.functions import call_numeric, is_numeric_function
+from pir.lang.kernel import Kernel, func, is_func
+from pir.lang.limits import MAX_CALL_DEPTH
+from pir.lang.source import Definition, bound_names, own_nodes, parameters_of, source_of
+
+# These only arrange what they are given, so they may be given run-time values.
+_ARRANGERS = (list, tuple, dict, zip, enumerate, reversed, iter, next, len, slice, partial)
+_ARRANGERS_OF_PIR = (library.task, library.static)
+_CHANGING_METHODS = {
+    *("append", "extend", "insert", "pop", "remove", "clear", "sort", "reverse"),
+    *("add", "discard", "update", "setdefault", "popitem", "fill", "put", "resize"),
+}
+
+
+@dataclass(eq=False)
+class Closure:
+    """A function that is inlined wherever it is called."""
+
+    stager: Stager
+    definition: Definition
+    file: str
+    scope: Scope
+    signature: inspect.Signature
+
+    @property
+    def __name__(self) -> str:
+        return getattr(self.definition, "name", "lambda")
+
+    def __call__(self, /, *args: Any, **keywords: Any) -> Any:
+        """A call from Python code that runs at compile time, such as the `key` of `sorted`."""
+        s = self.stager
+        with s.inside(emitted := [], region := Region("branch")):  # type: ignore[var-annotated]
+            result = inline(s, self, args, keywords, Facts())
+        if emitted or region.before or run_time_part(result) is not None:
+            raise CompileError(
+                f"`{self.__name__}` works on run-time values, so a function that runs at compile "
+                "time cannot call it; call it from the kernel, or mark its caller @pir.func"
+            )
+        return result
+
+
+def define(s: Stager, node: Definition) -> Any:
+    """Evaluates a nested `def` or a `lambda`."""
+    decorators = [expressions.evaluate(s, d) for d in getattr(node, "decorator_list", [])]
+    spec, parameter = node.args, inspect.Parameter
+    positional = [*spec.posonlyargs, *spec.args]
+    defaults = dict(
+        zip(positional[len(positional) - len(spec.defaults) :], spec.defaults, strict=True)
+    )
+    defaults |= {arg: d for arg, d in zip(spec.kwonlyargs, spec.kw_defaults, strict=True) if d}
+    groups = (
+        (parameter.POSITIONAL_ONLY, spec.posonlyargs),
+        (parameter.POSITIONAL_OR_KEYWORD, spec.args),
+        (parameter.VAR_POSITIONAL, [spec.vararg]),
+        (parameter.KEYWORD_ONLY, spec.kwonlyargs),
+        (parameter.VAR_KEYWORD, [spec.kwarg]),
+    )
+    values = {arg: expressions.evaluate(s, default) for arg, default in defaults.items()}
+    signature = inspect.Signature(
+        [
+            parameter(arg.arg, kind, default=values.get(arg, parameter.empty))
+            for kind, group in groups
+            for arg in group
+            if arg
+        ]
+    )
+    if any(decorator is not func for decorator in decorators):
+        raise CompileError("a nested function takes no decorator but @pir.func; remove it")
+    return Closure(s, node, s.loc.file, s.frame.scope, signature)
+
+
+def closure_of(s: Stager, function: FunctionType) -> Closure:
+    source = source_of(function)
+    s.sources[source.file] = source.text
+    signature = inspect.signature(function, follow_wrapped=False)
+    return Closure(s, source.definition, source.file, Scope(function), signature)
+
+
+def evaluate_call(s: Stager, node: ast.Call) -> Any:
+    function = expressions.evaluate(s, node.func)
+    overflows = s.overflows
+    args = expressions.evaluate_items(s, node.args)
+    keywords: dict[str, Any] = {}
+    for keyword in node.keywords:
+        value = expressions.evaluate(s, keyword.value)
+        more = {keyword.arg: value} if keyword.arg else expressions.in_python(dict, value)
+        if repeated := more.keys() & keywords.keys():
+            raise CompileError(f"the argument `{min(repeated)}` is given twice")
+        keywords |= more
+    if s.overflows != overflows and any(function is sized for sized in intrinsics.TAKE_SIZES):
+        raise CompileError("a size here overflows: a kernel's arithmetic wraps at 32 bits")
+    return _call(s, *unwrap(function, args, keywords), node)
+
+
+def unwrap(
+    function: Any, args: Sequence[Any], keywords: dict[str, Any]
+) -> tuple[Any, Sequence[Any], dict[str, Any]]:
+    """The plain function behind partial applications, kernels and methods, and its arguments."""
+    if isinstance(function, partial):
+        return unwrap(function.func, [*function.args, *args], function.keywords | keywords)
+    if isinstance(function, MethodType) and (
+        is_func(function.__func__) or isinstance(function.__self__, library.Fifo | library.Tracer)
+    ):
+        return function.__func__, [function.__self__, *args], keywords
+    return function, args, keywords
+
+
+def _call(
+    s: Stager, function: Any, args: Sequence[Any], keywords: dict[str, Any], node: ast.Call
+) -> Any:
+    if isinstance(function, Kernel):
+        function = closure_of(s, function.function)
+    elif is_func(function):
+        function = closure_of(s, function)
+    if isinstance(function, Closure):
+        return inline(s, function, args, keywords, s.facts.child(id(node)))
+    if isinstance(function, RunTime) or not callable(function):
+        raise CompileError(f"{describe(function)} cannot be called")
+    result = intrinsics.call(s, function, args, keywords, node)
+    if result is not NotImplemented:
+        return result
+    if not keywords and is_numeric_function(function):
+        return call_numeric(s, function, args, lambda a: _call_python(s, function, a, {}, None))
+    return _call_python(s, function, args, keywords, node)
+
+
+def _call_python(
+    s: Stager, function: Any, args: Sequence[Any], keywords: dict[str, Any], node: ast.Call | None
+) -> Any:
+    """Runs a call now. Unless it touches the kernel's own objects, the direct call replays it."""
+    name = getattr(function, "__name__", type(function).__name__)
+    receiver = getattr(function, "__self__", None)
+    given = [receiver, *args, *keywords.values()]
+    arranges = (
+        any(function is arranger for arranger in (*_ARRANGERS, *_ARRANGERS_OF_PIR))
+        or type(receiver) in (list, tuple, dict)
+        or (isinstance(function, type) and issubclass(function, tuple))
+    )
+    if not arranges and (found := run_time_part(given)) is not None:
+        own = isinstance(function, FunctionType) and not function.__module__.startswith(
+            ("pir.", "numpy")
+        )
+        advice = "mark it @pir.func" if own else "write it out with loops and operators"
+        raise CompileError(
+            f"`{name}` runs at compile time, so it cannot take {describe(found)}; {advice}"
+        )
+    if name in _CHANGING_METHODS and isinstance(receiver, list | dict | set | np.ndarray):
+        s.check_change(receiver)
+    guarded = [x for x in given if s.is_own(x) and not s.may_change(x)]
+    for value in guarded:
+        if isinstance(value, Iterator):
+            s.check_change(value)
+    before = [_fingerprint(value) for value in guarded]
+    result = expressions.in_python(function, *args, **keywords)
+    for value, fingerprint in zip(guarded, before, strict=True):
+        if _fingerprint(value) != fingerprint:
+            s.check_change(value)
+    tied = find(given, lambda x: s.is_own(x) or isinstance(x, RunTime | Closure)) is not None
+    if node and not tied and not isinstance(result, Iterator | library.Static):
+        s.facts.results[id(node)] = snapshot(result)
+    return s.made(result)
+
+
+def _fingerprint(container: Any) -> Any:
+    if isinstance(container, np.ndarray | bytearray):
+        return bytes(np.ascontiguousarray(container))
+    return [id(item) for item in (container.values() if isinstance(container, dict) else container)]
+
+
+@lru_cache(maxsize=1024)
+def _local_names(definition: Definition) -> list[str]:
+    body = definition.body if isinstance(definition.body, list) else [definition.body]
+    outer = set()
+    for node in own_nodes(body):
+        if isinstance(node, ast.Nonlocal | ast.Global):
+            outer.update(node.names)
+        elif isinstance(node, ast.Yield | ast.YieldFrom):
+            raise CompileError(
+                "a kernel cannot `yield`; write results to an array, or put them in a pir.fifo",
+                line=node.lineno,
+            )
+    names = [parameter.arg for parameter in parameters_of(definition)] + bound_names(body)
+    return [name for name in names if name not in outer]
+
+
+def inline(
+    s: Stager, closure: Closure, args: Sequence[Any], keywords: dict[str, Any], facts: Facts
+) -> Any:
+    definition = closure.definition
+    try:
+        bound = closure.signature.bind(*args, **keywords)
+    except TypeError as error:
+        raise CompileError(f"{closure.__name__}(): {error}") from None
+    bound.apply_defaults()
+    # A function may be re-entered with other functions as arguments, as `twice(twice(f))` does.
+    identity = (
+        definition,
+        closure.scope if closure.scope.parent else closure.scope.function,
+        *filter(callable, args),
+    )
+    if len(s.calls) >= MAX_CALL_DEPTH or identity in s.calls:
+        raise CompileError(
+            f"`{closure.__name__}` calls itself, and recursion cannot be inlined; write a loop, "
+            "with a pir.sram as its stack if it needs one"
+        )
+    s.calls.append(identity)
+    caller, loc = getattr(s, "frame", None), s.loc
+    s.loc = Loc(closure.file, definition.lineno)
+    scope = Scope(closure.scope.function, closure.scope)
+    scope.variables = {
+        name: s.new_variable(name, (facts, name)) for name in _local_names(definition)
+    }
+    returned = s.new_variable("returned", (facts, 0), FALSE)
+    s.frame = frame = Frame(scope, facts, returned, s.new_variable(RESULT, (facts, 1), UNUSED))
+    for parameter in parameters_of(definition):
+        s.assign(scope.variables[parameter.arg], bound.arguments[parameter.arg], parameter)
+    if isinstance(definition, ast.Lambda):
+        result = expressions.evaluate(s, definition.body)
+    else:
+        statements.stage_block(s, definition.body)
+        statements.unless(s, returned, lambda: statements.stage_return(s, None, definition.args))
+        result = s.value_of(frame.result.binding)
+    s.calls.pop()
+    if caller:
+        s.frame, s.loc = caller, loc
+    return result

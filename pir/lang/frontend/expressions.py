@@ -1,0 +1,346 @@
+"""Evaluates expressions: at compile time where it can, and into the program where it cannot."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Iterable, Iterator, Sized
+from functools import partial
+from itertools import islice
+from typing import Any
+
+from pir.errors import CompileError, Error
+from pir.graph.build import known
+from pir.graph.program import Const, Joined, Op, Value
+from pir.lang import library, numbers
+from pir.lang.facts import Kind, rebuild
+from pir.lang.frontend import calls, memories, messages, statements
+from pir.lang.frontend.arithmetic import require_scalar
+from pir.lang.frontend.stager import Scope, Stager
+from pir.lang.frontend.values import (
+    LoopRange,
+    Queue,
+    RunTime,
+    Scalar,
+    Text,
+    View,
+    describe,
+    flatten,
+    is_scalar,
+    kind_of,
+    run_time_part,
+    unflatten,
+    widest_kind,
+)
+from pir.lang.limits import MAX_ELEMENTS, MAX_UNROLL
+from pir.lang.source import OPERATORS
+
+
+def in_python(function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Any:
+    """Runs Python at compile time. What it raises is the kernel's mistake."""
+    try:
+        return function(*args, **keywords)
+    except Error:
+        raise
+    except Exception as error:
+        raise CompileError(f"{type(error).__name__} at compile time: {error}") from error
+
+
+def evaluate(s: Stager, node: ast.expr) -> Any:
+    before = s.visit(node)
+    value = _evaluate(s, node)
+    s.loc = before
+    return value
+
+
+def _evaluate(s: Stager, node: ast.expr) -> Any:
+    match node:
+        case ast.Constant(value):
+            return value
+        case ast.Name(name):
+            return s.read(name)
+        case ast.BinOp(left, op, right):
+            return operate(s, OPERATORS[type(op)], evaluate(s, left), evaluate(s, right))
+        case ast.Subscript(owner, index):
+            return subscript(s, evaluate(s, owner), evaluate(s, index), node)
+        case ast.Call():
+            return calls.evaluate_call(s, node)
+        case ast.Attribute(owner, name):
+            return _attribute(s, evaluate(s, owner), name)
+        case ast.UnaryOp(ast.Not(), operand):
+            return s.negate(test(s, operand))
+        case ast.UnaryOp(op, operand):
+            return operate(s, OPERATORS[type(op)], evaluate(s, operand))
+        case ast.Compare(left):
+            return _compare(s, evaluate(s, left), node, 0)
+        case ast.BoolOp(op, [left, right]):
+            first = evaluate(s, left)
+            if isinstance(op, ast.And):
+                return _choose(s, truth(s, first), lambda: evaluate(s, right), lambda: first, node)
+            return _choose(s, truth(s, first), lambda: first, lambda: evaluate(s, right), node)
+        case ast.IfExp(condition, then, otherwise):
+            sides = partial(evaluate, s, then), partial(evaluate, s, otherwise)
+            return _choose(s, test(s, condition), *sides, node)
+        case ast.NamedExpr(target, value):
+            return statements.assign_name(s, target.id, evaluate(s, value), target)
+        case ast.Slice(lower, upper, step):
+            return slice(*(part and evaluate(s, part) for part in (lower, upper, step)))
+        case ast.Tuple(items):
+            return tuple(evaluate_items(s, items))
+        case ast.List(items):
+            return s.made(evaluate_items(s, items))
+        case ast.Set(items):
+            return s.made(in_python(set, evaluate_items(s, items)))
+        case ast.Dict(keys, values):
+            entries: dict[Any, Any] = {}
+            for key, item in zip(keys, values, strict=True):
+                more = [(evaluate(s, key), evaluate(s, item))] if key else evaluate(s, item)
+                in_python(entries.update, more)
+            return s.made(entries)
+        case ast.ListComp() | ast.SetComp() | ast.GeneratorExp() | ast.DictComp():
+            return s.made(_comprehension(s, node))
+        case ast.JoinedStr():
+            return messages.f_string(s, node)
+        case ast.Lambda():
+            return calls.define(s, node)
+    raise CompileError(
+        "a kernel cannot `yield` or `await`; write results to an array, or put them in a pir.fifo"
+    )
+
+
+def evaluate_items(s: Stager, nodes: list[ast.expr]) -> list[Any]:
+    items = []
+    for node in nodes:
+        if isinstance(node, ast.Starred):
+            items += items_of(evaluate(s, node.value))
+        else:
+            items.append(evaluate(s, node))
+    return items
+
+
+def items_of(iterable: Any, limit: int = MAX_UNROLL) -> list[Any]:
+    """The items of a compile-time iterable."""
+    if isinstance(iterable, library.Static):
+        iterable = iterable.items
+    if isinstance(iterable, LoopRange):
+        bounds = iterable.start, iterable.stop, iterable.step
+        iterable = iterable if run_time_part(bounds) is not None else range(*bounds)
+    if isinstance(iterable, View | library.Table):
+        raise CompileError("a memory cannot be iterated over; write `for i in range(len(a))`")
+    if isinstance(iterable, RunTime):
+        raise CompileError(f"{describe(iterable)} cannot be unrolled at compile time")
+    items: list[Any] = in_python(lambda: list(islice(iterable, limit + 1)))
+    if len(items) > limit:
+        raise CompileError(
+            f"this would unroll more than {limit:,} items; use a loop over `range`"
+            + ("" if limit == MAX_UNROLL else ", or ask for it with pir.static")
+        )
+    return items
+
+
+def unrolled(s: Stager, iterable: Any, limit: int = MAX_UNROLL) -> list[Any]:
+    """The items of a loop, which uses up an iterator."""
+    source = iterable.items if isinstance(iterable, library.Static) else iterable
+    if isinstance(source, Iterator):
+        s.check_change(source)
+    return items_of(iterable, limit)
+
+
+def truth(s: Stager, value: Any) -> Any:
+    """A `bool`, or a boolean `Scalar`."""
+    if isinstance(value, RunTime):
+        return s.cast(value, "boolean")
+    return in_python(bool, value)
+
+
+def test(s: Stager, node: ast.expr) -> Any:
+    """The truth of an expression whose value is not otherwise needed."""
+    if not isinstance(node, ast.BoolOp):
+        return truth(s, evaluate(s, node))
+    left, right = node.values
+    return _short_circuit(s, type(node.op) is ast.And, test(s, left), lambda: test(s, right))
+
+
+def _short_circuit(s: Stager, conjunction: bool, first: Any, second: Callable[[], Any]) -> Any:
+    if conjunction:
+        return _choose(s, first, second, lambda: False)
+    return _choose(s, first, lambda: True, second)
+
+
+def _choose(
+    s: Stager,
+    condition: Any,
+    then: Callable[[], Any],
+    otherwise: Callable[[], Any],
+    node: ast.expr | None = None,
+) -> Any:
+    """`then() if condition else otherwise()`, evaluating only the side that is chosen."""
+    if not isinstance(condition, Scalar):
+        return then() if condition else otherwise()
+    sides: list[Any] = []
+    assignments = s.assignments
+    choice = s.branch(
+        condition.word, lambda: sides.append(then()), lambda: sides.append(otherwise())
+    )
+    kind = widest_kind(kind_of(sides[0]), kind_of(sides[1]))
+    if kind is None:
+        if sides[0] is sides[1]:
+            return sides[0]
+        raise CompileError(
+            f"a run-time condition cannot choose between {describe(sides[0])} and "
+            f"{describe(sides[1])}, only between numbers or tuples of them; use an `if` statement"
+        )
+    if node:
+        s.facts.kinds[id(node)] = kind
+    outer, words = s.block, []
+    for s.block, side in zip(choice.blocks(), sides, strict=True):
+        words.append([s.word(*pair) for pair in zip(flatten(side), flatten(kind), strict=True)])
+    s.block = outer
+    inner = choice.then + choice.otherwise
+    if assignments == s.assignments and all(isinstance(statement, Op) for statement in inner):
+        s.block[-1:] = inner
+        picks = zip(*words, flatten(kind), strict=True)
+        chosen = [_select(s, condition.word, *pick) for pick in picks]
+    else:
+        picks = zip(*words, flatten(kind), strict=True)
+        joins = [Joined(type=type, loc=s.loc, then=a, otherwise=b) for a, b, type in picks]
+        choice.joins += joins
+        chosen = list(joins)
+    value = unflatten(kind, iter(chosen))
+    return rebuild(sides[0], list(value)) if isinstance(value, tuple) else value
+
+
+def _select(s: Stager, condition: Value, then: Value, otherwise: Value, type: Kind) -> Value:
+    assert isinstance(type, str)
+    if type == "boolean" and (otherwise is condition or known(otherwise) == 0):
+        return s.op("and", condition, then, type=type)
+    if type == "boolean" and (then is condition or (isinstance(then, Const) and then.bits)):
+        return s.op("or", condition, otherwise, type=type)
+    return s.op("select", condition, then, otherwise, type=type)
+
+
+def operate(s: Stager, name: str, *operands: Any, in_place: bool = False) -> Any:
+    if all(map(is_scalar, operands)):
+        return s.operate(name, *operands)
+    if any(isinstance(operand, str | Text) for operand in operands):
+        if name == "add" and all(isinstance(operand, str | Text) for operand in operands):
+            return messages.concatenate(operands)
+        if run_time_part(operands) is not None:
+            raise CompileError("to put run-time values in a string, write an f-string")
+    if any(isinstance(operand, RunTime | library.Table) for operand in operands):
+        for operand in operands:
+            require_scalar(memories.as_view(s, operand))
+    if name == "mul":
+        _check_repetition(operands)
+    if in_place and hasattr(operands[0], f"__i{name}__"):
+        s.check_change(operands[0])
+    return s.made(in_python(numbers.python_operator(name, in_place), *operands))
+
+
+def _check_repetition(operands: Iterable[Any]) -> None:
+    length = 1
+    for operand in operands:
+        if isinstance(operand, list | tuple | str | int):
+            length *= len(operand) if isinstance(operand, Sized) else operand
+        else:
+            return
+    if length > MAX_ELEMENTS:
+        raise CompileError(f"a sequence may have {MAX_ELEMENTS:,} items, not {length:,}")
+
+
+def _compare(s: Stager, left: Any, node: ast.Compare, position: int) -> Any:
+    op, right = node.ops[position], evaluate(s, node.comparators[position])
+    if type(op) in OPERATORS:
+        result = operate(s, OPERATORS[type(op)], left, right)
+    elif len(node.ops) > 1:
+        raise CompileError("`is` and `in` cannot be chained with other comparisons; use `and`")
+    else:
+        result = _is(left, right) if isinstance(op, ast.Is | ast.IsNot) else _in(s, left, right)
+        result = s.negate(result) if isinstance(op, ast.IsNot | ast.NotIn) else result
+    if position + 1 == len(node.ops):
+        return result
+    return _short_circuit(s, True, truth(s, result), lambda: _compare(s, right, node, position + 1))
+
+
+def _is(left: Any, right: Any) -> bool:
+    if is_scalar(left) and is_scalar(right) and run_time_part((left, right)) is not None:
+        raise CompileError("`is` does not compare run-time numbers; use `==`")
+    return left is right
+
+
+def _in(s: Stager, item: Any, collection: Any) -> Any:
+    if is_scalar(item) and isinstance(collection, tuple | list | set | frozenset):
+        found: Any = False
+        for other in filter(is_scalar, collection):
+            found = s.operate("or", s.operate("eq", item, other), found)
+        return s.cast(found, "boolean")
+    if isinstance(item, RunTime) or isinstance(collection, RunTime):
+        raise CompileError(
+            "at run time `in` only looks for a number in a tuple or list; write comparisons, "
+            "such as `0 <= i < n`"
+        )
+    return in_python(lambda: item in collection)
+
+
+def subscript(s: Stager, owner: Any, index: Any, node: ast.AST) -> Any:
+    owner = memories.as_view(s, owner)
+    if isinstance(owner, View):
+        return memories.read(s, owner, index, node)
+    if isinstance(owner, RunTime):
+        raise CompileError(f"{describe(owner)} cannot be indexed")
+    check_compile_time_index(owner, index)
+    item = in_python(lambda: owner[index])
+    return s.made(item) if isinstance(owner, list) and isinstance(index, slice) else item
+
+
+def check_compile_time_index(owner: Any, index: Any) -> None:
+    parts = [(p.start, p.stop, p.step) if isinstance(p, slice) else p for p in flatten(index)]
+    if (found := run_time_part(parts)) is not None:
+        raise CompileError(
+            f"{describe(owner)} is a compile-time value and cannot be indexed by "
+            f"{describe(found)}; use pir.lut for a table, pir.sram for data that changes, or "
+            "pir.static for the loop"
+        )
+
+
+def _attribute(s: Stager, owner: Any, name: str) -> Any:
+    owner = memories.as_view(s, owner)
+    if isinstance(owner, View):
+        return memories.attribute(s, owner, name)
+    if isinstance(owner, Queue) and name not in ("put", "get", "peek"):
+        raise CompileError(f"a FIFO has put, get and peek, but no `{name}`")
+    if isinstance(owner, RunTime) and not isinstance(owner, Queue):
+        raise CompileError(f"{describe(owner)} has no attribute `{name}` in a kernel")
+    return in_python(getattr, owner, name)
+
+
+def _comprehension(
+    s: Stager, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
+) -> Any:
+    """Unrolls a comprehension. A generator expression is evaluated at once, like a list."""
+    outer = s.frame.scope
+    scope = Scope(outer.function, outer)
+    for clause in node.generators:
+        for target in ast.walk(clause.target):
+            if isinstance(target, ast.Name):
+                scope.variables[target.id] = s.new_variable(target.id, (s.facts, id(target)))
+    items: list[Any] = []
+
+    def run(clauses: list[ast.comprehension]) -> None:
+        if not clauses:
+            pair = isinstance(node, ast.DictComp) and [node.key, node.value]
+            items.append(evaluate_items(s, pair) if pair else evaluate(s, node.elt))  # type: ignore[union-attr]
+            return
+        clause = clauses[0]
+        s.facts.unrolled.add(id(clause))
+        iterable = unrolled(s, evaluate(s, clause.iter))
+        s.frame.scope = scope
+        for number, item in enumerate(iterable):
+            with s.using(s.facts.child(id(clause), number)):
+                statements.assign(s, clause.target, item)
+                if all(test(s, condition) for condition in clause.ifs):
+                    run(clauses[1:])
+
+    run(node.generators)
+    s.frame.scope = outer
+    build = {ast.ListComp: list, ast.SetComp: set, ast.DictComp: dict, ast.GeneratorExp: iter}
+    return in_python(build[type(node)], items)  # type: ignore[arg-type]

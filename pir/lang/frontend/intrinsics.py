@@ -1,0 +1,192 @@
+"""Stages calls of the `pir` library, and of the built-ins that mean something on the chip."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import math
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from pir.errors import CompileError, FitError
+from pir.graph.build import word_type
+from pir.graph.program import Alloc, Load, Memory, Store
+from pir.lang import library
+from pir.lang.frontend import memories, messages, tasks
+from pir.lang.frontend.stager import Stager
+from pir.lang.frontend.values import LoopRange, Queue, Scalar, View, describe, run_time_part
+from pir.lang.limits import MAX_ELEMENTS, MAX_PAR
+
+TAKE_SIZES = (library.sram, library.fifo, library.static)
+
+
+def call(
+    s: Stager, function: Any, args: Sequence[Any], keywords: dict[str, Any], node: ast.Call
+) -> Any:
+    """The result of a call, or `NotImplemented` if it is not one of those staged here."""
+    if _is_debugger(function):
+        return None
+    handler = _HANDLERS.get(function) if isinstance(function, Hashable) else None
+    if handler is None:
+        return NotImplemented
+    if function not in (range, len, reversed):
+        signature = _PRINT if function is print else inspect.signature(function)
+        try:
+            bound = signature.bind(*args, **keywords)
+        except TypeError as error:
+            raise CompileError(f"{function.__name__}(): {error}") from None
+        args, keywords = bound.args, bound.kwargs
+    elif keywords:
+        raise CompileError(
+            f"{function.__name__}() takes no keyword; for `par` or `sequential`, use pir.range"
+        )
+    return handler(s, node, *args, **keywords)
+
+
+def _is_debugger(function: Any) -> bool:
+    return function is breakpoint or getattr(function, "__name__", "") == "set_trace"
+
+
+def _count(value: Any, role: str, least: int) -> int:
+    if not isinstance(value, int | np.integer):
+        advice = "; make it a keyword-only parameter" if isinstance(value, Scalar) else ""
+        raise CompileError(f"{role} must be a compile-time integer, not {describe(value)}{advice}")
+    if value < least:
+        raise CompileError(f"{role} must be at least {least}, not {value}")
+    return int(value)
+
+
+def _par(value: Any) -> int:
+    par = _count(value, "`par`", 1)
+    if par > MAX_PAR:
+        raise CompileError(f"`par` may be at most {MAX_PAR:,}, not {par:,}; reduce it")
+    return par
+
+
+def _chip_range(
+    s: Stager, _: ast.Call, *bounds: Any, par: Any = 1, sequential: Any = False
+) -> LoopRange:
+    if not 1 <= len(bounds) <= 3:
+        raise CompileError("a range takes (stop), (start, stop) or (start, stop, step)")
+    for bound in bounds:
+        s.integer(bound, "a bound of a range")
+    given = [s.cast(bound, "i32") for bound in bounds]
+    start, stop, step = [0, *given, 1] if len(given) == 1 else [*given, 1][:3]
+    moves = s.operate("ne", step, 0)
+    if moves is False:
+        raise CompileError("the step of a range must not be zero")
+    s.require(moves, "the step of a range must not be zero")
+    return LoopRange(start, stop, step, _par(par), bool(sequential))
+
+
+def _range(s: Stager, node: ast.Call, *bounds: Any) -> Any:
+    span = _chip_range(s, node, *bounds)
+    return span if run_time_part(bounds) is not None else range(span.start, span.stop, span.step)
+
+
+def _reversed(s: Stager, _: ast.Call, *args: Any) -> Any:
+    match args:
+        case [range() as span]:
+            return span[::-1]
+        case [LoopRange(start, stop, step, par, sequential)]:
+            if isinstance(step, Scalar) or step != 1:
+                raise CompileError("only a range with step 1 can be reversed; give a negative step")
+            last, before = s.operate("sub", stop, 1), s.operate("sub", start, 1)
+            return LoopRange(last, before, -1, par, sequential)
+    return NotImplemented
+
+
+def _len(s: Stager, _: ast.Call, *args: Any) -> Any:
+    view = memories.as_view(s, args[0]) if len(args) == 1 else None
+    if isinstance(view, View) and view.dims:
+        return memories.attribute(s, view, "shape")[0]
+    if isinstance(view, Queue):
+        raise CompileError("a FIFO's length depends on timing; count what is put in a variable")
+    if isinstance(view, Scalar | LoopRange):
+        raise CompileError(f"{describe(view)} has no length in a kernel")
+    return NotImplemented
+
+
+def _allocate(s: Stager, node: ast.Call, memory: Memory) -> Memory:
+    if (size := math.prod(memory.shape)) > MAX_ELEMENTS:
+        raise FitError(
+            f"this pir.{memory.space} has {size:,} elements, {size - MAX_ELEMENTS:,} over the "
+            f"limit of {MAX_ELEMENTS:,} for on-chip memory; reduce its size"
+        )
+    s.facts.memories[id(node)] = memory
+    s.emit(Alloc(memory=memory))
+    return memory
+
+
+def _sram(s: Stager, node: ast.Call, dtype: Any, *shape: Any) -> View:
+    if len(shape) == 1 and isinstance(shape[0], tuple | list):
+        shape = tuple(shape[0])
+    name = library.dtype_named(dtype)
+    if not shape:
+        raise CompileError("a scratchpad needs a shape, as in pir.sram(pir.f32, 64)")
+    sizes = tuple(_count(size, "the size of a scratchpad", 0) for size in shape)
+    memory = Memory(name="", space="sram", dtype=name, shape=sizes, loc=s.loc)
+    return memories.whole(_allocate(s, node, memory))
+
+
+def _lut(s: Stager, node: ast.Call, array: Any) -> View:
+    if (found := run_time_part(array)) is not None:
+        raise CompileError(
+            f"pir.lut takes compile-time values, not {describe(found)}; copy it to a pir.sram, or "
+            "pass the array as a keyword-only parameter"
+        )
+    table = array if isinstance(array, library.Table) else library.lut(array)
+    s.facts.results[id(node)] = table
+    view: View = memories.as_view(s, table)
+    return view
+
+
+def _copy(s: Stager, node: ast.Call, dst: Any, src: Any, par: Any = memories.COPY_PAR) -> None:
+    dst = memories.as_view(s, dst)
+    if not isinstance(dst, View):
+        raise CompileError(f"pir.copy writes to a memory or a slice of one, not {describe(dst)}")
+    sliced = [isinstance(arg, ast.Subscript) for arg in (*node.args, None, None)]
+    memories.copy(s, dst, src, _par(par), node, (sliced[0], sliced[1]))
+
+
+def _fifo(s: Stager, node: ast.Call, dtype: Any, depth: Any) -> Queue:
+    shape = (_count(depth, "the depth of a FIFO", 1),)
+    memory = Memory(name="", space="fifo", dtype=library.dtype_named(dtype), shape=shape, loc=s.loc)
+    s.facts.readers[id(node)] = s.reader_lists[memory] = []
+    return Queue(_allocate(s, node, memory))
+
+
+def _put(s: Stager, _: ast.Call, queue: Queue, value: Any) -> None:
+    s.emit(Store(memory=queue.memory, value=s.word(value, queue.memory.dtype)))
+
+
+def _get(s: Stager, node: ast.Call, queue: Queue, peek: bool = False) -> Scalar:
+    load = s.emit(Load(memory=queue.memory, type=word_type(queue.memory.dtype), peek=peek))
+    s.facts.readers[id(node)] = s.reader_lists[load] = []
+    return Scalar(load, load.type)
+
+
+_PRINT = inspect.signature(lambda *values, sep=None, end=None, file=None, flush=False: None)
+_HANDLERS: dict[Hashable, Callable[..., Any]] = {
+    range: _range,
+    reversed: _reversed,
+    len: _len,
+    print: lambda s, _, *values, **options: messages.stage_print(s, *values, **options),
+    library.range: _chip_range,
+    library.sram: _sram,
+    library.lut: _lut,
+    library.copy: _copy,
+    library.fifo: _fifo,
+    library.parallel: lambda s, node, *given: tasks.stage_parallel(s, node, given),
+    library.Fifo.put: _put,
+    library.Fifo.get: _get,
+    library.Fifo.peek: partial(_get, peek=True),
+    library.Tracer.trace_string: lambda s, _, *args: messages.trace_string(s, *args),
+    library.Tracer.trace_u32: lambda s, _, t, value: messages.trace_number(s, t, value, "u32"),
+    library.Tracer.trace_i32: lambda s, _, t, value: messages.trace_number(s, t, value, "i32"),
+    library.Tracer.trace_f32: lambda s, _, t, value: messages.trace_number(s, t, value, "f32"),
+    library.Tracer.trace_timestamp: lambda s, _, tracer: messages.trace_timestamp(s, tracer),
+}

@@ -1,0 +1,226 @@
+"""Stages `for` and `while` loops, and unrolls those over compile-time values."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from pir.errors import CompileError
+from pir.graph.build import constant, known, new_carry, surely_iterates
+from pir.graph.program import Index, Loop, Value
+from pir.lang import library
+from pir.lang.frontend import expressions, statements
+from pir.lang.frontend.stager import LoopFlags, Region, Stager
+from pir.lang.frontend.values import LoopRange, Scalar
+from pir.lang.frontend.variables import FALSE, TRUE, Assigned, open_header
+from pir.lang.limits import MAX_IMPLICIT_UNROLL, MAX_UNROLL
+from pir.lang.source import bound_names, own_nodes
+
+
+def stage_for(s: Stager, node: ast.For) -> None:
+    iterable = expressions.evaluate(s, node.iter)
+    if isinstance(iterable, range):
+        iterable = LoopRange(iterable.start, iterable.stop, iterable.step)
+    if isinstance(iterable, LoopRange):
+        _stage_counted(s, node, iterable)
+    else:
+        _unroll(s, node, iterable)
+
+
+def _new_flags(s: Stager, node: ast.stmt) -> LoopFlags:
+    leaving, skipping = (
+        s.new_variable(name, (s.facts, id(node), name), FALSE) for name in ("leaving", "skipping")
+    )
+    return LoopFlags(leaving, skipping)
+
+
+def _unroll(s: Stager, node: ast.For, iterable: Any) -> None:
+    limit = MAX_UNROLL if isinstance(iterable, library.Static) else MAX_IMPLICIT_UNROLL
+    items = expressions.unrolled(s, iterable, limit)
+    s.facts.unrolled.add(id(node))
+    flags, returned, loc = _new_flags(s, node), s.frame.returned.binding, s.loc
+
+    def iterate(number: int) -> None:
+        s.bind(flags.skipping, FALSE)
+        with s.using(s.facts.child(id(node), number)):
+            statements.assign(s, node.target, items[number])
+            statements.stage_block(s, node.body)
+
+    s.frame.loops.append(flags)
+    for number in range(len(items)):
+        s.loc = loc
+        statements.unless(s, flags.leaving, partial(iterate, number))
+    s.frame.loops.pop()
+    if s.frame.returned.binding is not returned:
+        if flags.leaving.binding is TRUE and not flags.breaks:
+            s.bind(s.frame.returned, TRUE)
+        _pass_return_on(s, flags)
+    _stage_else(s, node, flags)
+
+
+def _stage_counted(s: Stager, node: ast.For, span: LoopRange) -> None:
+    if not isinstance(node.target, ast.Name):
+        raise CompileError("a loop over a range has one index, which must be a name")
+    bounds = span.start, span.stop, span.step
+    start, stop, step = (s.integer(bound, "a bound of a range") for bound in bounds)
+    index = Index(type="i32", name=node.target.id, loc=s.loc)
+    loop = Loop(index=index, start=start, stop=stop, step=step, body=[], loc=s.loc)
+    loop.par, loop.sequential = span.par, span.sequential
+    entered = surely_iterates(loop)
+
+    def proceed(flags: LoopFlags) -> Any:
+        if flags.leaving.binding is FALSE:
+            return None
+        loop.stop, loop.exit = None, flags.exit
+        staying = s.negate(s.value_of(flags.leaving.binding))
+        more = _has_next(s, index, stop, step)
+        return Scalar(s.op("and", s.word(staying, "boolean"), more, type="boolean"), "boolean")
+
+    def begin() -> None:
+        statements.assign(s, node.target, Scalar(index, "i32"))
+
+    def enter() -> Value:
+        return constant(1, "boolean") if entered else _has_any(s, start, stop, step)
+
+    _stage_loop(s, node, loop, entered, begin, proceed, enter)
+
+
+def _by_direction(
+    s: Stager, step: Value, up: Callable[[], Value], down: Callable[[], Value]
+) -> Value:
+    stride = known(step)
+    if stride is not None:
+        return up() if stride > 0 else down()
+    rising = s.op("ilt", constant(0), step, type="boolean")
+    return s.op("select", rising, up(), down(), type="boolean")
+
+
+def _has_any(s: Stager, start: Value, stop: Value, step: Value) -> Value:
+    less = partial(s.op, "ilt", type="boolean")
+    return _by_direction(s, step, lambda: less(start, stop), lambda: less(stop, start))
+
+
+def _has_next(s: Stager, index: Value, stop: Value, step: Value) -> Value:
+    """Compares the distance left with the step, since `index + step` may overflow."""
+    if known(step) in (1, -1):
+        return _has_any(s, s.op("iadd", index, step), stop, step)
+    less = partial(s.op, "ult", type="boolean")
+    return _by_direction(
+        s,
+        step,
+        lambda: less(step, s.op("isub", stop, index)),
+        lambda: less(s.offset(constant(0), step, -1), s.op("isub", index, stop)),
+    )
+
+
+def stage_while(s: Stager, node: ast.While) -> None:
+    """The condition is staged twice: before the loop, and at the end of its body."""
+
+    def condition(number: int) -> Any:
+        with s.using(s.facts.child(id(node), number)):
+            return expressions.test(s, node.test)
+
+    first = condition(0)
+    if first is False:
+        statements.stage_block(s, node.orelse)
+        return
+    index = Index(type="i32", loc=s.loc)
+    loop = Loop(index=index, start=constant(0), stop=None, step=constant(1), body=[], loc=s.loc)
+    loop.kind = "while"
+    always = False
+
+    def proceed(flags: LoopFlags) -> Any:
+        again = s.new_variable("proceed", (s.facts, id(node), "proceed"), FALSE)
+
+        def retest() -> None:
+            nonlocal always
+            holds = condition(1)
+            always = first is True and holds is True
+            s.bind(again, Assigned(holds))
+
+        statements.unless(s, flags.leaving, retest)
+        if always and not flags.breaks:
+            flags.endless = True
+        return None if always and flags.exit is None else s.value_of(again.binding)
+
+    _stage_loop(
+        s, node, loop, first is True, lambda: None, proceed, lambda: s.word(first, "boolean")
+    )
+
+
+def _stage_loop(
+    s: Stager,
+    node: ast.For | ast.While,
+    loop: Loop,
+    entered: bool,
+    begin: Callable[[], None],
+    proceed: Callable[[LoopFlags], Any],
+    enter: Callable[[], Value],
+) -> None:
+    """Stages a run-time loop. `entered` says that it surely has an iteration.
+
+    `proceed` ends the body, and gives whether there is another iteration, or None if the loop
+    needs no such carry. `enter` then gives whether there is a first.
+    """
+    frame, site = s.frame, id(node)
+    parts = [node.target if isinstance(node, ast.For) else node.test, *node.body]
+    region = Region("loop", carried=s.facts.carried.setdefault(site, []))
+    changed = [frame.scope.lookup(name) for name in bound_names(parts)]
+    changed += [s.variables[key] for key in region.carried if key in s.variables]
+    if any(isinstance(part, ast.Return) for part in own_nodes(node.body)):
+        changed += [frame.returned, frame.result]
+    headers = {}
+    for variable in dict.fromkeys(filter(None, changed)):
+        region.before[variable] = variable.binding
+        hint = s.facts, (site, variable.key)
+        variable.binding = headers[variable] = open_header(
+            variable.name, loop, variable.binding, hint
+        )
+
+    with s.inside(loop.body, region):
+        flags = _new_flags(s, node)
+        frame.loops.append(flags)
+        begin()
+        statements.stage_block(s, node.body)
+        s.loc = loop.loc
+        again = proceed(flags)
+        frame.loops.pop()
+    if again is not None:
+        loop.proceed = new_carry(loop, enter(), "boolean", "proceed")
+        loop.proceed.next = s.word(again, "boolean")
+    s.emit(loop)
+
+    if node.orelse:
+        left = open_header("left", loop, FALSE)
+        flags.leaving.binding = s.merger.close_header(left, flags.leaving.binding, entered)
+        flags.leaving.depth = len(s.regions)
+    for variable, header in headers.items():
+        end, variable.binding = variable.binding, region.before[variable]
+        after = s.merger.close_header(header, end, entered)
+        if end is not header:
+            s.bind(variable, after)
+    if flags.endless:
+        s.bind(frame.returned, TRUE)
+    if flags.endless or frame.returned.binding is not region.before.get(
+        frame.returned, frame.returned.binding
+    ):
+        _pass_return_on(s, flags)
+    _stage_else(s, node, flags)
+
+
+def _pass_return_on(s: Stager, inner: LoopFlags) -> None:
+    """A `return` that left one loop leaves the loop around it too."""
+    if s.frame.loops:
+        outer = s.frame.loops[-1]
+        outer.exit = outer.exit or inner.exit
+        s.bind(outer.leaving, s.frame.returned.binding)
+        s.bind(outer.skipping, s.frame.returned.binding)
+
+
+def _stage_else(s: Stager, node: ast.For | ast.While, flags: LoopFlags) -> None:
+    if node.orelse and flags.breaks:
+        statements.unless(s, flags.leaving, lambda: statements.stage_block(s, node.orelse))
+    else:
+        statements.stage_block(s, node.orelse)

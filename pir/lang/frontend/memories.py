@@ -1,0 +1,267 @@
+"""Stages subscripts of memories: element accesses, views, and copies between views."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import replace
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from pir.errors import CompileError
+from pir.graph.build import MASK, constant, known, word_type
+from pir.graph.program import Axis, Bounds, Copy, Load, Memory, Op, Store, Value
+from pir.lang import library, numbers
+from pir.lang.frontend.stager import Stager
+from pir.lang.frontend.values import Dim, Scalar, View, describe, is_scalar, run_time_part
+
+COPY_PAR = 16
+
+
+def whole(memory: Memory) -> View:
+    dims = [Dim(axis, 1, constant(size), whole=True) for axis, size in enumerate(memory.shape)]
+    return View(memory, [constant(0) for _ in dims], dims)
+
+
+def as_view(s: Stager, value: Any) -> Any:
+    """Gives a table its memory, and leaves anything else alone."""
+    if not isinstance(value, library.Table):
+        return value
+    if value not in s.tables:
+        array = value.array
+        words = array.view(np.uint32) if array.dtype.kind == "f" else array.astype(np.int64) & MASK
+        dtype = library.dtype_named(array.dtype)
+        table = Memory(name="", space="lut", dtype=dtype, shape=array.shape, loc=s.loc)
+        table.words = words.ravel().tolist()
+        s.tables[value] = whole(table)
+    return s.tables[value]
+
+
+def attribute(s: Stager, view: View, name: str) -> Any:
+    if name == "dtype":
+        return numbers.DTYPES[view.memory.dtype]
+    if name == "ndim":
+        return len(view.dims)
+    if name == "itemsize":
+        return numbers.DTYPES[view.memory.dtype].itemsize
+    if name not in ("shape", "size"):
+        raise CompileError(
+            f"in a kernel, {describe(view)} has shape, size, ndim, dtype and itemsize, but no "
+            f"`{name}`; write a loop over its elements"
+        )
+    shape = tuple(_length(s, dim) for dim in view.dims)
+    if name == "shape":
+        return shape
+    return reduce(lambda product, length: s.operate("mul", product, length), shape, 1)
+
+
+def _length(s: Stager, dim: Dim) -> Any:
+    length = known(dim.length)
+    return s.operate("max", Scalar(dim.length, "i32") if length is None else length, 0)
+
+
+def read(s: Stager, view: View, index: Any, node: ast.AST) -> Any:
+    part, is_element = _select(s, view, index, node)
+    return _load(s, part) if is_element else part
+
+
+def _load(s: Stager, element: View) -> Scalar:
+    type = word_type(element.memory.dtype)
+    return Scalar(s.emit(Load(memory=element.memory, indices=element.starts, type=type)), type)
+
+
+def write(s: Stager, view: View, index: Any, value: Any, node: ast.AST, just_sliced: bool) -> None:
+    part, is_element = _select(s, view, index, node)
+    if is_element:
+        _check_writable(part)
+        word = s.word(as_view(s, value), part.memory.dtype)
+        s.emit(Store(memory=part.memory, indices=part.starts, value=word))
+    else:
+        copy(s, part, value, COPY_PAR, node, (True, just_sliced))
+
+
+def _check_writable(view: View) -> None:
+    if view.memory.space == "lut":
+        raise CompileError(f"{describe(view)} is constant; copy it to a pir.sram to change it")
+
+
+def _select(s: Stager, view: View, index: Any, node: ast.AST) -> tuple[View, bool]:
+    """Applies a subscript, and tells whether it names one element."""
+    parts = index if isinstance(index, tuple) else (index,)
+    spanned = sum(part is not None and part is not ... for part in parts)
+    if spanned > len(view.dims) or sum(part is ... for part in parts) > 1:
+        raise CompileError(f"{describe(view)} has {len(view.dims)} axes here, and too many indices")
+    is_element = len(parts) == len(view.dims) and all(map(is_scalar, parts))
+    result, remaining = View(view.memory, list(view.starts), []), list(view.dims)
+    for position, part in enumerate(parts):
+        if part is None:
+            result.dims.append(Dim(None, 0, constant(1)))
+        elif part is ...:
+            result.dims += [remaining.pop(0) for _ in range(len(view.dims) - spanned)]
+        else:
+            cut = _Cut(s, result, remaining.pop(0), node, position)
+            if isinstance(part, slice):
+                cut.take_slice(part)
+            else:
+                cut.take_index(part, is_element)
+    result.dims += remaining
+    return result, is_element
+
+
+class _Cut:
+    """Applies one part of a subscript to one axis, extending `view`."""
+
+    def __init__(self, s: Stager, view: View, dim: Dim, node: ast.AST, position: int) -> None:
+        self.s, self.view, self.dim, self.node, self.position = s, view, dim, node, position
+
+    def take_index(self, index: Any, is_element: bool) -> None:
+        word = self._place(index, 0)
+        if not (is_element and self.dim.whole):
+            self._check(word, is_end=False, implied=True)
+        self._advance(word)
+
+    def take_slice(self, part: slice) -> None:
+        s, dim = self.s, self.dim
+        step = 1 if part.step is None else known(s.integer(part.step, "the step of a slice"))
+        if not step:
+            raise CompileError(
+                "the step of a slice must be a compile-time integer other than 0; for a run-time "
+                "stride, write a loop over the elements"
+            )
+        if part.start is None and part.stop is None and step == 1:
+            self.view.dims.append(dim)
+            return
+        size = s.word(_length(s, dim), "i32")
+        if part.start is None:
+            start = constant(0) if step > 0 else s.offset(size, constant(-1))
+        else:
+            start = self._place(part.start, 0)
+            self._check(start, is_end=step > 0, implied=True)
+        if part.stop is None:
+            stop = size if step > 0 else constant(-1)
+        else:
+            stop = self._place(part.stop, 1)
+            self._check(stop, is_end=True, implied=step == 1)
+        length = _distance(s, start, stop) if step > 0 else _distance(s, stop, start)
+        if abs(step) > 1:
+            count = known(length)
+            rounded_up = s.operate(
+                "add", Scalar(length, "i32") if count is None else count, abs(step) - 1
+            )
+            length = s.word(s.operate("floordiv", rounded_up, abs(step)), "i32")
+        self._advance(start)
+        self.view.dims.append(Dim(dim.axis, dim.step * step, length))
+
+    def _place(self, index: Any, end: int) -> Value:
+        """An index or an end of a slice. A compile-time negative one counts from the end."""
+        s = self.s
+        word = s.integer(index, "an index")
+        if isinstance(index, Scalar) or index >= 0:
+            return word
+        s.facts.from_end.setdefault(id(self.node), set()).add((self.position, end))
+        moved = s.operate("add", _length(s, self.dim), index)
+        return word if not isinstance(moved, Scalar) and moved < 0 else s.word(moved, "i32")
+
+    def _check(self, word: Value, is_end: bool, implied: bool) -> None:
+        """`implied` says that the check passes if all the selected elements exist."""
+        s, memory = self.s, self.view.memory
+        place, size = known(word), known(self.dim.length)
+        if size is None:
+            length = _length(s, self.dim)
+            inside = s.operate("le" if is_end else "lt", Scalar(word, "u32"), length)
+            name = memory.name.replace("{", "{{").replace("}", "}}")
+            message = f"index {{0}} is out of range for a slice of `{name}` with length {{1}}"
+            s.require(inside, message, word, length.word)
+        elif place is None or not 0 <= place < max(size, 0) + is_end:
+            limit, axis = max(size, 0) + is_end, self.dim.axis or 0
+            check = s.emit(Bounds(value=word, limit=limit, memory=memory, axis=axis))
+            if implied and self.dim.whole:
+                self.view.checks.append(check)
+
+    def _advance(self, count: Value) -> None:
+        axis, starts = self.dim.axis, self.view.starts
+        if axis is not None:
+            starts[axis] = self.s.offset(starts[axis], count, self.dim.step)
+
+
+def _distance(s: Stager, start: Value, stop: Value) -> Value:
+    if isinstance(stop, Op) and stop.opcode == "iadd" and start in stop.args:
+        return stop.args[1 - stop.args.index(start)]
+    return s.offset(stop, start, -1)
+
+
+def copy(
+    s: Stager, target: View, source: Any, par: int, node: ast.AST, just_sliced: tuple[bool, bool]
+) -> None:
+    """`just_sliced` says, for each side, that the view was made for this copy alone."""
+    _check_writable(target)
+    dtype = target.memory.dtype
+    if isinstance(source, list | tuple | range | np.ndarray):
+        if run_time_part(source) is not None:
+            raise CompileError("a slice cannot be assigned run-time items; assign them one by one")
+        source = _constant_tile(source, target)
+    source = as_view(s, source)
+    statement = Copy(
+        target=target.memory,
+        target_starts=target.starts,
+        target_axes=_axes(target, target.dims),
+        extents=[dim.length for dim in target.dims],
+        par=par,
+    )
+    checks = list(target.checks) if just_sliced[0] else []
+    if isinstance(source, View):
+        statement.source, statement.source_starts = source.memory, source.starts
+        statement.source_axes = _axes(source, _broadcast(s, target, source, node))
+        checks += source.checks if just_sliced[1] else []
+    else:
+        statement.value = s.word(source, dtype)
+    checks = [check for check in checks if check in s.block]
+    if checks and statement.extents:
+        shortest = reduce(lambda a, b: s.op("imin", a, b), statement.extents)
+        for check in checks:
+            s.block.remove(check)
+            s.block.append(replace(check, extent=shortest))
+    s.emit(statement)
+
+
+def _constant_tile(items: Any, target: View) -> library.Table:
+    try:
+        array = np.array(items, ndmin=1)
+    except ValueError as error:
+        raise CompileError(f"these items do not form an array: {error}") from None
+    if array.dtype.kind not in "biuf":
+        raise CompileError("a slice can be assigned only numbers, or another memory")
+    return library.Table(numbers.cast_array(array, target.memory.dtype))
+
+
+def _broadcast(s: Stager, target: View, source: View, node: ast.AST) -> list[Dim]:
+    """The source's axis for each of the target's, matched from the last as in NumPy."""
+    still = Dim(None, 0, constant(1))
+    rank = max(len(target.dims), len(source.dims))
+    targets, sources = ([still] * (rank - len(v.dims)) + v.dims for v in (target, source))
+    stretched = s.facts.stretched.setdefault(id(node), set())
+    matched = []
+    for position, (to, dim) in enumerate(zip(targets, sources, strict=True)):
+        if known(dim.length) == 1 and known(to.length) != 1:
+            stretched.add(rank - 1 - position)
+            dim = still
+        elif to.length is not dim.length:
+            lengths = _length(s, dim), _length(s, to)
+            same = s.operate("eq", *lengths)
+            message = "a slice of length {0} cannot be copied to one of length {1}"
+            if same is False and not any(
+                known(c.value) is not None for c in target.checks + source.checks
+            ):
+                raise CompileError(message.format(*lengths))
+            s.require(same, message, *(s.word(length, "i32") for length in lengths))
+        matched.append(dim)
+    return matched[rank - len(target.dims) :]
+
+
+def _axes(view: View, dims: list[Dim]) -> list[Axis]:
+    axes = [Axis(None) for _ in view.starts]
+    for extent, dim in enumerate(dims):
+        if dim.axis is not None:
+            axes[dim.axis] = Axis(extent, dim.step)
+    return axes

@@ -1,0 +1,271 @@
+"""The state of the front end as it walks a kernel: scopes, open regions and the growing program."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from types import FunctionType
+from typing import Any, Literal
+
+import numpy as np
+
+from pir.errors import CompileError
+from pir.graph.build import constant
+from pir.graph.program import Assert, Block, If, Load, Loc, Memory, Op, Value
+from pir.lang.facts import Facts, widen
+from pir.lang.frontend.arithmetic import Emitter
+from pir.lang.frontend.values import Queue, Scalar, View, describe, kind_of, widest_kind
+from pir.lang.frontend.variables import (
+    RESULT,
+    UNBOUND,
+    Assigned,
+    Binding,
+    Merger,
+    Variable,
+    join,
+)
+from pir.lang.limits import MAX_STEPS
+
+MUTABLE = (list, dict, set, bytearray, np.ndarray, Iterator)
+
+
+class RestageError(Exception):
+    """The facts have grown in a way that makes the rest of this round pointless."""
+
+
+@dataclass(eq=False)
+class Scope:
+    """The variables of one call or comprehension. Other names are those of `function`."""
+
+    function: FunctionType
+    parent: Scope | None = None
+    variables: dict[str, Variable] = field(default_factory=dict)
+
+    def lookup(self, name: str) -> Variable | None:
+        if name in self.variables or self.parent is None:
+            return self.variables.get(name)
+        return self.parent.lookup(name)
+
+
+@dataclass(eq=False)
+class LoopFlags:
+    leaving: Variable  # after a `break` or `return`
+    skipping: Variable  # after those or a `continue`
+    exit: Loc | None = None
+    breaks: bool = False
+    endless: bool = False  # only a `return` can end it
+
+
+@dataclass(eq=False)
+class Frame:
+    """One inlined call."""
+
+    scope: Scope
+    facts: Facts
+    returned: Variable
+    result: Variable
+    loops: list[LoopFlags] = field(default_factory=list)
+
+    @property
+    def skipping(self) -> Variable:
+        """Whether a jump has passed over the statement at hand."""
+        return self.loops[-1].skipping if self.loops else self.returned
+
+
+@dataclass(eq=False)
+class Region:
+    """A branch, a loop's body or a task: code that does not simply run once, in order."""
+
+    kind: Literal["branch", "loop", "task"]
+    before: dict[Variable, Binding] = field(default_factory=dict)  # the outer variables it assigns
+    reads: dict[Variable, Loc] = field(default_factory=dict)  # of a task
+    carried: list[Hashable] = field(default_factory=list)  # of a loop: its `Facts.carried`
+
+
+class Stager(Emitter):
+    frame: Frame
+
+    def __init__(self, loc: Loc) -> None:
+        super().__init__([], loc)
+        self.merger = Merger()
+        self.regions: list[Region] = []
+        self.tasks: list[Region] = []
+        self.calls: list[Hashable] = []
+        self.sources: dict[str, str] = {}
+        self.variables: dict[Hashable, Variable] = {}
+        self.tables: dict[object, View] = {}
+        # Each FIFO's `get`s, `peek`s and making, with where the direct call finds their readers.
+        self.reader_lists: dict[Load | Memory, list[int]] = {}
+        self.frozen: dict[Variable, str] = {}  # the variables that daemons read, and who reads
+        self.task_count = 0
+        self.assignments = 0  # how many have been to variables from outside their region
+        self._steps = 0
+        self._made: dict[int, tuple[Any, Region | None]] = {}
+
+    @property
+    def facts(self) -> Facts:
+        return self.frame.facts
+
+    def visit(self, node: ast.stmt | ast.expr) -> Loc:
+        """Moves to the line of `node`, and gives the place before."""
+        self._steps += 1
+        if self._steps > MAX_STEPS:
+            raise CompileError(
+                f"the kernel has over {MAX_STEPS:,} expressions once it is unrolled and inlined; "
+                "use `range` in place of pir.static"
+            )
+        before = self.loc
+        if node.lineno != before.line:
+            self.loc = Loc(before.file, node.lineno)
+        return before
+
+    @contextmanager
+    def using(self, facts: Facts) -> Iterator[None]:
+        before, self.frame.facts = self.facts, facts
+        yield
+        self.frame.facts = before
+
+    # Variables
+
+    def new_variable(self, name: str, key: Hashable, binding: Binding = UNBOUND) -> Variable:
+        variable = self.variables[key] = Variable(name, key, len(self.regions), binding)
+        return variable
+
+    def bind(self, variable: Variable, binding: Binding) -> None:
+        if variable.depth < len(self.regions):
+            region = self.regions[-1]
+            if region.kind == "loop" and variable not in region.before:
+                region.carried.append(variable.key)
+                raise RestageError
+            region.before.setdefault(variable, variable.binding)
+            self.assignments += 1
+        variable.binding = binding
+
+    def assign(self, variable: Variable, value: Any, node: ast.AST) -> Any:
+        """Binds a variable, in the type that earlier rounds found for it."""
+        if variable in self.frozen:
+            raise CompileError(
+                f"`{variable.name}` is assigned while the daemon `{self.frozen[variable]}` may "
+                "still read it; pass it to the daemon as an argument of pir.task"
+            )
+        kinds, site = self.facts.kinds, id(node)
+        if site in kinds:
+            kind = widest_kind(kinds.pop(site), kind_of(value))
+            if kind is not None:
+                kinds[site] = kind
+                value = widen(value, kind, self.cast)
+        if variable.name != RESULT:
+            _give_name(value, variable.name)
+        self.bind(variable, Assigned(value, site=(self.facts, site)))
+        return value
+
+    def value_of(self, binding: Binding) -> Any:
+        return self.merger.value_of(binding, self.loc)
+
+    def read(self, name: str) -> Any:
+        variable = self.frame.scope.lookup(name)
+        if variable is None:
+            return self._read_outer(name)
+        for task in self.tasks:
+            task.reads.setdefault(variable, self.loc)
+        binding = variable.binding
+        if binding is UNBOUND:
+            raise CompileError(f"`{name}` is read before it is assigned")
+        value = self.value_of(binding)
+        if binding.assigned:
+            self.require(self.value_of(binding.assigned), f"`{name}` is read before it is assigned")
+        return value
+
+    def _read_outer(self, name: str) -> Any:
+        function = self.frame.scope.function
+        cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+        if name in cells:
+            with suppress(ValueError):
+                return cells[name].cell_contents
+            raise CompileError(f"`{name}` is read before it is assigned")
+        for names in (function.__globals__, vars(builtins)):
+            if name in names:
+                return names[name]
+        near = get_close_matches(name, [*self.frame.scope.variables, *function.__globals__], 1)
+        hint = f"; did you mean `{near[0]}`?" if near else ""
+        raise CompileError(f"`{name}` is not defined{hint}")
+
+    # Control
+
+    def require(self, truth: Any, template: str, *words: Value) -> None:
+        """Makes the run fail unless `truth` holds. The template shows `words` as integers."""
+        if isinstance(truth, Scalar) or not truth:
+            condition = truth.word if isinstance(truth, Scalar) else constant(0, "boolean")
+            check = Assert(condition=condition, template=template, values=list(words))
+            self.emit(check).types = ["i32" for _ in words]
+
+    @contextmanager
+    def inside(self, block: Block, region: Region) -> Iterator[None]:
+        outer, self.block = self.block, block
+        self.regions.append(region)
+        yield
+        self.regions.pop()
+        self.block = outer
+
+    def branch(self, condition: Value, then: Callable[[], Any], otherwise: Callable[[], Any]) -> If:
+        """Stages both sides of a run-time choice, and merges the variables that they assign."""
+        statement = self.emit(If(condition=condition, then=[], otherwise=[]))
+        ends: list[dict[Variable, Binding]] = []
+        for block, stage in ((statement.then, then), (statement.otherwise, otherwise)):
+            with self.inside(block, region := Region("branch")):
+                stage()
+            ends.append({variable: variable.binding for variable in region.before})
+            for variable, binding in region.before.items():
+                variable.binding = binding
+        merged: dict[tuple[Binding, Binding], Binding] = {}
+        for variable in ends[0] | ends[1]:
+            sides = ends[0].get(variable, variable.binding), ends[1].get(variable, variable.binding)
+            if sides not in merged:
+                merged[sides] = join(variable.name, statement, *sides)
+            self.bind(variable, merged[sides])
+        return statement
+
+    # Python containers
+
+    def made(self, value: Any) -> Any:
+        """Notes that the code at hand made `value`, and so may change it."""
+        if isinstance(value, MUTABLE):
+            self._made.setdefault(id(value), (value, self.regions[-1] if self.regions else None))
+        return value
+
+    def is_own(self, value: Any) -> bool:
+        return id(value) in self._made
+
+    def may_change(self, value: Any) -> bool:
+        region = self.regions[-1] if self.regions else None
+        return self.is_own(value) and self._made[id(value)][1] is region
+
+    def check_change(self, value: Any) -> None:
+        """The chip cannot change a Python object, so a change must happen just once."""
+        if not self.may_change(value):
+            where = (
+                "a run-time loop, branch or task cannot change one that was made outside it"
+                if self.is_own(value)
+                else "a kernel cannot change one that was made outside it"
+            )
+            raise CompileError(
+                f"{describe(value)} is a compile-time value, and {where}; keep run-time data in a "
+                "pir.sram, a pir.fifo or an array argument"
+            )
+
+
+def _give_name(value: Any, name: str) -> None:
+    """Names words and memories after the first variable that holds them."""
+    if isinstance(value, Scalar):
+        if isinstance(value.word, Op | Load) and not value.word.name:
+            value.word.name = name
+    elif isinstance(value, View | Queue):
+        value.memory.name = value.memory.name or name
+    elif isinstance(value, list | tuple) and value and not isinstance(value[0], int | float):
+        for position, item in enumerate(value):
+            if item is not value:
+                _give_name(item, f"{name}_{position}")

@@ -1,0 +1,150 @@
+"""Stages `pir.parallel`, and refuses tasks whose meaning would depend on timing."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator, Sequence
+from types import FunctionType, MethodType
+from typing import Any
+
+from pir.errors import CompileError
+from pir.graph.build import surely_iterates
+from pir.graph.program import (
+    Alloc,
+    Block,
+    Copy,
+    If,
+    Load,
+    Loc,
+    Loop,
+    Memory,
+    Parallel,
+    Statement,
+    Store,
+    Task,
+    walk,
+)
+from pir.lang import library
+from pir.lang.frontend import calls
+from pir.lang.frontend.stager import Region, Stager
+from pir.lang.kernel import Kernel
+from pir.lang.limits import MAX_TASKS
+
+
+def stage_parallel(s: Stager, node: ast.Call, given: Sequence[Any]) -> None:
+    s.task_count += len(given)
+    if s.task_count > MAX_TASKS:
+        raise CompileError(f"a kernel may have at most {MAX_TASKS:,} tasks")
+    statement = s.emit(Parallel(tasks=[]))
+    regions = []
+    for number, call in enumerate(map(library.as_task, given)):
+        if call.daemon and any(region.kind == "loop" for region in s.regions):
+            raise CompileError(
+                "a daemon cannot start inside a run-time loop; start it before the loop"
+            )
+        function, args, keywords = calls.unwrap(call.function, call.args, call.keywords)
+        if isinstance(function, MethodType):
+            args = [function.__self__, *args]
+            function = function.__func__
+        closure = _as_closure(s, function)
+        loc = Loc(closure.file, closure.definition.lineno)
+        task = Task(name=closure.__name__, body=[], loc=loc, at=call.at, daemon=call.daemon)
+        with s.inside(task.body, region := Region("task")):
+            s.tasks.append(region)
+            calls.inline(s, closure, args, keywords, s.facts.child(id(node), number))
+            s.tasks.pop()
+        if task.daemon:
+            _check_daemon(task, region)
+        statement.tasks.append(task)
+        regions.append(region)
+    _publish_variables(s, statement.tasks, regions)
+
+
+def _as_closure(s: Stager, function: Any) -> calls.Closure:
+    if isinstance(function, Kernel):
+        function = function.function
+    if isinstance(function, FunctionType) and function.__module__ != library.__name__:
+        function = calls.closure_of(s, function)
+    if not isinstance(function, calls.Closure):
+        raise CompileError("a task must be written in Python; wrap this one in a `def` or a lambda")
+    return function
+
+
+def _publish_variables(s: Stager, tasks: list[Task], regions: list[Region]) -> None:
+    """What a task assigns with `nonlocal` is seen after the `parallel`, and by no other task."""
+    for task, region in zip(tasks, regions, strict=True):
+        for variable in region.before:
+            for other, seen in zip(tasks, regions, strict=True):
+                if other is not task and (variable in seen.reads or variable in seen.before):
+                    raise CompileError(
+                        f"task `{task.name}` (line {task.loc.line}) assigns `{variable.name}` "
+                        f"while task `{other.name}` uses it; send the value through a pir.fifo",
+                        *seen.reads.get(variable, other.loc),
+                    )
+    for task, region in zip(tasks, regions, strict=True):
+        for variable, before in region.before.items():
+            after, variable.binding = variable.binding, before
+            s.bind(variable, after)
+        if task.daemon:
+            s.frozen |= dict.fromkeys(region.reads, task.name)
+
+
+def _check_daemon(task: Task, region: Region) -> None:
+    def refusal(problem: str, loc: Loc) -> CompileError:
+        return CompileError(f"the daemon `{task.name}` {problem}", *loc)
+
+    for variable in region.before:
+        raise refusal(f"assigns `{variable.name}`; put the value in a FIFO instead", task.loc)
+    own = {statement.memory for statement in walk(task.body) if isinstance(statement, Alloc)}
+    for memory, statement in writes(task.body):
+        if memory not in own:
+            raise refusal(
+                f"writes `{memory.name}`, but nothing waits for a daemon; put the values in a "
+                "FIFO, and let another task store them",
+                statement.loc,
+            )
+    endless = [loop for loop in walk(task.body) if isinstance(loop, Loop) and _is_endless(loop)]
+    if not endless:
+        raise refusal("must stream in a `while True` loop that has no `break`", task.loc)
+    for loop in endless:
+        if not _always_gets(loop.body):
+            raise refusal("must `get` from a FIFO in every iteration, or it never rests", loop.loc)
+
+
+def _is_endless(loop: Loop) -> bool:
+    return loop.stop is None and loop.proceed is None
+
+
+def _always_gets(block: Block) -> bool:
+    return any(map(_gets, block))
+
+
+def _gets(statement: Statement) -> bool:
+    match statement:
+        case Load(memory=memory, peek=False):
+            return memory.space == "fifo"
+        case If(then=then, otherwise=otherwise):
+            return _always_gets(then) and _always_gets(otherwise)
+        case Loop():
+            return surely_iterates(statement) and _always_gets(statement.body)
+        case Parallel(tasks=tasks):
+            return any(_always_gets(task.body) for task in tasks)
+    return False
+
+
+def writes(block: Block) -> Iterator[tuple[Memory, Statement]]:
+    """Each write to an array or a scratchpad."""
+    for statement in walk(block):
+        if isinstance(statement, Store) and statement.memory.space != "fifo":
+            yield statement.memory, statement
+        elif isinstance(statement, Copy):
+            yield statement.target, statement
+
+
+def reads(block: Block) -> Iterator[tuple[Memory, Statement]]:
+    """Each read of an array, a scratchpad or a table."""
+    for statement in walk(block):
+        if isinstance(statement, Load) and statement.memory.space != "fifo":
+            yield statement.memory, statement
+        elif isinstance(statement, Copy) and statement.source:
+            yield statement.source, statement

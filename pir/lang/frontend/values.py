@@ -1,0 +1,155 @@
+"""What stands for run-time things while a kernel is staged. Anything else is compile-time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NoReturn
+
+from pir.errors import CompileError
+from pir.graph.program import Bounds, Memory, Type, Value
+from pir.lang import library, numbers
+from pir.lang.facts import Kind
+
+
+class RunTime:
+    """Refuses every question that Python might ask about a value that does not exist yet."""
+
+    def _refuse(self, *_: object) -> NoReturn:
+        raise CompileError(f"a compile-time value is needed here, not {describe(self)}")
+
+    __bool__ = __index__ = __float__ = __iter__ = __str__ = __repr__ = _refuse
+    __lt__ = __le__ = __gt__ = __ge__ = __eq__ = __hash__ = _refuse
+
+
+@dataclass(eq=False, repr=False)
+class Scalar(RunTime):
+    """A number. Its type can differ from its word's, as integers convert without an operation."""
+
+    word: Value
+    type: Type
+
+
+@dataclass(frozen=True)
+class Dim:
+    """An axis of a view. It moves along `axis` of the memory, if it has one, by `step`."""
+
+    axis: int | None
+    step: int
+    length: Value  # below 0 means 0
+    whole: bool = False  # it is all of the memory's axis
+
+
+@dataclass(eq=False, repr=False)
+class View(RunTime):
+    """A memory, or the part of one that a subscript selects."""
+
+    memory: Memory
+    starts: list[Value]
+    dims: list[Dim]
+    checks: list[Bounds] = field(default_factory=list)  # those that touching every element implies
+
+
+@dataclass(eq=False, repr=False)
+class Queue(RunTime, library.Fifo):
+    memory: Memory
+
+
+@dataclass(eq=False, repr=False)
+class LoopRange(RunTime):
+    """A `pir.range`, or a `range` with run-time bounds."""
+
+    start: Any
+    stop: Any
+    step: Any
+    par: int = 1
+    sequential: bool = False
+
+
+@dataclass(eq=False, repr=False)
+class Text(RunTime):
+    """A string with run-time numbers in it, each with its format."""
+
+    parts: list[str | tuple[Scalar, str]]
+
+
+def describe(value: Any) -> str:
+    """A phrase for a value, to go in a message."""
+    match value:
+        case Scalar(word=word):
+            return f"the run-time value `{word.name}`" if word.name else "a run-time value"
+        case View(memory=memory) | Queue(memory=memory):
+            noun = {"dram": "array", "sram": "scratchpad", "lut": "table", "fifo": "FIFO"}
+            name = f"the {noun[memory.space]} `{memory.name}`"
+            return name if memory.name else f"a {noun[memory.space]}"
+        case LoopRange():
+            return "a range with run-time bounds"
+        case Text():
+            return "a string with run-time values in it"
+        case None:
+            return "None"
+    name = "function" if callable(value) else type(value).__name__
+    return f"an {name}" if name[0] in "aeiou" else f"a {name}"
+
+
+def is_scalar(value: Any) -> bool:
+    return isinstance(value, Scalar) or numbers.is_number(value)
+
+
+def type_of(scalar: Any) -> Type:
+    return scalar.type if isinstance(scalar, Scalar) else numbers.type_of(scalar)
+
+
+def kind_of(value: Any) -> Kind | None:
+    """The kind of a number or of nested tuples of numbers. Only those can change at run time."""
+    if not isinstance(value, tuple):
+        return type_of(value) if is_scalar(value) else None
+    kinds = [kind for kind in map(kind_of, value) if kind is not None]
+    return tuple(kinds) if len(kinds) == len(value) else None
+
+
+def widest_kind(first: Kind | None, second: Kind | None) -> Kind | None:
+    """The kind that holds both, or None if their shapes differ."""
+    if isinstance(first, str) and isinstance(second, str):
+        return numbers.widest(first, second)
+    if not (isinstance(first, tuple) and isinstance(second, tuple) and len(first) == len(second)):
+        return None
+    kinds = [kind for kind in map(widest_kind, first, second) if kind is not None]
+    return tuple(kinds) if len(kinds) == len(first) else None
+
+
+def flatten(value: Any) -> list[Any]:
+    """The items of nested tuples."""
+    if isinstance(value, tuple):
+        return [leaf for item in value for leaf in flatten(item)]
+    return [value]
+
+
+def unflatten(kind: Kind, words: Iterator[Value]) -> Any:
+    if isinstance(kind, str):
+        return Scalar(next(words), kind)
+    return tuple(unflatten(part, words) for part in kind)
+
+
+def find(value: Any, wanted: Callable[[Any], bool]) -> Any:
+    """The first wanted thing in or under `value`, or None."""
+    pending, seen = [value], set()
+    while pending:
+        item = pending.pop()
+        if type(item) in (int, float, str) or id(item) in seen:
+            continue
+        seen.add(id(item))
+        if wanted(item):
+            return item
+        if isinstance(item, list | tuple | set):
+            pending += item
+        elif isinstance(item, dict):
+            pending += item.values()
+        elif isinstance(item, partial | library.TaskCall):
+            pending += [item.args, item.keywords]
+    return None
+
+
+def run_time_part(value: Any) -> Any:
+    return find(value, lambda item: isinstance(item, RunTime))

@@ -1,0 +1,91 @@
+"""The functions on numbers that a kernel may call, for the front end and the direct call alike."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import reduce
+from typing import Any, Protocol
+
+import numpy as np
+
+from pir.graph.program import Dtype
+from pir.lang import library, numbers
+
+
+class Arithmetic(Protocol):
+    """The `numbers` module, or the front end's counterpart for run-time values."""
+
+    def is_number(self, value: Any, /) -> bool: ...
+    def operate(self, name: str, /, *operands: Any) -> Any: ...
+    def cast(self, number: Any, dtype: Dtype, /) -> Any: ...
+
+
+CONVERSIONS: dict[Hashable, Dtype] = {
+    int: "i32",
+    float: "f32",
+    bool: "boolean",
+    np.float64: "f32",
+    **{dtype.type: name for name, dtype in numbers.DTYPES.items()},
+    **{scalar: scalar.name for scalar in library.SCALAR_TYPES},
+}
+_UNARY: dict[Hashable, str] = {
+    abs: "abs",
+    np.abs: "abs",
+    library.sigmoid: "sigmoid",
+    **{
+        getattr(module, name): name
+        for module in (library, math, np)
+        for name in ("exp", "log", "sqrt", "tanh", "sin", "cos", "floor")
+    },
+}
+_BINARY: dict[Hashable, str] = {pow: "pow", np.power: "pow", np.minimum: "min", np.maximum: "max"}
+_ON_FLOATS: dict[Hashable, str] = {math.fabs: "abs", np.fabs: "abs", math.pow: "pow"}
+_EXTREMES: dict[Hashable, str] = {min: "min", max: "max", np.min: "min", np.max: "max"}
+_OVER_SEQUENCES = (min, max, sum, any, all)
+_ALL = {*CONVERSIONS, *_UNARY, *_BINARY, *_ON_FLOATS, *_EXTREMES, *_OVER_SEQUENCES, divmod}
+
+
+def is_numeric_function(function: Any) -> bool:
+    return isinstance(function, Hashable) and function in _ALL
+
+
+def call_numeric(
+    arithmetic: Arithmetic,
+    function: Any,
+    args: Sequence[Any],
+    otherwise: Callable[[Sequence[Any]], Any],
+) -> Any:
+    """Calls a numeric function by the chip's rules, or `otherwise` if it is not given numbers."""
+    operate, cast = arithmetic.operate, arithmetic.cast
+    if function in _OVER_SEQUENCES and args and isinstance(args[0], Iterator):
+        args = [list(args[0]), *args[1:]]
+    if args and all(map(arithmetic.is_number, args)):
+        if len(args) == 1 and function in CONVERSIONS:
+            return cast(args[0], CONVERSIONS[function])
+        if len(args) == 1 and function in _UNARY:
+            return operate(_UNARY[function], *args)
+        if len(args) == 2 and function in _BINARY:
+            return operate(_BINARY[function], *args)
+        if len(args) == 2 and function is divmod:
+            return operate("floordiv", *args), operate("mod", *args)
+        if function in _ON_FLOATS and len(args) == 1 + (function is math.pow):
+            return operate(_ON_FLOATS[function], *(cast(x, "f32") for x in args))
+        if len(args) > 1 and function in (min, max):
+            return _fold(arithmetic, _EXTREMES[function], args)
+    elif args and isinstance(args[0], list | tuple):
+        items = [*args[1:], *args[0]]
+        if items and all(map(arithmetic.is_number, items)):
+            if function is sum and len(args) <= 2:
+                return _fold(arithmetic, "add", items if args[1:] else [0, *items])
+            if function in _EXTREMES and len(args) == 1:
+                return _fold(arithmetic, _EXTREMES[function], items)
+            if function in (any, all) and len(args) == 1:
+                truths = [cast(item, "boolean") for item in items]
+                folded = _fold(arithmetic, "or" if function is any else "and", truths)
+                return cast(folded, "boolean")
+    return otherwise(args)
+
+
+def _fold(arithmetic: Arithmetic, name: str, items: Sequence[Any]) -> Any:
+    return reduce(lambda left, right: arithmetic.operate(name, left, right), items)
