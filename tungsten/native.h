@@ -61,6 +61,38 @@ static inline uint64_t tg_true_lanes(const uint32_t *source, int64_t start, int6
     return mask;
 }
 
+static inline void tg_unpack(uint32_t *target, int64_t to, const uint8_t *source, int64_t start,
+                             int64_t count, int64_t itemsize) {
+    target += to;
+    source += start;
+    if (itemsize == 4) memcpy(target, source, 4 * count);
+    else if (itemsize == 1) for (int n = 0; n < count; n++) target[n] = source[n];
+    else
+        for (int n = 0; n < count; n++) {
+            uint16_t half;
+            memcpy(&half, source + 2 * n, 2);
+            target[n] = half;
+        }
+}
+
+static inline void tg_pack(uint8_t *target, int64_t to, const uint32_t *source, int64_t start,
+                           int64_t count, int64_t itemsize) {
+    target += to;
+    source += start;
+    if (itemsize == 4) memcpy(target, source, 4 * count);
+    else if (itemsize == 1) for (int n = 0; n < count; n++) target[n] = source[n];
+    else
+        for (int n = 0; n < count; n++) {
+            uint16_t half = source[n];
+            memcpy(target + 2 * n, &half, 2);
+        }
+}
+
+static inline int64_t tg_run_length(uint64_t mask, int64_t position) {
+    uint64_t gaps = ~(mask >> position);
+    return gaps ? __builtin_ctzll(gaps) : 64;
+}
+
 static inline uint64_t tg_low_bits(int64_t count) {
     return count >= 64 ? ~(uint64_t)0 : ((uint64_t)1 << count) - 1;
 }
@@ -70,6 +102,7 @@ static inline uint64_t tg_low_bits(int64_t count) {
 #define tg_signed(word) ((int64_t)(int32_t)(word))
 #define tg_bit(position) ((uint64_t)1 << (position))
 #define tg_lowest_bit(mask) ((int64_t)__builtin_ctzll(mask))
+#define tg_count_bits(mask) ((int64_t)__builtin_popcountll(mask))
 #define tg_next_random(state) ((uint32_t)(state) * 1664525u + 1013904223u)
 
 #endif

@@ -54,6 +54,16 @@ def true_lanes(source: Words, start: int, count: int) -> int:
     return sum(1 << lane for lane in range(count) if source[start + lane])
 
 
+def unpack(target: Words, to: int, source: Bytes, start: int, count: int, itemsize: int) -> None:
+    """Widens elements of 1, 2 or 4 bytes, from byte `start` on, to words."""
+    np.asarray(target)[to : to + count] = np.frombuffer(source, f"u{itemsize}", count, start)
+
+
+def pack(target: Bytes, to: int, source: Words, start: int, count: int, itemsize: int) -> None:
+    """Narrows words to elements of 1, 2 or 4 bytes, from byte `to` on."""
+    np.frombuffer(target, f"u{itemsize}", count, to)[:] = np.asarray(source)[start : start + count]
+
+
 def wrap(value: int) -> int:
     return value & 0xFFFFFFFF
 
@@ -74,6 +84,15 @@ def low_bits(count: int) -> int:
 def lowest_bit(mask: int) -> int:
     """The position of the lowest bit of a mask that is not 0."""
     return (mask & -mask).bit_length() - 1
+
+
+def run_length(mask: int, position: int) -> int:
+    """How many bits are set without a gap, from this position up."""
+    return lowest_bit(~(mask >> position))
+
+
+def count_bits(mask: int) -> int:
+    return mask.bit_count()
 
 
 def next_random(state: int) -> int:

@@ -29,5 +29,9 @@ device:
   read_queue: 32
   write_queue: 32
   bank_queue: 8
-  mapping: [channel, column, bank_group, bank, rank, row]
+  row_hit_cap: 4
+  idle_writes: 0
+  write_timeout: 400
+  low_columns: 8
+  mapping: [channel, bank_group, low_column, bank, column, rank, row]
   hashed: true

@@ -1,0 +1,27 @@
+cimport cython
+from libc.stdint cimport int64_t, uint8_t, uint64_t
+
+from tungsten cimport native
+from tungsten.module cimport Module
+from tungsten.modules.dram.burst cimport Burst, BurstQueue, Snoop
+from tungsten.modules.dram.controller cimport Controller
+
+
+cdef class Channel(Module):
+    cdef uint8_t* image
+    cdef int64_t image_bytes, burst_bytes, latency, cycles, clocks, burst_clocks
+    cdef readonly int64_t reads, writes
+    cdef list snoops
+    cdef BurstQueue inbox
+    cdef Controller controller
+
+    @cython.locals(after=Burst)
+    cdef int post(self, Burst burst, int64_t arrives) except -1
+    @cython.locals(due=int64_t, burst=Burst, served=Burst)
+    cpdef int64_t step(self, int64_t now) except? -1
+    cdef int64_t clock_from(self, int64_t cycle) except -1
+    cdef int64_t cycle_from(self, int64_t clock) except -1
+    @cython.locals(snoop=Snoop, burst=Burst)
+    cdef int serve(self, Burst leader, int64_t now, int64_t done) except -1
+    @cython.locals(mask=uint64_t)
+    cdef void store(self, Burst burst, int64_t start) noexcept

@@ -1,0 +1,245 @@
+"""Schedules the commands of one channel: open page, first ready, row hits first.
+
+Bursts wait in a read queue and a write queue, and move on, one a clock, to a queue for each bank.
+Only reads move, until a batch of writes is due. Banks take turns, and the first that has a command
+ready issues its oldest. All times are in DRAM clocks, and only those with work are visited.
+"""
+
+from tungsten import native
+from tungsten.arch import DramDevice
+from tungsten.modules.dram import banks
+from tungsten.modules.dram.banks import Bank, Banks
+from tungsten.modules.dram.burst import Burst, BurstQueue
+
+TABLE_SIZE = 512
+
+
+class BankQueue:
+    """The bursts that wait for one bank."""
+
+    def __init__(self, bank: Bank, number: int) -> None:
+        self.bank = bank
+        self.number = number
+        self.bursts = BurstQueue()
+        self.position = 0  # in the controller's `busy`
+        self.read_hit: Burst | None = None  # the oldest of each kind in the open row
+        self.write_hit: Burst | None = None
+        self.may_close = False
+
+    def survey(self, row_hit_cap: int) -> None:
+        """Finds what could issue. Called whenever the queue or the open row changes."""
+        self.read_hit = self.write_hit = None
+        burst = self.bursts.tail
+        while burst is not None:
+            if burst.row == self.bank.row:
+                if burst.write:
+                    self.write_hit = burst
+                else:
+                    self.read_hit = burst
+            burst = burst.previous
+        hits = self.read_hit is not None or self.write_hit is not None
+        self.may_close = (
+            self.bursts.head is not None
+            and self.bursts.head.row != self.bank.row
+            and (not hits or self.bank.accesses >= row_hit_cap)
+        )
+
+    def read_at(self) -> int:
+        if self.read_hit is None:
+            return native.NEVER
+        return max(self.bank.column_at, self.bank.group.read_at)
+
+    def write_at(self) -> int:
+        if self.write_hit is None:
+            return native.NEVER
+        return max(self.bank.column_at, self.bank.group.write_at)
+
+    def ready_at(self) -> int:
+        """The first clock at which one of its commands may issue."""
+        if self.bank.row == banks.CLOSED:
+            return max(self.bank.activate_at, self.bank.group.activate_at)
+        column = min(self.read_at(), self.write_at())
+        return min(column, self.bank.precharge_at) if self.may_close else column
+
+    def hit(self, clock: int) -> Burst | None:
+        """The burst that its oldest ready command serves, or None if that opens or closes a row."""
+        if self.bank.row == banks.CLOSED or (self.may_close and self.bank.precharge_at <= clock):
+            return None
+        if self.read_hit is None or self.read_at() > clock:
+            return self.write_hit
+        if self.write_hit is None or self.write_at() > clock:
+            return self.read_hit
+        if self.read_hit.submitted <= self.write_hit.submitted:
+            return self.read_hit
+        return self.write_hit
+
+
+class Controller:
+    """`submit` bursts, and call `tick` for the clock `due`, which is NEVER when it is idle."""
+
+    def __init__(self, device: DramDevice) -> None:
+        self.banks = Banks(device)
+        self.dual_command = device.dual_command
+        self.read_queue, self.write_queue = device.read_queue, device.write_queue
+        self.bank_queue, self.row_hit_cap = device.bank_queue, device.row_hit_cap
+        self.idle_writes, self.write_timeout = device.idle_writes, device.write_timeout
+
+        # Bursts beyond the length of these queues are still in their MCs' buffers.
+        self.reads = BurstQueue()
+        self.writes = BurstQueue()
+        self.batch = 0  # the writes still to move before reads move again
+        self.blocked = False  # nothing can move until a burst comes or goes
+        self.pending: list[Burst | None] = [None] * TABLE_SIZE  # by `slot`, to find a leader
+
+        self.queues = [BankQueue(bank, n) for n, bank in enumerate(self.banks.banks)]
+        self.busy: list[BankQueue] = []  # those that are not empty, in no order
+        self.turn = 0
+        self.planned = self.queues[0]  # which issues next,
+        self.planned_at = native.NEVER  # and when
+        self.due = native.NEVER
+
+        self.data_end = 0  # of the burst that `tick` gave
+        self.row_hits = 0
+
+    def has_room(self, write: bool) -> bool:
+        if write:
+            return self.writes.size < self.write_queue
+        return self.reads.size < self.read_queue
+
+    def slot(self, burst: Burst) -> int:
+        return (native.wrap(burst.block * 0x61C88647) >> 20 ^ burst.write) & (TABLE_SIZE - 1)
+
+    def submit(self, burst: Burst, clock: int) -> None:
+        """Takes a located burst. It follows a waiting one of its kind for the same block."""
+        burst.submitted = clock
+        burst.follower = None
+        slot = self.slot(burst)
+        leader = self.pending[slot]
+        if leader is not None and leader.block == burst.block and leader.last_follower is not None:
+            leader.last_follower.follower = burst
+            leader.last_follower = burst
+        else:
+            self.pending[slot] = burst.last_follower = burst
+            if burst.write:
+                self.writes.append(burst)
+            else:
+                self.reads.append(burst)
+            self.blocked = False
+            self.due = min(self.due, clock)
+
+    def tick(self) -> Burst | None:
+        """Runs the clock `due`. Gives the burst whose read or write command issued, if any."""
+        clock = self.due
+        if self.banks.refresh_at <= clock:
+            self.banks.catch_up(clock)
+            for queue in self.busy:
+                queue.survey(self.row_hit_cap)
+            self.plan(clock)
+        served = None
+        if self.planned_at <= clock:
+            served = self.planned.hit(clock)
+            self.issue(served, clock)
+            self.plan(clock if self.dual_command else clock + 1)
+            if self.planned_at == clock:
+                second = self.planned.hit(clock)
+                if (second is None) != (served is None):
+                    self.issue(second, clock)
+                    served = second if served is None else served
+                self.plan(clock + 1)
+        move_at = self.move(clock)
+        self.due = min(self.planned_at, move_at)
+        return served
+
+    def plan(self, earliest: int) -> None:
+        """Finds the next command, supposing that no burst joins a bank's queue before it."""
+        self.planned_at = native.NEVER
+        for queue in self.busy:
+            self.consider(queue, earliest)
+
+    def consider(self, queue: BankQueue, earliest: int) -> None:
+        ready = max(queue.ready_at(), earliest)
+        if ready < self.planned_at or (
+            ready == self.planned_at and self.wait_of(queue) < self.wait_of(self.planned)
+        ):
+            self.planned = queue
+            self.planned_at = ready
+
+    def wait_of(self, queue: BankQueue) -> int:
+        """How many banks have their turn before this one. Their number is a power of two."""
+        return (queue.number - self.turn) & (len(self.queues) - 1)
+
+    def issue(self, burst: Burst | None, clock: int) -> None:
+        """Issues the planned bank's command: for this burst, or else for a row."""
+        queue = self.planned
+        self.turn = queue.number + 1
+        if burst is not None:
+            self.row_hits += queue.bank.accesses > 0
+            if burst.write:
+                self.data_end = self.banks.write(queue.bank, clock)
+            else:
+                self.data_end = self.banks.read(queue.bank, clock)
+            self.retire(queue, burst)
+        elif queue.bank.row != banks.CLOSED:
+            self.banks.precharge(queue.bank, clock)
+        elif queue.bursts.head is not None:
+            self.banks.activate(queue.bank, queue.bursts.head.row, clock)
+        queue.survey(self.row_hit_cap)
+
+    def retire(self, queue: BankQueue, burst: Burst) -> None:
+        queue.bursts.remove(burst)
+        if queue.bursts.size == 0:
+            last = self.busy.pop()
+            if last is not queue:
+                last.position = queue.position
+                self.busy[last.position] = last
+        slot = self.slot(burst)
+        if self.pending[slot] is burst:
+            self.pending[slot] = None
+        self.blocked = False
+
+    def move(self, clock: int) -> int:
+        """Moves the oldest burst that can go to its bank's queue. Gives when to try again."""
+        if self.batch == 0 and self.batch_at() <= clock:
+            self.batch = min(self.writes.size, self.write_queue)
+            self.blocked = False
+        if not self.blocked:
+            if self.batch:
+                self.blocked = not self.move_from(self.writes, self.write_queue, clock)
+                self.batch -= not self.blocked
+            else:
+                self.blocked = not self.move_from(self.reads, self.read_queue, clock)
+        if not self.blocked and (self.batch or self.reads.size):
+            return clock + 1
+        return native.NEVER if self.batch else max(self.batch_at(), clock + 1)
+
+    def batch_at(self) -> int:
+        """The clock from which the waiting writes go ahead of reads."""
+        if self.writes.head is None:
+            return native.NEVER
+        idle = len(self.busy) == 0 and self.writes.size > self.idle_writes
+        if idle or self.writes.size >= self.write_queue:
+            return 0
+        return self.writes.head.submitted + self.write_timeout
+
+    def move_from(self, waiting: BurstQueue, length: int, clock: int) -> bool:
+        burst = waiting.head
+        while burst is not None and length > 0:
+            queue = self.queues[burst.bank]
+            if queue.bursts.size < self.bank_queue:
+                waiting.remove(burst)
+                self.enter(queue, burst, clock)
+                return True
+            burst = burst.next
+            length -= 1
+        return False
+
+    def enter(self, queue: BankQueue, burst: Burst, clock: int) -> None:
+        if queue.bursts.size == 0:
+            queue.position = len(self.busy)
+            self.busy.append(queue)
+        queue.bursts.append(burst)
+        queue.survey(self.row_hit_cap)
+        if queue is self.planned:  # a new hit may call off its precharge
+            self.plan(clock + 1)
+        else:
+            self.consider(queue, clock + 1)

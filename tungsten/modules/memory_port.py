@@ -1,0 +1,350 @@
+"""An MC: turns requests for elements into bursts, and replies to them in order.
+
+A request is cut into pieces, each a run of lanes whose elements lie side by side in one block.
+It takes a cycle for each burst that it touches, other than the latest one, which is at hand.
+"""
+
+from typing import Any
+
+from tungsten import native
+from tungsten import netlist as nl
+from tungsten.arch import BURST_BYTES
+from tungsten.module import Module
+from tungsten.modules.dram.address_map import AddressMap
+from tungsten.modules.dram.burst import Burst, Snoop
+from tungsten.modules.dram.channel import Channel
+from tungsten.wiring import Wiring
+
+LINGER = 4  # the cycles for which a partly filled write waits for more of its block
+
+
+def ring_mask(count: int) -> int:
+    """One less than the first power of two that is at least `count`."""
+    return native.low_bits(int(count - 1).bit_length())
+
+
+class MemoryPort(Module):
+    """What reading and writing have in common: the buffer of requests, and the bursts."""
+
+    def __init__(
+        self, stream: nl.Stream, wiring: Wiring, channels: list[Channel], source: int, size: int
+    ) -> None:
+        Module.__init__(self, stream.name, stream.file, stream.line)
+        arch = wiring.netlist.arch
+        self.requests = wiring.input(stream.client.request, self)
+        self.replies = wiring.output(stream.client.reply, self)
+        self.channels = channels
+        self.address_map = AddressMap(arch.dram)
+        self.source = source
+        self.writes = stream.client.data is not None
+        self.lanes, self.dense, self.itemsize = stream.lanes, stream.dense, stream.itemsize
+        self.elements = size // stream.itemsize  # in the image
+        self.block_shift = (BURST_BYTES // stream.itemsize).bit_length() - 1
+        self.addresses = native.new_words(self.owned, max(self.lanes, self.requests.link.lanes))
+        self.reply_words = native.new_words(self.owned, max(self.lanes, self.replies.lanes))
+
+        self.capacity = arch.mc_buffer
+        self.accepted = self.replied = 0  # request n is at n & request_wrap
+        self.request_wrap = ring_mask(self.capacity)
+        self.masks = native.new_masks(self.owned, self.request_wrap + 1)
+        self.accepted_at = native.new_ints(self.owned, self.request_wrap + 1)
+        self.formed_at = native.new_ints(self.owned, self.request_wrap + 1)
+        self.piece_ends = native.new_ints(self.owned, self.request_wrap + 1)
+        self.pieces = self.first_piece = 0  # piece n is at n & piece_wrap
+        self.piece_wrap = ring_mask(self.capacity * self.lanes)
+        self.piece_bursts: list[Burst] = []
+        self.checked = 0  # the bursts of the pieces before this one are done by `ready`
+        self.ready = 0
+
+        self.spare: list[Burst] = []
+        self.bursts_held = 0
+        # The latest burst may be held with no request, and the next request must always fit.
+        self.bursts_limit = max(1, self.capacity - (2 if self.dense else self.lanes))
+        self.free_at = 0  # when it can take another request
+        self.last_sent = 0  # when its last burst reaches a channel
+        self.close_at = native.NEVER  # when to send the latest burst, full or not
+
+        self.bursts = self.useful = self.dram_wait = self.total_latency = 0
+        self.last_reply = -1
+
+    def step(self, now: int) -> int:
+        if self.reply_at() <= now:
+            self.reply(now)
+        if self.accept_at() <= now:
+            self.accept(now)
+        if self.close_at <= now:
+            self.close(now)
+        return max(now + 1, min(self.reply_at(), self.accept_at(), self.close_at))
+
+    def accept_at(self) -> int:
+        if self.accepted - self.replied == self.capacity or self.bursts_held > self.bursts_limit:
+            return native.NEVER  # a reply will make room
+        return max(self.free_at, self.inputs_at())
+
+    def accept(self, now: int) -> None:
+        self.worked(now)
+        self.requests.load(self.addresses, 0)
+        mask = self.requests.mask() & native.low_bits(self.lanes)
+        self.requests.drop(now)
+        if self.watched:
+            shown = [self.addresses[lane] for lane in range(1 if self.dense else self.lanes)]
+            self.note(now, f"{'write' if self.writes else 'read'} {shown} mask {mask:#x}")
+        slot = self.accepted & self.request_wrap
+        self.masks[slot] = mask
+        self.accepted_at[slot] = now
+        self.free_at = now
+        self.begin(now)
+        while mask:
+            lane = native.lowest_bit(mask)
+            count = self.add_run(lane, native.run_length(mask, lane), now)
+            mask ^= native.low_bits(count) << lane
+        self.finish(now)
+        self.formed_at[slot] = self.free_at = max(self.free_at, now + 1)
+        self.piece_ends[slot] = self.pieces
+        self.accepted += 1
+
+    def add_run(self, lane: int, most: int, now: int) -> int:
+        """Makes a piece of up to `most` lanes from this one on, and gives how many it took."""
+        address = native.wrap(self.addresses[0] + lane) if self.dense else self.addresses[lane]
+        if address >= self.elements:
+            return 1  # outside the image: it reads 0, and writes nothing
+        block = address >> self.block_shift
+        offset = address - (block << self.block_shift)
+        most = min(most, self.elements - address, ((block + 1) << self.block_shift) - address)
+        count = most if self.dense else 1
+        while count < most and self.addresses[lane + count] == address + count:
+            count += 1
+        burst = self.burst_for(block, now)
+        self.transfer(burst, offset, lane, count, now)
+        wanted = native.low_bits(count) << offset
+        self.useful += native.count_bits(wanted & ~burst.mask)
+        burst.mask |= wanted
+        burst.users += 1
+        if self.pieces <= self.piece_wrap:
+            self.piece_bursts.append(burst)
+        else:
+            self.piece_bursts[self.pieces & self.piece_wrap] = burst
+        self.pieces += 1
+        return count
+
+    def new_burst(self, block: int) -> Burst:
+        if len(self.spare) == 0:
+            self.spare.append(Burst(self, self.source, self.writes, self.itemsize))
+        burst = self.spare.pop()
+        burst.block = block
+        burst.mask = 0
+        burst.awaited = False
+        burst.done = native.NEVER
+        burst.touched_by = self.accepted
+        self.bursts_held += 1
+        self.free_at += 1
+        return burst
+
+    def send(self, burst: Burst, now: int) -> None:
+        """The crossbar takes a burst a cycle from each port, and a cycle to cross."""
+        self.address_map.locate(burst)
+        self.bursts += 1
+        self.last_sent = max(self.last_sent, now) + 1
+        channel = self.channels[burst.channel]
+        channel.post(burst, self.last_sent)
+
+    def release(self, burst: Burst) -> None:
+        burst.users -= 1
+        if burst.users == 0:
+            self.bursts_held -= 1
+            self.spare.append(burst)
+
+    def served_at(self) -> int:
+        """When DRAM has served the oldest request. NEVER if that is not yet known."""
+        slot = self.replied & self.request_wrap
+        while self.checked < self.piece_ends[slot]:
+            burst = self.piece_bursts[self.checked & self.piece_wrap]
+            if burst.done == native.NEVER:
+                burst.awaited = True
+                return native.NEVER
+            self.ready = max(self.ready, burst.done)
+            self.checked += 1
+        return max(self.ready, self.formed_at[slot])
+
+    def reply_at(self) -> int:
+        if self.replied == self.accepted:
+            return native.NEVER
+        served = self.served_at()
+        return served if served == native.NEVER else max(served, self.replies.vacancy())
+
+    def reply(self, now: int) -> None:
+        self.worked(now)
+        slot = self.replied & self.request_wrap
+        served, since = self.served_at(), self.waiting_since()
+        self.total_latency += served - self.accepted_at[slot]
+        if served > since:
+            self.dram_wait += served - since
+            if self.watched:
+                for probe in self.probes:
+                    probe.waited(since, served, "dram")
+        mask = self.compose(slot)
+        while self.first_piece < self.piece_ends[slot]:
+            self.release(self.piece_bursts[self.first_piece & self.piece_wrap])
+            self.first_piece += 1
+        self.replies.put(now, 0, self.reply_words, 0, mask)
+        self.replied += 1
+        self.last_reply = now
+        self.ready = 0
+
+    def waiting_since(self) -> int:
+        """The cycle in which the oldest request would be answered, if DRAM took no time."""
+        return max(self.accepted_at[self.replied & self.request_wrap], self.last_reply) + 1
+
+    def report(self, cycle: int) -> dict[str, Any]:
+        wait = self.dram_wait
+        if self.replied < self.accepted:
+            slot = self.replied & self.request_wrap
+            served = self.formed_at[slot]
+            for piece in range(self.first_piece, self.piece_ends[slot]):
+                served = max(served, self.piece_bursts[piece & self.piece_wrap].done)
+            wait += max(0, min(served, cycle) - self.waiting_since())
+        return Module.report(self, cycle) | {
+            "requests": self.accepted,
+            "pending": self.accepted - self.replied,
+            "bursts": self.bursts,
+            "useful_bytes": self.useful * self.itemsize,
+            "dram_wait": wait,
+            "latency": round(self.total_latency / max(1, self.replied), 1),
+        }
+
+    def inputs_at(self) -> int:
+        """When all of the next request has arrived."""
+        return self.requests.arrival()
+
+    def begin(self, now: int) -> None:
+        """Called before a request is cut into pieces."""
+
+    def burst_for(self, block: int, now: int) -> Burst:
+        """A burst of this block that a piece can join, or a new one."""
+        raise NotImplementedError
+
+    def transfer(self, burst: Burst, offset: int, lane: int, count: int, now: int) -> None:
+        """Joins `count` lanes to the elements of a burst from `offset` on."""
+        raise NotImplementedError
+
+    def finish(self, now: int) -> None:
+        """Called after the last piece of a request."""
+
+    def close(self, now: int) -> None:
+        """Called at `close_at`."""
+
+    def compose(self, slot: int) -> int:
+        """Puts the oldest request's reply in `reply_words`, and gives its mask."""
+        raise NotImplementedError
+
+
+class ReadPort(MemoryPort):
+    """A piece joins a burst that is not yet back, or the latest if no write has hit it since.
+
+    Neither can miss a write that was acknowledged before the request came.
+    """
+
+    def __init__(
+        self, stream: nl.Stream, wiring: Wiring, channels: list[Channel], source: int, size: int
+    ) -> None:
+        MemoryPort.__init__(self, stream, wiring, channels, source, size)
+        self.sign = 1 << (8 * stream.itemsize - 1) if stream.signed and stream.itemsize < 4 else 0
+        self.latest: Burst | None = None
+        self.snoop = Snoop()
+        self.table_wrap = ring_mask(2 * self.capacity)
+        self.table: list[Burst | None] = [None] * (self.table_wrap + 1)
+        self.spans = native.new_words(self.owned, self.piece_wrap + 1)
+
+    def burst_for(self, block: int, now: int) -> Burst:
+        if self.latest is not None and self.latest.block == block and now < self.snoop.stale_from:
+            return self.latest
+        slot = (native.wrap(block * 0x61C88647) >> 12) & self.table_wrap
+        burst = self.table[slot]
+        if burst is not None and burst.block == block and burst.done > now:
+            self.free_at += burst.touched_by != self.accepted
+            burst.touched_by = self.accepted
+            return burst
+        burst = self.new_burst(block)
+        self.send(burst, now)
+        if self.latest is not None:
+            self.release(self.latest)
+        burst.users += 1
+        self.table[slot] = self.latest = self.snoop.burst = burst
+        self.snoop.stale_from = native.NEVER
+        return burst
+
+    def transfer(self, burst: Burst, offset: int, lane: int, count: int, now: int) -> None:
+        self.spans[self.pieces & self.piece_wrap] = offset << 16 | lane << 8 | count
+
+    def compose(self, slot: int) -> int:
+        native.fill(self.reply_words, 0, 0, self.lanes)
+        for piece in range(self.first_piece, self.piece_ends[slot]):
+            burst = self.piece_bursts[piece & self.piece_wrap]
+            span = self.spans[piece & self.piece_wrap]
+            native.copy(self.reply_words, span >> 8 & 0xFF, burst.words, span >> 16, span & 0xFF)
+        if self.sign:
+            for lane in range(self.lanes):
+                self.reply_words[lane] = native.wrap(
+                    (self.reply_words[lane] ^ self.sign) - self.sign
+                )
+        return self.masks[slot]
+
+
+class WritePort(MemoryPort):
+    """A request's bursts go out at once, but for the last, which later requests may fill."""
+
+    def __init__(
+        self, stream: nl.Stream, wiring: Wiring, channels: list[Channel], source: int, size: int
+    ) -> None:
+        MemoryPort.__init__(self, stream, wiring, channels, source, size)
+        assert stream.client.data is not None
+        self.data = wiring.input(stream.client.data, self)
+        self.values = native.new_words(self.owned, max(self.lanes, self.data.link.lanes))
+        self.full = native.low_bits(1 << self.block_shift)
+        self.forming: list[Burst] = []  # not yet sent; between requests, only the latest
+
+    def inputs_at(self) -> int:
+        return max(self.requests.arrival(), self.data.arrival())
+
+    def begin(self, now: int) -> None:
+        if self.data.link.lanes == 1:
+            native.fill(self.values, 0, self.data.word(0), self.lanes)
+        else:
+            self.data.load(self.values, 0)
+        self.data.drop(now)
+
+    def burst_for(self, block: int, now: int) -> Burst:
+        for burst in self.forming:
+            if burst.block == block:
+                return burst
+        burst = self.new_burst(block)
+        self.forming.append(burst)
+        return burst
+
+    def transfer(self, burst: Burst, offset: int, lane: int, count: int, now: int) -> None:
+        native.copy(burst.words, offset, self.values, lane, count)
+        # Only new elements buy time, or writing one word again and again would hold up its ack.
+        if (native.low_bits(count) << offset) & ~burst.mask:
+            self.close_at = max(now, self.free_at - 1) + LINGER
+
+    def finish(self, now: int) -> None:
+        if len(self.forming) > 0:
+            latest = self.forming.pop()
+            self.send_forming(now)
+            self.forming.append(latest)
+            if latest.mask == self.full:
+                self.close_at = now
+
+    def close(self, now: int) -> None:
+        self.send_forming(now)
+        self.close_at = native.NEVER
+
+    def send_forming(self, now: int) -> None:
+        for burst in self.forming:
+            self.send(burst, now)
+        while len(self.forming) > 0:  # keeps the list's storage, as `clear` would not
+            self.forming.pop()
+
+    def compose(self, slot: int) -> int:
+        self.reply_words[0] = 1
+        return 1
