@@ -2,7 +2,7 @@
 
 from pir.errors import CompileError, ConfigError, Deadlock, Error, FitError, ParWarning, RunError
 from pir.flow.app import Case, app
-from pir.lang.kernel import Kernel, func, kernel
+from pir.lang.kernel import Kernel, free_threads, func, kernel
 from pir.lang.library import (
     boolean,
     copy,
@@ -30,6 +30,7 @@ from pir.lang.library import (
     u16,
     u32,
 )
+from pir.lang.traces import traces
 
 __version__ = "0.1.0"
 
@@ -51,6 +52,7 @@ __all__ = [
     "f32",
     "fifo",
     "floor",
+    "free_threads",
     "func",
     "i8",
     "i16",
@@ -68,6 +70,7 @@ __all__ = [
     "tanh",
     "task",
     "trace",
+    "traces",
     "u8",
     "u16",
     "u32",

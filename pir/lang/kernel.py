@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from types import FunctionType
 from typing import Any, TypeVar
 
@@ -12,6 +14,8 @@ from pir.errors import CompileError
 from pir.lang.source import remember_source
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+FREE_THREADS = ContextVar("free_threads", default=False)
 
 
 class Kernel:
@@ -61,3 +65,13 @@ def func(function: F) -> F:
 
 def is_func(function: Any) -> bool:
     return isinstance(function, FunctionType) and "_pir_inline" in function.__dict__
+
+
+@contextmanager
+def free_threads() -> Iterator[None]:
+    """Within this, the tasks of a direct call run as free threads and do not take turns."""
+    token = FREE_THREADS.set(True)
+    try:
+        yield
+    finally:
+        FREE_THREADS.reset(token)

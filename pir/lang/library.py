@@ -109,6 +109,14 @@ class Table:
 
     array: np.ndarray[Any, Any]
 
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("shape", "size", "ndim", "dtype", "itemsize"):
+            raise AttributeError(f"a table has no attribute `{name}`")
+        return getattr(self.array, name)
+
+    def __len__(self) -> int:
+        return len(self.array)
+
 
 def lut(array: Any) -> Any:
     """A constant table. Floats become `f32`, and 64-bit integers `i32` or, if need be, `u32`."""

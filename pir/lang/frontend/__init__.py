@@ -23,6 +23,7 @@ from pir.lang.frontend.stager import RestageError, Stager
 from pir.lang.frontend.tasks import writes
 from pir.lang.frontend.values import Scalar, describe, is_scalar, type_of
 from pir.lang.kernel import Kernel
+from pir.lang.library import Table
 from pir.lang.limits import MAX_TYPING_ROUNDS, deep_recursion
 
 
@@ -34,6 +35,7 @@ class Staged:
     facts: Facts
     arguments: list[Argument]
     params: dict[str, Any]
+    table_names: dict[Table, str]
 
 
 def stage(kernel: Kernel, args: Sequence[Any], params: Mapping[str, Any]) -> Program:
@@ -49,14 +51,15 @@ def stage_call(kernel: Kernel, args: Sequence[Any], params: Mapping[str, Any]) -
         facts.forget_all_but_types()
         try:
             with deep_recursion(), np.errstate(all="ignore"):
-                program = _attempt(Stager(loc), kernel, arguments, params, facts)
+                program = _attempt(s := Stager(loc), kernel, arguments, params, facts)
         except RestageError:
             continue
         if program:
             check_written(
                 arguments, {m.name for m, _ in writes(program.body) if m.space == "dram"}, loc
             )
-            return Staged(program, facts, arguments, params)
+            names = {table: view.memory.name for table, view in s.tables.items()}
+            return Staged(program, facts, arguments, params, names)
         rounds += 1
     raise CompileError(
         "the types of the variables do not settle; start each in its final type, as in pir.f32(0)",

@@ -28,6 +28,7 @@ from pir.lang.frontend.variables import (
     Variable,
     join,
 )
+from pir.lang.library import Table
 from pir.lang.limits import MAX_STEPS
 
 MUTABLE = (list, dict, set, bytearray, np.ndarray, Iterator)
@@ -97,7 +98,7 @@ class Stager(Emitter):
         self.calls: list[Hashable] = []
         self.sources: dict[str, str] = {}
         self.variables: dict[Hashable, Variable] = {}
-        self.tables: dict[object, View] = {}
+        self.tables: dict[Table, View] = {}
         # Each FIFO's `get`s, `peek`s and making, with where the direct call finds their readers.
         self.reader_lists: dict[Load | Memory, list[int]] = {}
         self.frozen: dict[Variable, str] = {}  # the variables that daemons read, and who reads

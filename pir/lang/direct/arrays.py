@@ -1,0 +1,157 @@
+"""Memories in the direct call: NumPy arrays with the chip's bounds and conversions."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from pir.errors import RunError
+from pir.graph.program import Dtype
+from pir.lang import library, numbers
+from pir.lang.direct.races import Marks
+
+NDArray = np.ndarray[Any, Any]
+
+
+class Array:
+    """A memory, or a view of one. In a debugger it indexes and prints as a NumPy array does."""
+
+    __slots__ = ("data", "element", "marks", "name", "read", "written")
+
+    def __init__(
+        self, name: str, data: NDArray, written: NDArray | None = None, marks: Marks | None = None
+    ) -> None:
+        self.name = name
+        self.data = data
+        self.written = written  # of a scratchpad: which elements are defined
+        self.marks = marks  # of a memory that tasks share: who touched each element
+        self.element: Dtype = library.dtype_named(data.dtype)
+        self.read = data.__getitem__ if self.element in ("f32", "u32") else data.item
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.data, name)
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.data[index]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray:
+        return np.array(self.data, dtype, copy=copy)
+
+    def __repr__(self) -> str:
+        shown = self.data if self.written is None else np.ma.array(self.data, mask=~self.written)
+        return f"{self.name}: {self.element}{list(self.data.shape)} = {shown}"
+
+    def is_element(self, index: Any) -> bool:
+        """Whether `index` is the usual case: plain integers that name an element."""
+        shape = self.data.shape
+        if type(index) is int:
+            return len(shape) == 1 and 0 <= index < shape[0]
+        if type(index) is not tuple or len(index) != len(shape):
+            return False
+        for axis, part in enumerate(index):
+            if type(part) is not int or not 0 <= part < shape[axis]:
+                return False
+        return True
+
+    def checked(self, index: Any, from_end: Collection[tuple[int, int]]) -> tuple[Any, ...]:
+        """A subscript that NumPy may apply: in range, and with no negative number in it."""
+        parts = list(index) if isinstance(index, tuple) else [index]
+        spanned = sum(part is not None and part is not ... for part in parts)
+        axis = 0
+        for position, part in enumerate(parts):
+            if part is ...:
+                axis += self.data.ndim - spanned
+            elif part is not None:
+                negative = (position, 0) in from_end, (position, 1) in from_end
+                if isinstance(part, slice):
+                    step = 1 if part.step is None else numbers.cast(part.step, "i32")
+                    start = self._place(part.start, axis, negative[0], is_end=step > 0)
+                    parts[position] = slice(
+                        start, self._place(part.stop, axis, negative[1], True), step
+                    )
+                else:
+                    parts[position] = self._place(part, axis, negative[0], is_end=False)
+                axis += 1
+        return tuple(parts)
+
+    def _place(self, index: Any, axis: int, from_end: bool, is_end: bool) -> int | None:
+        if index is None:
+            return None
+        size, given = self.data.shape[axis], int(numbers.cast(index, "i32"))
+        place = given + size if from_end else given
+        if not 0 <= place < size + is_end:
+            where = f"axis {axis} of `{self.name}`" if self.data.ndim > 1 else f"`{self.name}`"
+            what = "the slice bound" if is_end else "index"
+            hint = "; only a compile-time negative index counts from the end"
+            raise RunError(
+                f"{what} {given} is out of range for {where}, of size {size}"
+                + hint * (given < 0 and not from_end)
+            )
+        return place
+
+    def view(self, index: tuple[Any, ...]) -> Array:
+        written = None if self.written is None else self.written[index]
+        return Array(self.name, self.data[index], written, self.marks and self.marks.view(index))
+
+    def load(self, index: Any) -> Any:
+        if self.marks:
+            self.marks.touch(index, self.name, writes=False)
+        if self.written is not None and not self.written.item(index):
+            raise self._undefined(index)
+        return self.read(index)
+
+    def store(self, index: Any, value: Any) -> None:
+        if self.marks:
+            self.marks.touch(index, self.name, writes=True)
+        if type(value) is not np.float32 or self.element != "f32":
+            value = numbers.cast(value, self.element)
+        self.data[index] = value
+        if self.written is not None:
+            self.written[index] = True
+
+    def _undefined(self, index: Any) -> RunError:
+        place = ", ".join(map(str, index)) if isinstance(index, tuple) else index
+        whole = self.written is not None and self.written.base is None
+        element = (
+            f"`{self.name}[{place}]`"
+            if whole
+            else f"element [{place}] of this slice of `{self.name}`"
+        )
+        return RunError(f"{element} is read before it is written")
+
+    def fill(self, source: Any, stretched: Collection[int]) -> None:
+        """`self[...] = source`. `stretched` holds the axes, from the last, that may broadcast."""
+        if numbers.is_number(source):
+            values = numbers.cast(source, self.element)
+        else:
+            if not isinstance(source, Array):
+                table = (
+                    source.array if isinstance(source, library.Table) else np.array(source, ndmin=1)
+                )
+                source = Array("table", numbers.cast_array(table, self.element))
+            self._check_shape(source, stretched)
+            if not self.data.size:
+                return
+            if source.marks:
+                source.marks.touch(..., source.name, writes=False)
+            if source.written is not None and not source.written.all():
+                raise source._undefined(tuple(np.argwhere(~source.written)[0].tolist()))
+            values = numbers.cast_array(source.data, self.element)
+        if self.marks:
+            self.marks.touch(..., self.name, writes=True)
+        self.data[...] = values
+        if self.written is not None:
+            self.written[...] = True
+
+    def _check_shape(self, source: Array, stretched: Collection[int]) -> None:
+        for axis in range(max(self.data.ndim, source.data.ndim)):
+            have, want = (
+                a.data.shape[-1 - axis] if axis < a.data.ndim else 1 for a in (source, self)
+            )
+            if have != want and axis not in stretched:
+                raise RunError(f"a slice of length {have} cannot be copied to one of length {want}")
