@@ -103,6 +103,7 @@ class Memory:
     shape: tuple[int, ...]  # of a FIFO: (depth,)
     loc: Loc = NOWHERE
     words: list[int] | None = None  # of a lut: its elements, row-major, widened to words
+    label: int | None = None  # set by the passes; shared by its copies and parts
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -271,6 +272,7 @@ class Loop(Effect):
     skip: int = 0
     stride: int = 1
     label: int | None = None  # shared by the hardware copies of one loop
+    first: Index | None = None  # lane 0's index
     OPERANDS = ("start", "stop", "step", "enable")
 
     def blocks(self) -> list[Block]:

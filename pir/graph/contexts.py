@@ -1,0 +1,249 @@
+"""The program as contexts: pieces of straight-line code, each inside its own copy of the loops.
+
+Streams are implicit. A context imports each value that it uses and does not make, once per
+iteration of the loop in which that value is made.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from pir.graph.demand import Demand, widths
+from pir.graph.program import (
+    Access,
+    Carry,
+    Const,
+    Index,
+    Load,
+    Loc,
+    Memory,
+    Op,
+    Param,
+    Store,
+    Value,
+)
+from pir.graph.scopes import Place, Scopes
+from tungsten.arch import Arch
+from tungsten.netlist import ContextRole, LinkKind, LinkRole
+
+AccessKind = Literal["read", "write", "push", "pop", "peek"]
+
+
+def access_kind(access: Access) -> AccessKind:
+    if access.memory.space != "fifo":
+        return "read" if isinstance(access, Load) else "write"
+    if isinstance(access, Load):
+        return "peek" if access.peek else "pop"
+    return "push"
+
+
+@dataclass
+class Layout:
+    """Element (i, j, ...) is word `a + (a >> skew) - offset`, for a = i * pitches[0] + ..."""
+
+    pitches: tuple[int, ...]
+    size: int  # the words of one buffer
+    skew: int = 0  # 0: none
+    offset: int = 0  # where this part of a split memory begins
+    base: int = 0  # in DRAM, counted in elements
+    buffers: int = 1
+    level: int = 0  # the depth of the loop whose iterations take the buffers in turn
+
+
+@dataclass(eq=False)
+class Port:
+    """A way into a memory from other tiles. Several members share it through merges."""
+
+    members: list[Access]
+
+
+class Check(NamedTuple):
+    axis: int
+    operand: int  # a position in the access's indices
+    dense: bool
+
+
+@dataclass
+class Path:
+    """How an access reaches its memory. Its indices are now its address, then those to check."""
+
+    lanes: int
+    dense: bool = False
+    checks: list[Check] = field(default_factory=list)
+    port: Port | None = None
+    linked: bool = False  # a FIFO that is only a link
+
+
+class Ordering(NamedTuple):
+    """Iteration n of `second` waits for iteration n - initial of `first`, counted at `level`."""
+
+    first: Access
+    second: Access
+    level: int
+    initial: int
+    role: LinkRole
+
+
+class BankUse(NamedTuple):
+    writes: bool
+    lanes: int
+    firings: int
+
+
+@dataclass
+class Watch:
+    """A tap, or one piece of it."""
+
+    kind: Literal["record", "assert", "bounds"]
+    site: int
+    level: int
+    values: list[Value]
+    enable: Value | None
+    loc: Loc
+    limit: int | None = None
+    dense: bool = False
+    order: tuple[int, ...] = ()
+    piece: int = 0
+
+    def needs(self) -> list[Value]:
+        return streamed([*self.values, self.enable])
+
+
+@dataclass(eq=False)
+class Context:
+    """An access through a port has two: its `request`, and a `response` that stands for the port.
+
+    The response becomes hardware only if it must send tokens or hold taps.
+    """
+
+    role: ContextRole
+    place: Place
+    loc: Loc
+    ops: list[Op] = field(default_factory=list)
+    access: Access | None = None
+    watches: list[Watch] = field(default_factory=list)
+
+
+class Edge(NamedTuple):
+    """A stream of a value or, without one, of tokens. A source or target of None is the host."""
+
+    source: Context | None
+    target: Context | None
+    level: int
+    role: LinkRole
+    value: Value | None = None
+    initial: int = 0
+    memory: Memory | None = None
+
+
+def streamed(values: Iterable[Value | None]) -> list[Value]:
+    """The values that a context cannot read from its configuration or its own counters."""
+    return [v for v in dict.fromkeys(values) if v is not None and not isinstance(v, Const | Index)]
+
+
+class ContextGraph:
+    def __init__(self, scopes: Scopes, paths: dict[Access, Path], arch: Arch) -> None:
+        self.scopes = scopes
+        self.paths = paths
+        self.arch = arch
+        self.contexts: list[Context] = []
+        self.results: list[Value] = []
+        self.starts: dict[Access, Context] = {}  # where each access begins, and where it is done
+        self.ends: dict[Access, Context] = {}
+        self.tokens: list[Edge] = []
+        self.extra_room: dict[Edge, int] = {}  # elements, beyond what the link holds
+        # An accumulator that spans loops is one register: each of its carries, innermost first.
+        self.accumulators: dict[Value, list[list[Carry]]] = {}  # by the op that updates it
+
+    def held(self, ops: Iterable[Op]) -> list[list[Carry]]:
+        return [chain for op in ops for chain in self.accumulators.get(op, [])]
+
+    def sends_data(self, store: Store) -> bool:
+        """Whether a request context passes on the data, which otherwise goes straight to the port."""
+        value = store.value
+        at_hand = isinstance(value, Const | Index | Carry | Param)
+        return at_hand or self.scopes.depth(value) != self.scopes.depth(store)
+
+    def operands(self, context: Context) -> Iterator[Value | None]:
+        access = context.access
+        if context.role == "response":
+            assert access is not None
+            if not self.is_built(context):
+                return
+        elif access is not None:
+            yield from (*access.indices, access.enable)
+            if isinstance(access, Store) and (context.role != "request" or self.sends_data(access)):
+                yield access.value
+        for loop in context.place.loops:
+            yield from (*loop.operands(), loop.proceed)
+        for op in context.ops:
+            yield from op.args
+        for watch in context.watches:
+            yield from watch.needs()
+
+    def is_built(self, context: Context) -> bool:
+        sends = (token.source is context for token in self.tokens)
+        return context.role != "response" or bool(context.watches) or any(sends)
+
+    def made(self, context: Context) -> list[Value]:
+        """The values that a context has without importing them."""
+        made: list[Value] = list(context.ops)
+        for chain in self.held(context.ops):
+            made += [chain[0], *(carry.final for carry in chain)]
+        if isinstance(context.access, Load) and context.role != "request":
+            made.append(context.access)
+        return made
+
+    def imports(self, context: Context) -> list[Value]:
+        """A carry among these arrives as its `next`, after a first value that is its `init`."""
+        made = set(self.made(context))
+        needed = [value for value in streamed(self.operands(context)) if value not in made]
+        inits = [value.init for value in needed if isinstance(value, Carry)]
+        inits += [chain[-1].init for chain in self.held(context.ops)]
+        return streamed([*needed, *inits])
+
+    def makers(self) -> dict[Value, Context]:
+        return {value: context for context in self.contexts for value in self.made(context)}
+
+    def streams(self) -> Iterator[Edge]:
+        """Every stream of data."""
+        makers, depth = self.makers(), self.scopes.depth
+        for context in self.contexts:
+            bounds = {v for loop in context.place.loops for v in loop.operands()}
+            for value in self.imports(context):
+                role: LinkRole = "bound" if value in bounds else "data"
+                role = "carry" if isinstance(value, Carry) else role
+                yield Edge(makers.get(value), context, depth(value), role, value)
+            access = context.access
+            if context.role == "response" and access is not None:
+                yield Edge(self.starts[access], context, depth(access), "request")
+                if isinstance(access, Store) and not self.sends_data(access):
+                    yield Edge(makers[access.value], context, depth(access), "request", access.value)
+        for value in dict.fromkeys(self.results):
+            yield Edge(makers[value], None, 0, "data", value)
+
+    def lanes(self, value: Value) -> int:
+        return self.paths[value].lanes if isinstance(value, Load) else self.scopes.lanes(value)
+
+    def link_kind(self, value: Value) -> LinkKind:
+        value = value.next if isinstance(value, Carry) else value
+        if self.lanes(value) > 1:
+            return "vector"
+        return "control" if value.type == "boolean" and not isinstance(value, Load) else "scalar"
+
+    def stages(self, context: Context) -> int:
+        lanes = context.place.loops[-1].lanes if context.place.loops else 1
+        return sum(self.arch.stages_of(op.opcode, lanes) for op in context.ops)
+
+    def demand(self, context: Context, exports: Iterable[Value] = ()) -> Demand:
+        """What a context needs before it has tokens, with two control ports each way kept free."""
+        spare: list[LinkKind] = ["control", "control"]
+        return Demand(
+            contexts=1,
+            stages=self.stages(context),
+            counters=len(context.place.loops),
+            inputs=widths([*map(self.link_kind, self.imports(context)), *spare]),
+            outputs=widths([*map(self.link_kind, exports), *spare]),
+        )

@@ -1,0 +1,65 @@
+"""What something needs of a tile, in a form that adds up."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from tungsten.arch import Arch, Ports
+from tungsten.netlist import LinkKind
+
+Widths = tuple[int, int, int]  # vector, scalar, control
+
+
+def widths(kinds: Iterable[LinkKind]) -> Widths:
+    listed = list(kinds)
+    return listed.count("vector"), listed.count("scalar"), listed.count("control")
+
+
+@dataclass(frozen=True, slots=True)
+class Demand:
+    contexts: int = 0
+    stages: int = 0
+    counters: int = 0
+    words: int = 0
+    inputs: Widths = (0, 0, 0)
+    outputs: Widths = (0, 0, 0)
+
+    def __add__(self, other: "Demand") -> "Demand":
+        return Demand(
+            self.contexts + other.contexts,
+            self.stages + other.stages,
+            self.counters + other.counters,
+            self.words + other.words,
+            _add(self.inputs, other.inputs),
+            _add(self.outputs, other.outputs),
+        )
+
+    def fits(self, arch: Arch, kind: str) -> bool:
+        return next(self.shortages(arch, kind), None) is None
+
+    def shortages(self, arch: Arch, kind: str) -> Iterator[tuple[str, int, int]]:
+        """Each resource that a tile of this kind lacks, with how much is needed and offered."""
+        tile = arch.tile(kind)
+        for name, need, have in (
+            ("contexts", self.contexts, tile.contexts),
+            ("stages", self.stages, tile.stages),
+            ("counters", self.counters, tile.counters),
+            ("scratchpad words", self.words, arch.sram.bytes // 4 if kind == "pmu" else 0),
+        ):
+            if need > have:
+                yield name, need, have
+        yield from _port_shortages("inputs", self.inputs, tile.inputs)
+        yield from _port_shortages("outputs", self.outputs, tile.outputs)
+
+
+def _add(a: Widths, b: Widths) -> Widths:
+    return a[0] + b[0], a[1] + b[1], a[2] + b[2]
+
+
+def _port_shortages(side: str, needs: Widths, ports: Ports) -> Iterator[tuple[str, int, int]]:
+    need = have = 0  # a link may take a wider port
+    offered = ports.vector, ports.scalar, ports.control
+    for name, count, offer in zip(("vector ", "data ", ""), needs, offered, strict=True):
+        need, have = need + count, have + offer
+        if need > have:
+            yield name + side, need, have
+            return

@@ -1,0 +1,95 @@
+"""Which executions of two memory accesses can touch the same element."""
+
+from collections.abc import Iterable
+
+from pir.graph.affine import Facts, Form, constant
+from pir.graph.program import Access, Op, Program, Value
+from pir.graph.scopes import Scopes
+
+Subscripts = list[tuple[Form, Form]]  # per axis, the index of one access and of the other
+
+
+class Dependences:
+    """Conservative: it may report an overlap that cannot happen, and never misses one."""
+
+    def __init__(self, program: Program) -> None:
+        self.scopes = Scopes(program)
+        self.facts = Facts(program.body)
+        self._extremes: dict[tuple[object, int, Value | None], tuple[list[Form], list[Form]]] = {}
+
+    def subscripts(self, first: Access, second: Access) -> Subscripts:
+        pairs = list(zip(first.indices, second.indices, strict=True))
+        pairs += zip(_dividends(first), _dividends(second), strict=True)
+        return [(self.facts.form(a), self.facts.form(b)) for a, b in pairs if a and b]
+
+    def overlap(self, subscripts: Subscripts, depth: int) -> bool:
+        """Whether they can meet within one iteration of the `depth` loops around both."""
+        return all(
+            self.facts.highest(top.plus(bottom, -1)) >= 0
+            for pair in subscripts
+            for _, top, bottom in self._crossings(pair, depth + 1, None)
+        )
+
+    def distance(self, first: Access, subscripts: Subscripts, level: int) -> int | None:
+        """The fewest iterations of loop number `level` from `first` to a later meeting.
+
+        Outer loops stay in one iteration. None means that no later iteration meets it.
+        """
+        loop = self.scopes.places[first].loops[level - 1]
+        step, trips = constant(loop.step), self.facts.most_trips(loop)
+        nearest, farthest = 1, 2**32 if trips is None else trips - 1
+        for a, b in subscripts:
+            if step is None:
+                steady = all(t is loop.index or self.scopes.variance(t) < level for t in a.terms)
+                if a == b and loop.index in a.terms and steady and loop.stop is not None:
+                    return None
+                continue
+            for later_on_top, top, bottom in self._crossings((a, b), level, loop.index):
+                # They meet only if gap + slope * distance >= 0.
+                gap = self.facts.highest(top.plus(bottom, -1))
+                later = top if later_on_top else bottom.scaled(-1)
+                slope = later.terms.get(loop.index, 0) * step
+                if slope > 0:
+                    nearest = max(nearest, -(gap // slope))
+                elif slope < 0:
+                    farthest = min(farthest, gap // -slope)
+                elif gap < 0:
+                    return None
+        return nearest if nearest <= farthest else None
+
+    def _crossings(
+        self, pair: tuple[Form, Form], level: int, index: Value | None
+    ) -> Iterable[tuple[bool, Form, Form]]:
+        """Upper bounds of one index with lower bounds of the other; True if the second is upper."""
+        (tops, bottoms), (later_tops, later_bottoms) = (
+            self._bounds(form, level, index) for form in pair
+        )
+        yield from ((False, top, bottom) for top in tops for bottom in later_bottoms)
+        yield from ((True, top, bottom) for top in later_tops for bottom in bottoms)
+
+    def _bounds(self, form: Form, level: int, index: Value | None) -> tuple[list[Form], list[Form]]:
+        key = form.key(), level, index
+        if key not in self._extremes:
+
+            def keep(atom: Value) -> bool:
+                return atom is index or self.scopes.variance(atom) < level
+
+            bottoms = [top.scaled(-1) for top in self.facts.ceilings(form.scaled(-1), keep)]
+            self._extremes[key] = self.facts.ceilings(form, keep), bottoms
+        return self._extremes[key]
+
+
+def _dividends(access: Access) -> list[Value | None]:
+    """For each two neighbouring axes, `k` if they are `k // n, k % n` and n is the row length."""
+    return [
+        quotient.args[0]
+        if isinstance(quotient, Op)
+        and isinstance(remainder, Op)
+        and (quotient.opcode, remainder.opcode) == ("idiv", "imod")
+        and quotient.args[0] is remainder.args[0]
+        and constant(quotient.args[1]) == constant(remainder.args[1]) == length
+        else None
+        for quotient, remainder, length in zip(
+            access.indices, access.indices[1:], access.memory.shape[1:], strict=False
+        )
+    ]

@@ -1,0 +1,44 @@
+"""Guesses at how often and how long things run. They guide choices, and are never reported."""
+
+from math import prod
+
+from pir.graph.affine import Facts
+from pir.graph.program import Block, Loop, Parallel
+from pir.graph.scopes import Nest
+
+_UNKNOWN_TRIPS = 128
+_CREDIBLE_TRIPS = 2**24  # a larger bound only reflects the width of a word
+
+
+class Estimates:
+    def __init__(self, facts: Facts) -> None:
+        self._facts = facts
+        self._trips: dict[Loop, int] = {}
+        self._periods: dict[Loop, int] = {}
+
+    def trips(self, loop: Loop) -> int:
+        """The firings of a loop's body each time that it is entered."""
+        if loop not in self._trips:
+            most = self._facts.most_trips(loop)
+            if most is None or most > _CREDIBLE_TRIPS:
+                most = _UNKNOWN_TRIPS * loop.lanes
+            self._trips[loop] = max(1, len(range(loop.skip, most, loop.stride)))
+        return self._trips[loop]
+
+    def firings(self, nest: Nest) -> int:
+        return prod(map(self.trips, nest))
+
+    def period(self, loop: Loop) -> int:
+        """The cycles from one iteration to the next, if nothing stalls."""
+        if loop not in self._periods:
+            self._periods[loop] = self.cycles(loop.body, loop.sequential)
+        return self._periods[loop]
+
+    def cycles(self, block: Block, one_by_one: bool = False) -> int:
+        times = [1]
+        for statement in block:
+            if isinstance(statement, Loop):
+                times.append(self.trips(statement) * self.period(statement))
+            elif isinstance(statement, Parallel):
+                times.append(max(map(self.cycles, statement.blocks()), default=1))
+        return sum(times) if one_by_one else max(times)

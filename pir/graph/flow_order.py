@@ -1,0 +1,28 @@
+"""The order in which contexts act within one iteration."""
+
+import networkx as nx
+
+from pir.graph.contexts import Context, ContextGraph, Edge
+
+
+def forward_edges(graph: ContextGraph) -> list[Edge]:
+    """The streams between contexts that a context waits for within the same iteration."""
+    return [
+        edge
+        for edge in (*graph.streams(), *graph.tokens)
+        if edge.source and edge.target and not edge.initial and edge.role != "carry"
+    ]
+
+
+def topological(contexts: list[Context], forward: list[Edge]) -> list[Context]:
+    """As near to program order as the streams allow. Raises ValueError if they form a cycle."""
+    numbers: dict[Context | None, int] = {context: n for n, context in enumerate(contexts)}
+    waits: nx.DiGraph[int] = nx.DiGraph()
+    waits.add_nodes_from(range(len(contexts)))
+    waits.add_edges_from((numbers[edge.source], numbers[edge.target]) for edge in forward)
+    try:
+        order = nx.lexicographical_topological_sort(waits, lambda n: contexts[n].place.position)
+        return [contexts[number] for number in order]
+    except nx.NetworkXUnfeasible:
+        lines = sorted({contexts[edge[0]].loc.line for edge in nx.find_cycle(waits)})
+        raise ValueError(f"the contexts of lines {lines} wait for one another") from None

@@ -1,0 +1,140 @@
+"""Recognises a variable or element that a loop only accumulates into."""
+
+from dataclasses import dataclass, field
+
+from pir.graph.program import Carry, Node, Op, Value
+from pir.graph.rewrite import Emitter, word
+from pir.graph.scopes import Scopes
+from tungsten.ops import IDENTITY
+
+_SUBTRACTIONS = {"isub": "iadd", "fsub": "fadd"}
+
+
+@dataclass
+class Reduction:
+    """`result` is `seed` combined, by one associative operation, with values free of `seed`."""
+
+    seed: Value
+    result: Value
+    derived: set[Node]  # everything computed from the seed
+    opcode: str = ""
+    updates: list[Op] = field(default_factory=list)
+    nested: bool = False  # it passes through an inner loop
+    seen: set[Node] = field(default_factory=set)
+
+    @property
+    def exact(self) -> bool:
+        """Whether gathering the contributions first leaves every bit as it was."""
+        if not self.opcode.startswith("f"):
+            return True
+        update, *others = self.updates
+        commutes = update.opcode in ("fadd", "fmul")
+        return not others and update.opcode != "select" and (commutes or update.args[0] is self.seed)
+
+    def identity(self) -> Value:
+        if self.seed.type == "boolean" and self.opcode == "and":
+            return word(1, "boolean")
+        return word(IDENTITY[self.opcode], self.seed.type)
+
+    def contribution(self, emit: Emitter) -> Value:
+        """Emits what one iteration adds to the seed. The reduction must not be nested."""
+        made: dict[Value, Value | None] = {self.seed: None}
+
+        def build(value: Value) -> Value | None:
+            if value not in made:
+                assert isinstance(value, Op)
+                made[value] = update(value) if value in self.updates else choice(value)
+            return made[value]
+
+        def choice(op: Op) -> Value:
+            sides = [build(side) or self.identity() for side in op.args[1:]]
+            return emit("select", op.args[0], *sides, type=op.type)
+
+        def update(op: Op) -> Value:
+            previous, added = self._sides(op)
+            if op.opcode == "isub":
+                added = emit("isub", 0, added, type=op.type)
+            elif op.opcode == "fsub":
+                added = emit("fneg", added)
+            elif op.opcode == "imad":
+                added = emit("imul", *op.args[:2], type=op.type)
+            earlier = build(previous)
+            return added if earlier is None else emit(self.opcode, earlier, added, type=op.type)
+
+        return build(self.result) or self.identity()
+
+    def _sides(self, op: Op) -> tuple[Value, Value]:
+        a, b = op.args[-2:]
+        return (a, b) if a in self.derived else (b, a)
+
+    def follow(self, value: Value, scopes: Scopes) -> bool:
+        """Whether `value` is the seed after updates of the one kind."""
+        if value is self.seed or value in self.seen:
+            return True
+        if value not in self.derived:
+            return False
+        self.seen.add(value)
+        if value in scopes.carries:
+            inner = scopes.carries[value]
+            self.nested = True
+            self.seen.add(inner)
+            return self.follow(inner.init, scopes) and self.follow(inner.next, scopes)
+        if not isinstance(value, Op):
+            return False
+        if value.opcode == "select" and value.args[0] not in self.derived:
+            return all(self.follow(side, scopes) for side in value.args[1:])
+        opcode = self._update_opcode(value)
+        if opcode is None or self.opcode not in ("", opcode):
+            return False
+        self.opcode = opcode
+        self.updates.append(value)
+        previous, added = self._sides(value)
+        return added not in self.derived and self.follow(previous, scopes)
+
+    def _update_opcode(self, op: Op) -> str | None:
+        if op.opcode == "select":  # `if x >= m: m = x` differs from a maximum only on zeros
+            test, then, otherwise = op.args
+            if not isinstance(test, Op) or test.opcode != "fle" or then in self.derived:
+                return None
+            self.seen.add(test)
+            return {(then, otherwise): "fmin", (otherwise, then): "fmax"}.get(
+                (test.args[0], test.args[1])
+            )
+        if op.opcode in _SUBTRACTIONS:
+            return _SUBTRACTIONS[op.opcode] if op.args[0] in self.derived else None
+        if op.opcode == "imad":
+            return None if self.derived & set(op.args[:2]) else "iadd"
+        return op.opcode if op.opcode in IDENTITY else None
+
+
+def find_reduction(seed: Value, result: Value, sink: Node, scopes: Scopes) -> Reduction | None:
+    """The reduction from `seed` to `result`, if no partial result is used but by `sink`."""
+    derived: set[Node] = {seed}
+    pending = [seed]
+    while pending:
+        value = pending.pop()
+        for user in scopes.users[value]:
+            if user is sink:
+                if value is not result:
+                    return None
+            elif not isinstance(user, Op | Carry):
+                return None
+            elif user not in derived:
+                made: list[Value] = [user, user.final] if isinstance(user, Carry) else [user]
+                derived.update(made)
+                pending += made
+    reduction = Reduction(seed, result, derived)
+    whole = reduction.follow(result, scopes) and derived == reduction.seen | {seed}
+    return reduction if whole and reduction.opcode else None
+
+
+def last_assignment(carry: Carry, scopes: Scopes) -> tuple[Value, Value] | None:
+    """The value and its condition, if the loop only ever overwrites the variable."""
+    users, following = scopes.users[carry], carry.next
+    if not users:
+        return following, word(1, "boolean")
+    conditional = isinstance(following, Op) and following.opcode == "select"
+    if not conditional or users != [following] or scopes.users[following] != [carry]:
+        return None
+    condition, then, otherwise = following.operands()
+    return (then, condition) if otherwise is carry else None

@@ -1,0 +1,162 @@
+"""Tools for passes that change a program."""
+
+import copy
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import TypeVar, cast
+
+from pir.graph.affine import Form
+from pir.graph.program import (
+    Access,
+    Alloc,
+    Block,
+    Const,
+    Loc,
+    Loop,
+    Memory,
+    Node,
+    Op,
+    Parallel,
+    Program,
+    Statement,
+    Type,
+    Value,
+    walk,
+)
+from tungsten.ops import OPS
+
+_COMPARISONS = {"ieq", "ine", "ilt", "ile", "ult", "ule", "feq", "fne", "flt", "fle"}
+N = TypeVar("N", bound=Node)
+
+
+def word(number: int, type: Type = "i32") -> Const:
+    return Const(type=type, bits=number % 2**32)
+
+
+class Emitter:
+    """Appends operations to a block, all from one source line."""
+
+    def __init__(self, block: Block, loc: Loc) -> None:
+        self.block = block
+        self.loc = loc
+
+    def __call__(
+        self, opcode: str, *operands: Value | int, name: str = "", type: Type | None = None
+    ) -> Op:
+        args = [word(arg) if isinstance(arg, int) else arg for arg in operands]
+        op = Op(opcode=opcode, args=args, type=type or _type(opcode, args), name=name, loc=self.loc)
+        self.block.append(op)
+        return op
+
+    def both(self, first: Value | None, second: Value) -> Value:
+        """`first and second`, where None is true."""
+        return second if first is None else self("and", first, second)
+
+    def negation(self, condition: Value) -> Value:
+        return self("ieq", condition, 0)
+
+    def tree(self, opcode: str, values: Sequence[Value], name: str = "") -> Value:
+        if len(values) == 1:
+            return values[0]
+        half = (len(values) + 1) // 2
+        left, right = self.tree(opcode, values[:half]), self.tree(opcode, values[half:])
+        return self(opcode, left, right, name=name)
+
+    def linear(self, form: Form) -> Value:
+        """The value of a form, in as few operations as its terms allow."""
+        terms = list(form.terms.items())
+        total: Value | None = word(form.offset) if form.offset or not terms else None
+        plain = next((atom for atom, factor in terms if factor == 1), None)
+        if total is None and plain is not None:
+            total = plain
+            terms.remove((plain, 1))
+        for atom, factor in terms:
+            if total is None:
+                total = self("imul", atom, factor, type="i32")
+            elif factor == 1:
+                total = self("iadd", total, atom, type="i32")
+            else:
+                total = self("imad", atom, factor, total, type="i32")
+        assert total is not None
+        return total
+
+
+def _type(opcode: str, args: list[Value]) -> Type:
+    if opcode in _COMPARISONS:
+        return "boolean"
+    if OPS[opcode].floating:
+        return "f32"
+    types = [arg.type for arg in (args[1:] if opcode == "select" else args)]
+    if opcode == "reduce_last":
+        return types[0]
+    wide = [kind for kind in types if kind != "boolean"]
+    logical = opcode.removeprefix("reduce_") in ("and", "or", "xor", "select", "mov")
+    return wide[0] if wide else "boolean" if logical else "i32"
+
+
+def nodes(block: Block) -> Iterator[Node]:
+    """Everything in a block that has operands."""
+    for statement in walk(block):
+        yield statement
+        if isinstance(statement, Loop):
+            yield from statement.carries
+
+
+def substitute(program: Program, replacements: dict[Value, Value]) -> None:
+    """Makes every user of a key use its value instead."""
+
+    def resolve(value: Value) -> Value:
+        while value in replacements:
+            value = replacements[value]
+        return value
+
+    if replacements:
+        for node in nodes(program.body):
+            node.map_operands(resolve)
+        program.results = [resolve(value) for value in program.results]
+
+
+def expand(block: Block, change: Callable[[Statement, Block], None]) -> None:
+    """Rebuilds a block and all below it, inner blocks first. `change` appends each replacement."""
+    rebuilt: Block = []
+    for statement in block:
+        for inner in statement.blocks():
+            expand(inner, change)
+        change(statement, rebuilt)
+    block[:] = rebuilt
+
+
+class Cloner:
+    """Copies statements. What they define is new; what they use from outside is shared."""
+
+    def __init__(self, memories: dict[Memory, Memory] | None = None) -> None:
+        self.values: dict[Value, Value] = {}
+        self.memories = dict(memories or {})
+
+    def value(self, value: Value) -> Value:
+        return self.values.get(value, value)
+
+    def __call__(self, original: N) -> N:
+        clone = copy.copy(original)
+        clone.map_operands(self.value)
+        if isinstance(original, Value):
+            self.values[original] = cast(Value, clone)
+        if isinstance(clone, Alloc):
+            self.memories[clone.memory] = replace(clone.memory)
+        if isinstance(clone, Alloc | Access):
+            clone.memory = self.memories.get(clone.memory, clone.memory)
+        elif isinstance(clone, Parallel):
+            clone.tasks = [replace(task, body=[*map(self, task.body)]) for task in clone.tasks]
+        elif isinstance(clone, Loop):
+            self._fill(clone)
+        return clone
+
+    def _fill(self, loop: Loop) -> None:
+        proceeds = None if loop.proceed is None else loop.carries.index(loop.proceed)
+        nexts = [carry.next for carry in loop.carries]
+        loop.index = self(loop.index)
+        loop.carries = [*map(self, loop.carries)]
+        loop.proceed = None if proceeds is None else loop.carries[proceeds]
+        loop.body = [*map(self, loop.body)]
+        for carry, following in zip(loop.carries, nexts, strict=True):
+            carry.next, carry.final = self.value(following), self(carry.final)

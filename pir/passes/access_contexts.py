@@ -1,0 +1,139 @@
+"""Makes a context for each access, with as much of its address arithmetic as its tile can take."""
+
+import copy
+from collections import defaultdict
+
+from pir.graph.affine import Facts
+from pir.graph.blueprint import TapSite
+from pir.graph.contexts import Context, ContextGraph, Watch, streamed
+from pir.graph.demand import Demand
+from pir.graph.estimates import Estimates
+from pir.graph.program import Access, Load, Loc, Memory, Op, Value
+from pir.graph.scopes import Scopes, is_reduction
+from pir.passes.assign_ports import PORT_CONTEXT
+from pir.passes.isolate_carries import accumulators
+from pir.passes.state import Compilation
+from tungsten.netlist import ContextRole
+from tungsten.ops import OPS
+
+_TOKENS_AND_REPLY = Demand(inputs=(0, 0, 3), outputs=(1, 0, 1))
+
+
+def access_contexts(work: Compilation) -> None:
+    scopes = Scopes(work.program)
+    work.graph = graph = ContextGraph(scopes, work.paths, work.arch)
+    graph.results = work.program.results
+    for chain in accumulators(scopes):
+        graph.accumulators.setdefault(chain[0].next, []).append(chain)
+
+    residents: dict[Memory, list[Context]] = defaultdict(list)
+    for access, place in scopes.places.items():
+        if isinstance(access, Access):
+            path = work.paths[access]
+            roles: list[ContextRole] = ["request", "response"] if path.port else [_role(access)]
+            made = [Context(role, place, access.loc, access=access) for role in roles]
+            graph.contexts += made
+            graph.starts[access], graph.ends[access] = made[0], made[-1]
+            if path.port:
+                _absorb(made[0], graph, Demand(), "pcu")
+            elif not path.linked:
+                residents[access.memory].append(made[0])
+
+    estimates = Estimates(Facts(work.program.body))
+    for memory, contexts in residents.items():
+        ports = [PORT_CONTEXT for port in work.ports if port.members[0].memory is memory]
+        for context in sorted(contexts, key=lambda c: -estimates.firings(c.place.loops)):
+            others = [graph.demand(c) + _TOKENS_AND_REPLY for c in contexts if c is not context]
+            _absorb(context, graph, sum(others + ports, Demand()), "pmu")
+
+    for access, context in graph.starts.items():
+        for axis, operand, dense in work.paths[access].checks:
+            context.watches.append(
+                Watch(
+                    "bounds",
+                    bounds_site(work, access.memory, axis, access.loc, "index"),
+                    len(context.place.loops),
+                    [access.indices[operand]],
+                    access.enable,
+                    access.loc,
+                    limit=access.memory.shape[axis],
+                    dense=dense,
+                )
+            )
+
+
+def bounds_site(work: Compilation, memory: Memory, axis: int, loc: Loc, noun: str) -> int:
+    assert memory.label is not None
+    shape = work.memories[memory.label].shape
+    name = memory.name.replace("{", "{{").replace("}", "}}")
+    where = f"axis {axis} of {name}" if len(memory.shape) > 1 else name
+    length = memory.shape[axis] if len(shape) != len(memory.shape) else shape[axis]
+    template = f"{noun} {{0}} is out of range for {where}, which has length {length}"
+    site = TapSite(kind="bounds", file=loc.file, line=loc.line, template=template, types=["i32"])
+    if site not in work.sites:
+        work.sites.append(site)
+    return work.sites.index(site)
+
+
+def _role(access: Access) -> ContextRole:
+    if access.memory.space == "fifo":
+        return "get" if isinstance(access, Load) else "put"
+    return "read" if isinstance(access, Load) else "write"
+
+
+def _absorb(context: Context, graph: ContextGraph, others: Demand, tile: str) -> None:
+    """Copies ops into the context, the latest first. The originals go if nothing else uses them."""
+    access, scopes = context.access, graph.scopes
+    assert access is not None
+    refused: set[Value] = set()
+
+    def wanted() -> list[Op]:
+        needed = [*access.indices, access.enable, *(a for op in context.ops for a in op.args)]
+        return [
+            op
+            for op in streamed(needed)
+            if isinstance(op, Op) and op not in refused and op not in context.ops
+        ]
+
+    def redirect(old: Value, new: Value) -> None:
+        def change(value: Value) -> Value:
+            return new if value is old else value
+
+        access.indices = [*map(change, access.indices)]
+        access.enable = access.enable and change(access.enable)
+        for op in context.ops:
+            op.map_operands(change)
+
+    while candidates := wanted():
+        op = max(candidates, key=lambda op: scopes.places[op].position)
+        refused.add(op)
+        if not _worth_absorbing(op, context, graph):
+            continue
+        before = graph.demand(context)
+        clone = copy.copy(op)
+        scopes.places[clone] = scopes.places[op]
+        redirect(op, clone)
+        context.ops.insert(0, clone)
+        after = graph.demand(context)
+        registers = len(set(graph.operands(context)))
+        if (
+            after.inputs[0] > before.inputs[0]
+            or registers > graph.arch.tile(tile).registers
+            or not (after + _TOKENS_AND_REPLY + others).fits(graph.arch, tile)
+        ):
+            context.ops.remove(clone)
+            redirect(clone, op)
+
+
+def _worth_absorbing(op: Op, context: Context, graph: ContextGraph) -> bool:
+    scopes, depth = graph.scopes, len(context.place.loops)
+
+    def from_counters(value: Value, budget: int) -> bool:
+        if not streamed([value]) or scopes.depth(value) < depth:
+            return True
+        simple = isinstance(value, Op) and not OPS[value.opcode].floating and budget > 0
+        return simple and all(from_counters(arg, budget - 1) for arg in value.operands())
+
+    if OPS[op.opcode].floating or is_reduction(op) or scopes.depth(op) < depth:
+        return False
+    return len(set(scopes.users[op])) == 1 or from_counters(op, 3)

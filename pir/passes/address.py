@@ -1,0 +1,93 @@
+"""Turns each access's indices into one address, and notes which indices need a bounds check."""
+
+from pir.graph.affine import Facts, Form, constant
+from pir.graph.contexts import Check, Layout
+from pir.graph.program import Access, Block, Index, Op, Statement, Value
+from pir.graph.rewrite import Emitter, expand
+from pir.graph.scopes import Scopes
+from pir.passes.state import Compilation
+
+
+def address(work: Compilation) -> None:
+    scopes, facts = Scopes(work.program), Facts(work.program.body)
+
+    def visit(statement: Statement, block: Block) -> None:
+        if isinstance(statement, Access) and statement.memory.space != "fifo":
+            _address(statement, Emitter(block, statement.loc), work, scopes, facts)
+        block.append(statement)
+
+    expand(work.program.body, visit)
+
+
+def is_dense(access: Access, layout: Layout, scopes: Scopes, facts: Facts) -> bool:
+    """Whether lane k reaches the word k after lane 0's, so that one scalar addresses them all."""
+    if scopes.lanes(access) == 1:
+        return access.memory.space == "dram"
+    loop = scopes.places[access].loops[-1]
+
+    def lane_step(form: Form) -> int | None:
+        if any(scopes.lanes(atom) > 1 for atom in form.terms if atom is not loop.index):
+            return None
+        step, factor = constant(loop.step), form.terms.get(loop.index, 0)
+        return None if step is None else step * factor
+
+    forms = [facts.form(index) for index in access.indices]
+    checkable = all(lane_step(forms[axis]) in (0, 1) for axis in _unproven(access, facts))
+    return checkable and not layout.skew and lane_step(_flat(forms, layout)) == 1
+
+
+def _unproven(access: Access, facts: Facts) -> list[int]:
+    lengths = access.memory.shape
+    return [k for k, index in enumerate(access.indices) if not facts.within(index, lengths[k])]
+
+
+def _flat(forms: list[Form], layout: Layout) -> Form:
+    flat = Form({})
+    for form, pitch in zip(forms, layout.pitches, strict=True):
+        flat = flat.plus(form, pitch)
+    for quotient in list(flat.terms):  # k // n * n + k % n is k
+        for remainder in list(flat.terms):
+            if _divide_alike(quotient, remainder) and isinstance(quotient, Op):
+                factor, divisor = flat.terms.get(remainder, 0), constant(quotient.args[1])
+                if divisor and flat.terms.get(quotient) == factor * divisor:
+                    pieces = Form({quotient: divisor, remainder: 1})
+                    flat = flat.plus(pieces, -factor).plus(Form({quotient.args[0]: factor}))
+    return flat
+
+
+def _divide_alike(quotient: Value, remainder: Value) -> bool:
+    return (
+        isinstance(quotient, Op)
+        and isinstance(remainder, Op)
+        and (quotient.opcode, remainder.opcode) == ("idiv", "imod")
+        and quotient.args[0] is remainder.args[0]
+        and constant(quotient.args[1]) == constant(remainder.args[1])
+    )
+
+
+def _address(access: Access, emit: Emitter, work: Compilation, scopes: Scopes, facts: Facts) -> None:
+    layout, path = work.layouts[access.memory], work.paths[access]
+    loop = scopes.places[access].loops[-1] if path.dense and path.lanes > 1 else None
+
+    def value_of(form: Form) -> Value:
+        # Outer terms go first, so that whatever is computed elsewhere is narrow.
+        ranks = {a: (scopes.lanes(a), scopes.depth(a)) for a in form.terms if a in scopes.places}
+        form = Form(dict(sorted(form.terms.items(), key=lambda t: ranks.get(t[0], (1, 0)))), form.offset)
+        if loop is not None and loop.index in form.terms:
+            loop.first = loop.first or Index(type="i32", name=f"{loop.index.name}0", loc=loop.loc)
+            form = form.replacing(loop.index, Form({loop.first: 1}))
+        return emit.linear(form)
+
+    forms = [facts.form(index) for index in access.indices]
+    checked: list[Value] = []
+    for axis in _unproven(access, facts):
+        follows = loop is not None and loop.index in forms[axis].terms
+        checked.append(value_of(forms[axis]) if loop else access.indices[axis])
+        forms[axis] = facts.form(checked[-1]) if constant(checked[-1]) else Form({checked[-1]: 1})
+        path.checks.append(Check(axis, len(checked), follows))
+
+    flat = _flat(forms, layout)
+    if layout.skew:
+        plain = value_of(flat)
+        flat = Form({plain: 1, emit("ushr", plain, layout.skew): 1})
+    access.indices = [value_of(flat.shifted(-layout.offset)), *checked]

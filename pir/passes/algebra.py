@@ -1,0 +1,140 @@
+"""Rules that give an operation's result more cheaply. Every one keeps each bit of it."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from pir.graph.affine import Facts, constant
+from pir.graph.program import Const, Op, Value
+from pir.graph.rewrite import word
+from tungsten.lanes import evaluate
+from tungsten.ops import IDENTITY, OPS
+
+# Makes an operation, itself simplified, of the same type as the one that it replaces.
+Make = Callable[..., Value]
+
+_EXTREMES = {"ilt": "i", "ile": "i", "ult": "u", "ule": "u", "flt": "f"}
+_NEGATIONS = {"ieq": "ine", "ine": "ieq", "ilt": "ile", "ile": "ilt", "ult": "ule", "ule": "ult"}
+
+
+def cheaper(op: Op, facts: Facts, make: Make) -> Value | None:
+    """A value that equals `op` and costs less, if a rule knows one."""
+    if OPS[op.opcode].combines:
+        return None
+    words = [arg.bits for arg in op.args if isinstance(arg, Const)]
+    if len(words) == len(op.args):
+        result = evaluate(op.opcode, *(np.array([bits], np.uint32) for bits in words))
+        return word(int(result[0]), op.type)
+    if op.opcode == "mov":
+        return op.args[0]
+    if op.opcode == "select":
+        return _selection(op, make)
+    if OPS[op.opcode].floating:
+        return None
+    low, high = facts.range(op)
+    if low == high:
+        return word(low, op.type)
+    return _linear(op, facts, make) or _by_range(op, facts) or _logical(op, facts, make)
+
+
+def _linear(op: Op, facts: Facts, make: Make) -> Value | None:
+    form = facts.form_of(op.opcode, op.args)
+    if form is None or list(form.terms.values()) != [1]:
+        return None
+    (atom,) = form.terms
+    if not form.offset:
+        return atom
+    return None if atom in op.args else make("iadd", atom, word(form.offset))
+
+
+def _by_range(op: Op, facts: Facts) -> Value | None:
+    a, b = op.args[0], op.args[-1]
+    if op.opcode in ("imin", "imax", "ilt", "ile", "ieq", "ine"):
+        difference = facts.exact(b).plus(facts.exact(a), -1)
+        least, most = facts.lowest(difference), facts.highest(difference)
+        if op.opcode in ("imin", "imax"):
+            smaller, larger = (a, b) if least >= 0 else (b, a) if most <= 0 else (None, None)
+            return smaller if op.opcode == "imin" else larger
+        same, apart = least == most == 0, least > 0 or most < 0
+        always, never = {
+            "ilt": (least > 0, most <= 0),
+            "ile": (least >= 0, most < 0),
+            "ieq": (same, apart),
+            "ine": (apart, same),
+        }[op.opcode]
+        return word(always, "boolean") if always or never else None
+    limit = constant(b)
+    unchanged = (
+        (op.opcode == "imod" and limit is not None and facts.within(a, limit))
+        or (op.opcode == "and" and limit and limit & (limit + 1) == 0 and facts.within(a, limit + 1))
+        or (op.opcode in ("sext8", "sext16") and _inside(facts.range(a), facts.range(op)))
+        or (op.opcode == "iabs" and facts.range(a)[0] >= 0)
+    )
+    return a if unchanged else None
+
+
+def _inside(inner: tuple[int, int], outer: tuple[int, int]) -> bool:
+    return outer[0] <= inner[0] and inner[1] <= outer[1]
+
+
+def _logical(op: Op, facts: Facts, make: Make) -> Value | None:
+    if len(op.args) != 2:
+        return None
+    a, b = op.args
+    if isinstance(a, Const) and op.opcode in ("and", "or", "xor", "ieq", "ine"):
+        return make(op.opcode, b, a)
+    if a is b and op.opcode in ("and", "or"):
+        return a
+    if not isinstance(b, Const):
+        return None
+    neutral = {"idiv": 1, "udiv": 1, "ipow": 1, "shl": 0, "sshr": 0, "ushr": 0} | IDENTITY
+    if b.bits == neutral.get(op.opcode):
+        return a
+    if not facts.within(a, 2):
+        return None
+    if (op.opcode, b.bits) in (("ine", 0), ("ieq", 1)):
+        return a
+    if (op.opcode, b.bits) == ("or", 1):
+        return b
+    negates = (op.opcode, b.bits) in (("ieq", 0), ("xor", 1))
+    if negates and isinstance(a, Op) and a.opcode in _NEGATIONS:
+        return make(_NEGATIONS[a.opcode], *(a.args if "l" not in a.opcode else a.args[::-1]))
+    return None
+
+
+def _same(a: Value, b: Value) -> bool:
+    return a is b or (isinstance(a, Const) and constant(a) == constant(b))
+
+
+def _selection(op: Op, make: Make) -> Value | None:
+    condition, then, otherwise = op.args
+    if isinstance(condition, Const):
+        return then if condition.bits else otherwise
+    if _same(then, otherwise):
+        return then
+    if condition.type == "boolean":
+        if constant(then) == 1 and constant(otherwise) == 0 and op.type != "f32":
+            return condition
+        if then.type == "boolean" and (constant(otherwise) == 0 or otherwise is condition):
+            return make("and", condition, then)
+        if otherwise.type == "boolean" and (constant(then) == 1 or then is condition):
+            return make("or", condition, otherwise)
+    if extreme := _extreme(condition, then, otherwise):
+        return make(extreme, otherwise, then)
+    if isinstance(condition, Op) and condition.opcode == "and" and condition.type == "boolean":
+        for test, guard in (condition.args, condition.args[::-1]):
+            if extreme := _extreme(test, then, otherwise):
+                return make("select", guard, make(extreme, otherwise, then), otherwise)
+    return None
+
+
+def _extreme(test: Value, then: Value, otherwise: Value) -> str | None:
+    """The minimum or maximum that a selection between the two sides of a comparison amounts to."""
+    if not isinstance(test, Op) or test.opcode not in _EXTREMES:
+        return None
+    smaller, larger = test.args
+    if _same(smaller, then) and _same(larger, otherwise):
+        return _EXTREMES[test.opcode] + "min"
+    if _same(larger, then) and _same(smaller, otherwise):
+        return _EXTREMES[test.opcode] + "max"
+    return None

@@ -1,0 +1,127 @@
+"""Decides which accesses have a context in their memory's PMU, and which go through a port."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+
+from pir.errors import FitError
+from pir.graph.affine import Facts
+from pir.graph.contexts import Path, Port, access_kind, streamed
+from pir.graph.demand import Demand, widths
+from pir.graph.estimates import Estimates
+from pir.graph.program import Access, Carry, Store
+from pir.graph.scopes import Scopes
+from pir.passes.address import is_dense
+from pir.passes.copy_memories import is_link
+from pir.passes.lay_out import itemsize
+from pir.passes.state import Compilation
+from tungsten.grid import site_counts
+from tungsten.netlist import LinkKind
+
+PORT_CONTEXT = Demand(contexts=1, counters=1, inputs=(2, 0, 0), outputs=(1, 0, 0))
+
+
+def assign_ports(work: Compilation) -> None:
+    scopes, facts = Scopes(work.program), Facts(work.program.body)
+    estimates = Estimates(facts)
+
+    def firings(access: Access) -> int:
+        return estimates.firings(scopes.places[access].loops)
+
+    def stream_kind(access: Access) -> Hashable:
+        dtype = access.memory.dtype
+        extends = dtype in ("i8", "i16") and not isinstance(access, Store)
+        return access_kind(access), itemsize(dtype), extends, work.paths[access].dense
+
+    streams: list[Access] = []
+    for memory, accesses in scopes.accesses.items():
+        for access in accesses:
+            dense = is_dense(access, work.layouts[memory], scopes, facts)
+            work.paths[access] = Path(lanes=scopes.lanes(access), dense=dense)
+        if memory.space == "dram":
+            streams += accesses
+        elif memory.space == "fifo" and is_link(accesses, work):
+            for access in accesses:
+                work.paths[access].linked = True
+        else:
+            groups = _share(accesses, access_kind, firings, work.arch.pmu.contexts)
+            direct = [group for group in groups if len(group) == 1]
+            needs = {group[0]: _worst_demand(group[0], scopes, facts) for group in direct}
+            direct.sort(key=lambda group: sum(needs[group[0]].inputs) + needs[group[0]].counters)
+            while direct and not sum(
+                (needs[group[0]] if group in direct else PORT_CONTEXT for group in groups), Demand()
+            ).fits(work.arch, "pmu"):
+                direct.pop()
+            for group in groups:
+                if group not in direct:
+                    _open_port(work, group)
+                    for access in group:
+                        work.paths[access].dense = False
+
+    controllers = site_counts(work.arch)["mc"]
+    groups = _share(streams, stream_kind, firings, controllers)
+    if len(groups) > controllers:
+        raise FitError(
+            f"out of MCs: the kernel has {len(groups)} kinds of DRAM stream (by direction, element"
+            f" size and stride), {len(groups) - controllers} more than the chip's {controllers} MCs",
+            *groups[-1][0].loc,
+        )
+    for group in groups:
+        _open_port(work, group)
+
+
+def _open_port(work: Compilation, members: list[Access]) -> None:
+    port = Port(members)
+    work.ports.append(port)
+    for access in members:
+        work.paths[access].port = port
+    if len(members) > 1:
+        lines = ", ".join(str(line) for line in sorted({access.loc.line for access in members}))
+        name = members[0].memory.name
+        work.decide(members[0].loc, f"{len(members)} accesses share a port of {name}: lines {lines}")
+
+
+def _share(
+    accesses: list[Access],
+    kind_of: Callable[[Access], Hashable],
+    firings: Callable[[Access], int],
+    slots: int,
+) -> list[list[Access]]:
+    """Spreads accesses evenly over slots, each slot serving one kind. Every kind gets one."""
+    if len(accesses) <= slots:
+        return [[access] for access in accesses]
+    kinds: dict[Hashable, list[Access]] = defaultdict(list)
+    for access in accesses:
+        kinds[kind_of(access)].append(access)
+    shares = dict.fromkeys(kinds, 1)
+    for _ in range(slots - len(kinds)):
+        wanting = [kind for kind in kinds if shares[kind] < len(kinds[kind])]
+        shares[max(wanting, key=lambda k: sum(map(firings, kinds[k])) / shares[k])] += 1
+    groups: list[list[Access]] = []
+    for kind, members in kinds.items():
+        own: list[list[Access]] = [[] for _ in range(shares[kind])]
+        for access in sorted(members, key=firings, reverse=True):
+            min(own, key=lambda group: sum(map(firings, group))).append(access)
+        groups += own
+    return groups
+
+
+def _worst_demand(access: Access, scopes: Scopes, facts: Facts) -> Demand:
+    """What an access needs of its PMU if all its arithmetic is done elsewhere."""
+    loops = scopes.places[access].loops
+    shape = access.memory.shape
+    values = [i for i, n in zip(access.indices, shape, strict=False) if not facts.within(i, n)]
+    values += [access.value] if isinstance(access, Store) else []
+    imports = streamed([*values, access.enable, *(v for loop in loops for v in loop.operands())])
+    imports += [value.init for value in imports if isinstance(value, Carry)]
+    address: LinkKind = "vector" if any(scopes.lanes(i) > 1 for i in access.indices) else "scalar"
+    kinds: list[LinkKind] = [
+        "vector" if scopes.lanes(v) > 1 else "control" if v.type == "boolean" else "scalar"
+        for v in imports
+    ]
+    conditions = 2 * sum(loop.proceed is not None for loop in loops)
+    return Demand(
+        contexts=1,
+        counters=len(loops),
+        inputs=widths([address, *kinds]),
+        outputs=(1, 0, len(loops) + 1),
+    ) + Demand(inputs=(0, 0, conditions + len(loops) + 3))

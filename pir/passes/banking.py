@@ -1,0 +1,67 @@
+"""Chooses where a scratchpad's elements lie, so that the lanes of an access hit different banks."""
+
+from collections import Counter
+from math import prod
+
+from pir.graph.affine import Facts, constant
+from pir.graph.contexts import Layout
+from pir.graph.estimates import Estimates
+from pir.graph.program import Access
+from pir.graph.scopes import Scopes
+from tungsten.arch import SramSpec
+
+# How far each index moves from one lane to the next, the lanes, and how often that happens.
+Pattern = tuple[tuple[int, ...], int, int]
+
+
+def patterns(
+    accesses: list[Access], scopes: Scopes, facts: Facts, estimates: Estimates
+) -> list[Pattern]:
+    found = []
+    for access in accesses:
+        nest = scopes.places[access].loops
+        if scopes.lanes(access) > 1 and (step := constant(nest[-1].step)):
+            forms = map(facts.form, access.indices)
+            moves = tuple(form.terms.get(nest[-1].index, 0) * step for form in forms)
+            found.append((moves, nest[-1].lanes, estimates.firings(nest)))
+    return found
+
+
+def packed(shape: tuple[int, ...], padding: tuple[int, ...] = (), skew: int = 0) -> Layout:
+    """Row-major, with `padding[k]` unused words after each slice along axis k."""
+    pitches, size = [], 1
+    for axis in reversed(range(len(shape))):
+        pitches.append(size + (padding[axis] if axis < len(padding) else 0))
+        size = pitches[-1] * shape[axis]
+    size = max(size, 1)
+    return Layout(tuple(reversed(pitches)), size + (size >> skew if skew else 0), skew)
+
+
+def bank(shape: tuple[int, ...], found: list[Pattern], sram: SramSpec) -> Layout:
+    """Pads rows; failing that, skews the address, which takes two more stages."""
+    capacity = sram.bytes // 4
+    tiles = -(-max(1, prod(shape)) // capacity)
+
+    def cost(layout: Layout) -> tuple[bool, int]:
+        cycles = sum(times * _turns(layout, moves, n, sram.banks) for moves, n, times in found)
+        return layout.size > tiles * capacity, cycles
+
+    padding = [0] * len(shape)
+    best = packed(shape)
+    if cost(best)[1] == sum(times for *_, times in found):
+        return best
+    for axis in reversed(range(len(shape) - 1)):
+        for words in range(1, sram.banks):
+            layout = packed(shape, (*padding[:axis], words, *padding[axis + 1 :]))
+            if cost(layout) < cost(best):
+                best, padding[axis] = layout, words
+    shifts = range(sram.banks.bit_length() - 1, best.size.bit_length())
+    return min([best, *(packed(shape, skew=shift) for shift in shifts if shift)], key=cost)
+
+
+def _turns(layout: Layout, moves: tuple[int, ...], lanes: int, banks: int) -> int:
+    stride = abs(sum(move * pitch for move, pitch in zip(moves, layout.pitches, strict=True)))
+    words = {lane * stride for lane in range(lanes)}
+    if layout.skew:
+        words = {word + (word >> layout.skew) for word in words}
+    return max(Counter(word % banks for word in words).values())

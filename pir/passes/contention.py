@@ -1,0 +1,38 @@
+"""Judges whether accesses can use the banks of one PMU without slowing the run."""
+
+from math import prod
+
+from pir.graph.estimates import Estimates
+from pir.graph.program import Access, Memory
+from pir.graph.scopes import Scopes
+from pir.passes.state import Compilation
+
+_TOLERANCE = 1.05
+
+
+class Contention:
+    def __init__(self, work: Compilation, scopes: Scopes, estimates: Estimates) -> None:
+        self._arch = work.arch
+        self._scopes = scopes
+        self._estimates = estimates
+        self._whole_run = estimates.cycles(work.program.body)
+
+    def is_small(self, memory: Memory) -> bool:
+        return prod(memory.shape) <= self._arch.sram.bytes // 4
+
+    def firings(self, access: Access) -> int:
+        return self._estimates.firings(self._scopes.places[access].loops)
+
+    def can_share(self, accesses: list[Access], ports: int | None = None) -> bool:
+        """Whether reads, or writes, fit in the time of the innermost loop around them all."""
+        first, *others = (self._scopes.places[access] for access in accesses)
+        shared = first.loops[: min(map(first.shared_depth, others), default=0)]
+        time = self._whole_run
+        if shared:
+            time = self._estimates.firings(shared) * self._estimates.period(shared[-1])
+        narrowest = 1 / (ports or self._arch.pmu.contexts)
+        busy = [
+            self.firings(access) * (1 if self._scopes.lanes(access) > 1 else narrowest)
+            for access in accesses
+        ]
+        return sum(busy) <= max(time, *busy) * _TOLERANCE

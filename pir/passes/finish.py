@@ -1,0 +1,95 @@
+"""Has the host wait for all work, and gathers tokens where a context would get too many."""
+
+from collections import defaultdict
+
+from pir.graph.affine import static_firings
+from pir.graph.contexts import Context, ContextGraph, Edge
+from pir.graph.flow_order import forward_edges, topological
+from pir.graph.scopes import Place
+from pir.passes.state import Compilation
+
+_MOST_TOKENS = 4  # into a context that shares its tile
+
+
+def finish(work: Compilation) -> None:
+    graph = work.graph
+    # Tokens were aimed at ports, which reduces best; it is the request that can wait for them.
+    graph.tokens = [_at_request(token, graph) for token in graph.tokens]
+    incoming: dict[Context | None, list[Edge]] = defaultdict(list)
+    for token in graph.tokens:
+        incoming[token.target].append(token)
+    graph.tokens = []
+    for tokens in incoming.values():
+        for level in sorted({token.level for token in tokens}):
+            own = [token for token in tokens if token.level == level]
+            _gather(own, 1 if len(tokens) > _MOST_TOKENS else len(own), work)
+
+    done = [Edge(context, None, 0, "done") for context in _unobserved(graph)]
+    _gather(done, work.arch.host.inputs.control, work)
+    work.decisions.append(f"the host waits for {len(done)} contexts")
+
+
+def _at_request(token: Edge, graph: ContextGraph) -> Edge:
+    target = token.target
+    if target is not None and target.access is not None:
+        return token._replace(target=graph.starts[target.access])
+    return token
+
+
+def _gather(tokens: list[Edge], most: int, work: Compilation) -> None:
+    """Adds tokens of one target and level, through a tree of joins if there are too many."""
+    fan_in = max(2, work.arch.pcu.inputs.control // 2)
+    while len(tokens) > max(most, 1):
+        joined, tokens = tokens[:fan_in], tokens[fan_in:]
+        model = joined[0]
+        if model.target is None:
+            join = Context("join", Place(position=len(work.graph.scopes.places)), work.program.loc)
+        else:
+            place = model.target.place
+            join = Context("join", place._replace(loops=place.loops[: model.level]), model.target.loc)
+        work.graph.contexts.append(join)
+        work.graph.tokens += [token._replace(target=join) for token in joined]
+        tokens.append(Edge(join, model.target, model.level, "token" if model.target else "done"))
+    work.graph.tokens += tokens
+
+
+def _unobserved(graph: ContextGraph) -> list[Context]:
+    """The contexts whose end does not follow from the end of others.
+
+    A context is settled from some level inward if, when the host is done, it must have taken and
+    sent everything at those levels. That passes backward along streams.
+    """
+    outgoing: dict[Context | None, list[Edge]] = defaultdict(list)
+    looks_back: set[tuple[Context | None, int]] = set()
+    for edge in (*graph.streams(), *graph.tokens):
+        outgoing[edge.source].append(edge)
+        if edge.role == "carry":
+            looks_back.add((edge.target, edge.level))
+
+    settled: dict[Context | None, float] = {None: 0}
+    unobserved = []
+    for context in reversed(topological(graph.contexts, forward_edges(graph))):
+        settled[context] = float("inf")
+        if context.place.daemon:
+            continue
+        loops, edges = context.place.loops, outgoing[context]
+        if context.role == "response" and graph.is_built(context):
+            edges = [edge for edge in edges if edge.value is None]  # data bypasses it
+        level = min(
+            (
+                edge.level
+                for edge in edges
+                if not edge.initial and edge.role != "carry" and settled[edge.target] <= edge.level
+            ),
+            default=len(loops) + 1,
+        )
+        while 0 < level <= len(loops) and static_firings(loops[level - 1]):
+            if (context, level) in looks_back:
+                break
+            level -= 1
+        visible = [len(loops), *(e.level for e in edges), *(w.level for w in context.watches)]
+        if level > min(visible):
+            unobserved.append(context)
+            level = 0
+        settled[context] = level
+    return unobserved[::-1]

@@ -1,0 +1,21 @@
+"""Makes one stage of an integer multiplication and the addition that alone uses it."""
+
+from pir.graph.program import Op
+from pir.graph.scopes import Scopes
+from pir.passes.state import Compilation
+
+
+def fuse_ops(work: Compilation) -> None:
+    scopes = Scopes(work.program)
+    for op, place in scopes.places.items():
+        if isinstance(op, Op) and op.opcode == "iadd":
+            for product, addend in (op.args, op.args[::-1]):
+                if (
+                    isinstance(product, Op)
+                    and product.opcode == "imul"
+                    and scopes.users[product] == [op]
+                    and scopes.places[product][:2] == place[:2]
+                    and product not in work.program.results
+                ):
+                    op.opcode, op.args = "imad", [*product.args, addend]
+                    break

@@ -1,0 +1,48 @@
+"""Numbers loops, memories and taps, so that copies made later still speak of the source."""
+
+from itertools import count
+
+from pir.graph.blueprint import LoopInfo, MemoryInfo
+from pir.graph.program import Loop, Memory, Tap, walk
+from pir.graph.scopes import Scopes
+from pir.passes.state import Compilation
+
+
+def label(work: Compilation) -> None:
+    scopes = Scopes(work.program)
+    for loop in scopes.loops:
+        place = scopes.places[loop]
+        loop.label = len(work.loops)
+        work.loops.append(
+            LoopInfo(
+                parent=place.loops[-1].label if place.loops else None,
+                kind=loop.kind,
+                index=loop.index.name,
+                file=loop.loc.file,
+                line=loop.loc.line,
+                par_asked=loop.par,
+                sequential=loop.sequential,
+                innermost=not any(isinstance(inner, Loop) for inner in walk(loop.body)),
+                task=place.tasks[-1][1].name if place.tasks else "",
+            )
+        )
+
+    arrays = [p for p in work.program.parameters if isinstance(p, Memory)]
+    for memory, number in zip(dict.fromkeys([*arrays, *scopes.allocs, *scopes.accesses]), count()):
+        around = scopes.home(memory).loops
+        memory.label = number
+        work.memories.append(
+            MemoryInfo(
+                name=memory.name,
+                space=memory.space,
+                dtype=memory.dtype,
+                shape=list(memory.shape),
+                file=memory.loc.file,
+                line=memory.loc.line,
+                loop=around[-1].label if around else None,
+            )
+        )
+
+    for tap, place in scopes.places.items():
+        if isinstance(tap, Tap):
+            tap.order = (*(scopes.places[loop].position for loop in place.loops), place.position)

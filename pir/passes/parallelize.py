@@ -1,0 +1,148 @@
+"""Gives each loop its `par`: SIMD lanes for an innermost loop, copies for an outer one."""
+
+from pir.errors import FitError
+from pir.graph.dependence import Dependences
+from pir.graph.program import Access, Block, Loop, Op, Parallel, Statement, Task, Value, walk
+from pir.graph.rewrite import Cloner, Emitter, expand, substitute
+from pir.passes.independence import Independence, Obstacle, examine, takes_lanes
+from pir.passes.state import Compilation
+from tungsten.grid import site_counts
+
+
+def parallelize(work: Compilation) -> None:
+    known = Dependences(work.program)
+    tiles = site_counts(work.arch)
+    for loop in known.scopes.loops:
+        most = tiles["pcu"] * work.arch.lanes
+        if loop.par > most:
+            message = f"par={loop.par} needs more lanes than the {most} of all PCUs; reduce it"
+            raise FitError(message, *loop.loc)
+        if loop.par == 1:  # for the diagnosis, which must not advise a `par` that would be refused
+            verdict = examine(loop, 2 * takes_lanes(loop), known, work.arch)
+            if isinstance(verdict, Obstacle):
+                _record(work, loop, verdict)
+
+    wanted = [loop for loop in known.scopes.loops if loop.par > 1]
+    for depth in sorted({known.scopes.depth(loop) for loop in wanted}, reverse=True):
+        # Deeper loops have changed what these contain, so they are examined afresh.
+        known = Dependences(work.program)
+        loops = {loop for loop in wanted if loop in known.scopes.places}
+        _Widener(work, known, {loop for loop in loops if known.scopes.depth(loop) == depth}).run()
+
+
+def _record(work: Compilation, loop: Loop, obstacle: Obstacle) -> None:
+    assert loop.label is not None
+    info = work.loops[loop.label]
+    info.obstacle, info.obstacle_lines = obstacle.reason, [(*loc,) for loc in obstacle.locs]
+
+
+class _Widener:
+    def __init__(self, work: Compilation, known: Dependences, loops: set[Loop]) -> None:
+        self.work = work
+        self.known = known
+        self.plans = {loop: self._plan(loop) for loop in known.scopes.loops if loop in loops}
+        self.replacements: dict[Value, Value] = {}
+
+    def run(self) -> None:
+        expand(self.work.program.body, self._visit)
+        substitute(self.work.program, self.replacements)
+
+    def _plan(self, loop: Loop) -> tuple[int, int, Independence] | None:
+        """The lanes and copies that the loop gets."""
+        arch = self.work.arch
+        par = min(loop.par, self.known.facts.most_trips(loop) or loop.par)
+        shapes = [(1, par)]
+        if takes_lanes(loop):
+            copies = -(-par // arch.lanes)
+            shapes = [(-(-par // copies), copies), (min(par, arch.lanes), 1)]
+        plan, obstacle = None, None
+        for lanes, copies in dict.fromkeys(shapes) if par > 1 else ():
+            verdict = examine(loop, lanes if lanes > 1 else 0, self.known, arch)
+            if lanes > 1 and copies > 1 and isinstance(verdict, Independence):
+                verdict = examine(loop, 0, self.known, arch)
+            if isinstance(verdict, Independence):
+                plan = lanes, copies, verdict
+                break
+            obstacle = verdict
+        assert loop.label is not None
+        info = self.work.loops[loop.label]
+        if plan is not None:
+            info.lanes, info.copies = plan[:2]
+        if obstacle is not None:
+            _record(self.work, loop, obstacle)
+            outcome = "runs in order" if plan is None else f"gets only {info.lanes} lanes"
+            message = f"the loop at line {loop.loc.line} {outcome}, not with par={loop.par}"
+            if loop.kind != "copy":
+                self.work.warnings.append((f"{message}: {obstacle.reason}", loop.loc))
+            self.work.decide(loop.loc, f"{message}: {obstacle.reason}")
+        else:
+            self.work.decide(loop.loc, f"par={loop.par}: {info.copies} x {info.lanes} lanes")
+        return plan
+
+    def _visit(self, statement: Statement, block: Block) -> None:
+        plan = self.plans.get(statement) if isinstance(statement, Loop) else None
+        if plan is None or not isinstance(statement, Loop):
+            return block.append(statement)
+        lanes, copies, independence = plan
+        if lanes > 1:
+            _vectorize(statement, lanes, independence)
+        if copies > 1:
+            self._copy(statement, copies, independence, block)
+        else:
+            block.append(statement)
+
+    def _copy(self, loop: Loop, count: int, independence: Independence, block: Block) -> None:
+        self._check_size(loop, count)
+        copies = [Cloner()(loop) for _ in range(count)]
+        for number, copy in enumerate(copies):
+            copy.skip, copy.stride = number * loop.lanes, count * loop.lanes
+            for original, carry in zip(loop.carries, copy.carries, strict=True):
+                carry.init = independence.reductions[original].identity()
+        tasks = [Task(name=f"copy {n}", body=[copy], loc=loop.loc) for n, copy in enumerate(copies)]
+
+        after: Block = []
+        for total in independence.array_sums:
+            privates = [total.private() for _ in copies]
+            for copy, private in zip(copies, privates, strict=True):
+                total.clear(private, loop, block)
+                total.redirect(copy, private)
+            total.combine(privates, loop, after)
+            self.work.decide(loop.loc, f"each copy sums into a {total.memory.name} of its own")
+        block += [Parallel(tasks=tasks, loc=loop.loc), *after]
+
+        for position, carry in enumerate(loop.carries):
+            reduction = independence.reductions[carry]
+            emit = Emitter(block, reduction.updates[0].loc)
+            parts = emit.tree(reduction.opcode, [copy.carries[position].final for copy in copies])
+            self.replacements[carry.final] = emit(
+                reduction.opcode, carry.init, parts, name=carry.name, type=carry.type
+            )
+
+    def _check_size(self, loop: Loop, count: int) -> None:
+        """Refuses early what could never fit, before the copies take time and memory."""
+        arch = self.work.arch
+        tiles = site_counts(arch)
+        need = count * sum(isinstance(inner, Op | Access) for inner in walk(loop.body))
+        have = sum(
+            tiles[kind] * (arch.tile(kind).stages + arch.tile(kind).contexts)
+            for kind in ("pcu", "pmu", "dag")
+        )
+        if need > 2 * have:
+            raise FitError(
+                f"par={loop.par} makes {need} operations and accesses, and the chip has"
+                f" {have} stages and contexts for them; reduce this loop's par",
+                *loop.loc,
+            )
+
+
+def _vectorize(loop: Loop, lanes: int, independence: Independence) -> None:
+    loop.lanes = loop.stride = lanes
+    for carry, reduction in independence.reductions.items():
+        emit = Emitter(loop.body, reduction.updates[0].loc)
+        lanewise = reduction.contribution(emit)
+        total = emit(f"reduce_{reduction.opcode}", lanewise, type=carry.type)
+        carry.next = emit(reduction.opcode, carry, total, name=carry.name, type=carry.type)
+    for carry, (value, condition) in independence.assignments.items():
+        emit = Emitter(loop.body, carry.next.loc if carry.next.loc.line else loop.loc)
+        last = emit("reduce_last", value, condition, type=carry.type)
+        carry.next = emit("select", emit("reduce_or", condition), last, carry, name=carry.name)

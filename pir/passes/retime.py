@@ -1,0 +1,98 @@
+"""Finds the streams that fill up while they wait for a longer path, and how much room they lack.
+
+Each context gets a start time. A stream makes its consumer at least its latency later than its
+producer, and at most what its buffer covers beyond that. Where both cannot hold, it needs room.
+"""
+
+from collections import defaultdict, deque
+
+from pir.graph.affine import Facts
+from pir.graph.contexts import Context, ContextGraph, Edge
+from pir.graph.estimates import Estimates
+from pir.graph.flow_order import forward_edges
+from pir.graph.program import Loop
+from pir.passes.state import Compilation
+
+DRAM_LATENCY = 96  # cycles, with some queueing
+_MERGE_LATENCY = 12
+_ROUND_TRIP = 10  # the least that a recurrence between contexts takes
+_SMALLEST_GAIN = 0.1  # of throughput, for a buffer to be worth a context
+
+
+def latency(context: Context, graph: ContextGraph) -> int:
+    """The cycles from a context's inputs to those of its consumers."""
+    arch, access = graph.arch, context.access
+    cycles = 1 + graph.stages(context) + arch.network.p2p_latency
+    if access is None or context.role == "request" or graph.paths[access].linked:
+        return cycles
+    cycles += DRAM_LATENCY if access.memory.space == "dram" else arch.sram.latency
+    port = graph.paths[access].port
+    return cycles + _MERGE_LATENCY * (port is not None and len(port.members) > 1)
+
+
+def retime(work: Compilation) -> None:
+    graph = work.graph
+    estimates = Estimates(Facts(work.program.body))
+    periods = {loop: float(estimates.period(loop)) for loop in graph.scopes.loops}
+    for edge in (*graph.streams(), *graph.tokens):
+        if edge.target and edge.level and (edge.initial or edge.role == "carry"):
+            loop = edge.target.place.loops[edge.level - 1]
+            periods[loop] = max(periods[loop], _ROUND_TRIP / max(1, edge.initial))
+
+    schedule = _Schedule()
+    limited: list[tuple[Edge, float, Loop]] = []
+    for edge in forward_edges(graph):
+        assert edge.source is not None and edge.target is not None
+        loops = edge.source.place.loops
+        delay: float = latency(edge.source, graph)
+        if len(loops) > edge.level:  # it is sent when the loops within have ended
+            delay += (estimates.trips(loops[edge.level]) - 1) * periods[loops[edge.level]]
+        schedule.require(edge.source, edge.target, delay)
+        if edge.level and estimates.firings(loops[: edge.level]) > 2 * work.arch.fifo_depth:
+            limited.append((edge, delay, loops[edge.level - 1]))
+
+    limited.sort(key=lambda item: schedule.gap(item[0].source, item[0].target) - item[1])
+    for edge, delay, loop in limited:
+        assert edge.source is not None and edge.target is not None
+        period, depth = periods[loop], work.arch.fifo_depth
+        covered = depth * period - (1 + graph.stages(edge.source) + work.arch.network.p2p_latency)
+        if edge.source.role == "response" and edge.value is not None:
+            covered += DRAM_LATENCY * period  # replies can wait in the port
+        lacking = schedule.limit(edge.source, edge.target, delay + max(0, covered)) / period
+        is_address = edge.role == "request" and edge.value is None
+        if lacking > _SMALLEST_GAIN * depth and not loop.sequential and not is_address:
+            graph.extra_room[edge] = int(lacking) + 1
+            work.decide(
+                edge.target.loc,
+                f"the stream from line {edge.source.loc.line} gets {int(lacking) + 1} more slots",
+            )
+
+
+class _Schedule:
+    """The earliest times that satisfy constraints of the form `later >= earlier + delay`."""
+
+    def __init__(self) -> None:
+        self.times: dict[object, float] = defaultdict(float)
+        self.followers: dict[object, list[tuple[object, float]]] = defaultdict(list)
+
+    def gap(self, earlier: object, later: object) -> float:
+        return self.times[later] - self.times[earlier]
+
+    def require(self, earlier: object, later: object, delay: float) -> None:
+        self.followers[earlier].append((later, delay))
+        self._delay(later, self.times[earlier] + delay)
+
+    def limit(self, earlier: object, later: object, most: float) -> float:
+        """Keeps `later - earlier` within `most`, or as near as it can. Gives the excess."""
+        self._delay(earlier, self.times[later] - most)
+        excess = max(0.0, self.gap(earlier, later) - most)
+        self.followers[later].append((earlier, -most - excess))
+        return excess
+
+    def _delay(self, node: object, time: float) -> None:
+        pending = deque([(node, time)])
+        while pending:
+            node, time = pending.popleft()
+            if time > self.times[node] + 1e-6:
+                self.times[node] = time
+                pending += [(follower, time + delay) for follower, delay in self.followers[node]]

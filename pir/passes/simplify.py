@@ -1,0 +1,209 @@
+"""Folds constants, shares repeated work, and drops checks that cannot fail."""
+
+from collections import ChainMap
+from collections.abc import Hashable
+
+from pir.graph.affine import Facts, constant, static_firings, static_range
+from pir.graph.program import (
+    Access,
+    Assert,
+    Block,
+    Bounds,
+    Carry,
+    Const,
+    Effect,
+    Load,
+    Loop,
+    Memory,
+    Op,
+    Parallel,
+    Statement,
+    Store,
+    Value,
+    walk,
+)
+from pir.graph.rewrite import Emitter, nodes, word
+from pir.passes.algebra import cheaper
+from pir.passes.state import Compilation
+
+_COMMUTATIVE = {"iadd", "imul", "and", "or", "xor", "imin", "imax", "ieq", "ine"}
+
+Known = dict[Memory, list[Load | Store]]  # accesses whose element has not changed since
+
+
+def simplify(work: Compilation) -> None:
+    simplifier = _Simplifier()
+    work.program.body = simplifier.block(work.program.body, {})
+    work.program.results = [simplifier.resolve(value) for value in work.program.results]
+
+
+class _Simplifier:
+    def __init__(self) -> None:
+        self.facts = Facts()
+        self.replacements: dict[Value, Value] = {}
+        self.available: ChainMap[Hashable, Value] = ChainMap()
+
+    def resolve(self, value: Value) -> Value:
+        return self.replacements.get(value, value)
+
+    def block(self, block: Block, known: Known) -> Block:
+        self.available = self.available.new_child()
+        out: Block = []
+        unread: list[Store] = []
+        for statement in block:
+            self._statement(statement, out, known, unread)
+        self.available = self.available.parents
+        return out
+
+    def _statement(self, statement: Statement, out: Block, known: Known, unread: list[Store]) -> None:
+        statement.map_operands(self.resolve)
+        if isinstance(statement, Effect) and isinstance(statement.enable, Const):
+            if not statement.enable.bits:
+                return self._never_happens(statement)
+            statement.enable = None
+        if isinstance(statement, Op):
+            self.replacements[statement] = self._op(statement, out)
+        elif isinstance(statement, Load | Store) and statement.memory.space != "fifo":
+            self._access(statement, out, known, unread)
+        elif isinstance(statement, Loop | Parallel):
+            inside = [inner for inner in walk([statement]) if isinstance(inner, Access)]
+            for access in inside:
+                if isinstance(access, Store):
+                    known.pop(access.memory, None)
+            touched = {access.memory for access in inside}
+            unread[:] = [store for store in unread if store.memory not in touched]
+            if isinstance(statement, Loop):
+                return self._loop(statement, out, known)
+            for task in statement.tasks:
+                task.body = self.block(task.body, dict(known))
+            out.append(statement)
+        elif not self._cannot_fail(statement):
+            out.append(statement)
+
+    def _never_happens(self, statement: Statement) -> None:
+        if isinstance(statement, Load):
+            self.replacements[statement] = word(0, statement.type)
+        elif isinstance(statement, Loop):
+            self.replacements.update({c.final: self.resolve(c.init) for c in statement.carries})
+
+    def _cannot_fail(self, check: Statement) -> bool:
+        if isinstance(check, Bounds):
+            covered = check.extent is not None and self.facts.range(check.extent)[0] > 0
+            return covered or self.facts.within(check.value, check.limit)
+        return isinstance(check, Assert) and bool(constant(check.condition))
+
+    def _op(self, op: Op, out: Block) -> Value:
+        def make(opcode: str, *args: Value) -> Value:
+            new = Op(opcode=opcode, args=list(args), type=op.type, name=op.name, loc=op.loc)
+            return self._op(new, out)
+
+        if (value := cheaper(op, self.facts, make)) is not None:
+            return value
+        form = self.facts.form_of(op.opcode, op.args)
+        args = [arg.bits if isinstance(arg, Const) else arg for arg in op.args]
+        key = form.key() if form else (op.opcode, *args)
+        if not form and op.opcode in _COMMUTATIVE:
+            key = op.opcode, frozenset(args)
+        if key not in self.available:
+            self.available[key] = op
+            out.append(op)
+        return self.available[key]
+
+    def _access(self, access: Load | Store, out: Block, known: Known, unread: list[Store]) -> None:
+        memory = access.memory
+        relations = [(e, self._relation(e, access)) for e in known.get(memory, [])]
+        if isinstance(access, Load):
+            value = self._table_entry(access)
+            for earlier, relation in relations:
+                if relation == "same" and earlier.enable in (None, access.enable):
+                    value = earlier.value if isinstance(earlier, Store) else earlier
+            if value is not None:
+                self.replacements[access] = value
+                return
+            known[memory] = [*known.get(memory, []), access]
+            unread[:] = [store for store in unread if store.memory is not memory]
+        else:
+            for earlier, relation in relations:
+                if relation == "same" and earlier in unread and access.enable is None:
+                    out.remove(earlier)
+            known[memory] = [*(e for e, relation in relations if relation == "apart"), access]
+            unread.append(access)
+        out.append(access)
+
+    def _relation(self, first: Access, second: Access) -> str:
+        gaps = [
+            self.facts.form(a).plus(self.facts.form(b), -1)
+            for a, b in zip(first.indices, second.indices, strict=True)
+        ]
+        if any(not gap.terms and gap.offset for gap in gaps):
+            return "apart"
+        return "unknown" if any(gap.terms for gap in gaps) else "same"
+
+    @staticmethod
+    def _table_entry(load: Load) -> Value | None:
+        if load.memory.words is None:
+            return None
+        flat = 0
+        for index, length in zip(map(constant, load.indices), load.memory.shape, strict=True):
+            if index is None or not 0 <= index < length:
+                return None
+            flat = flat * length + index
+        return word(load.memory.words[flat], load.type)
+
+    def _loop(self, loop: Loop, out: Block, known: Known) -> None:
+        for carry in loop.carries:
+            carry.init = self.resolve(carry.init)
+        indices = static_range(loop)
+        if (indices is not None and len(indices) <= loop.skip) or (
+            loop.proceed is not None and constant(loop.proceed.init) == 0
+        ):
+            return self._never_happens(loop)
+        self.facts.enter(loop)
+        if indices is not None and len(indices) == 1:
+            self.replacements[loop.index] = loop.start
+        loop.carries = [carry for carry in loop.carries if self._must_carry(carry, loop, out)]
+        loop.body = self.block(loop.body, dict(known))
+        for carry in loop.carries:
+            carry.next = self.resolve(carry.next)
+        out.append(loop)
+
+    def _must_carry(self, carry: Carry, loop: Loop, out: Block) -> bool:
+        """Replaces a carry that never changes, or that only counts, by a formula."""
+        following = self.resolve(carry.next)
+        steady = following is carry or following is carry.init
+        if steady or (isinstance(following, Const) and constant(carry.init) == constant(following)):
+            if carry is loop.proceed:
+                if not isinstance(carry.init, Const):
+                    return True
+                loop.proceed = None
+            self.replacements[carry] = self.replacements[carry.final] = carry.init
+            return False
+
+        step, amount = constant(loop.step), _increment(carry)
+        if amount is None or not step or amount % step or loop.stride != 1 or loop.stop is None:
+            return True
+        opening: Block = []
+        emit = Emitter(opening, carry.next.loc)
+        done = emit("isub", loop.index, loop.start, type=carry.type)
+        counted = emit("imad", done, amount // step, carry.init, name=carry.name, type=carry.type)
+        for node in nodes([loop]):
+            node.map_operands(lambda value: counted if value is carry else value)
+        loop.body[:0] = opening
+        firings = static_firings(loop)
+        if firings is None:
+            emit = Emitter(loop.body, emit.loc)
+            carry.next = emit("iadd", carry, amount, name=carry.name)
+            return True
+        total = Emitter([], emit.loc)("iadd", carry.init, amount * firings, type=carry.type)
+        self.replacements[carry.final] = self._op(total, out)
+        return False
+
+
+def _increment(carry: Carry) -> int | None:
+    following = carry.next
+    if not isinstance(following, Op) or following.opcode not in ("iadd", "isub"):
+        return None
+    amount = constant(following.args[1])
+    if following.args[0] is not carry or amount is None:
+        return None
+    return amount if following.opcode == "iadd" else -amount

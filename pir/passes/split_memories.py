@@ -1,0 +1,92 @@
+"""Gives each copy of a loop its own part of a scratchpad that they all write."""
+
+from typing import NamedTuple
+
+from pir.graph.affine import Facts, Form, constant
+from pir.graph.estimates import Estimates
+from pir.graph.program import Access, Memory, Store, Value
+from pir.graph.rewrite import Emitter
+from pir.graph.scopes import Scopes
+from pir.passes.contention import Contention
+from pir.passes.replicate import Router, instances, replicate
+from pir.passes.state import Compilation
+
+_MOST_SPREAD = 4  # accesses that must go to every part
+
+
+class _Split(NamedTuple):
+    """Index i of `axis` lies in part `i // block % parts`."""
+
+    axis: int
+    block: int
+    parts: int
+
+
+def split_memories(work: Compilation) -> None:
+    while plans := _Splitter(work).plans():
+        replicate(work.program, plans)
+
+
+class _Splitter:
+    def __init__(self, work: Compilation) -> None:
+        self.work = work
+        self.scopes = Scopes(work.program)
+        self.facts = Facts(work.program.body)
+        self.contention = Contention(work, self.scopes, Estimates(self.facts))
+
+    def plans(self) -> dict[Memory, tuple[list[Memory], Router]]:
+        plans = {}
+        for memory, accesses in self.scopes.accesses.items():
+            stores: list[Access] = [access for access in accesses if isinstance(access, Store)]
+            if memory.space != "sram" or not self.contention.is_small(memory) or len(stores) < 2:
+                continue
+            crowded = len(stores) >= self.work.arch.pmu.contexts
+            if crowded or not self.contention.can_share(stores):
+                for split in self._candidates(stores):
+                    owners = {access: self._owner(access, split) for access in accesses}
+                    known = [owner for owner in owners.values() if owner is not None]
+                    if len(set(known)) > 1 and len(owners) - len(known) <= _MOST_SPREAD:
+                        plans[memory] = self._plan(memory, split, owners)
+                        break
+        return plans
+
+    def _candidates(self, stores: list[Access]) -> list[_Split]:
+        found = []
+        for store in stores:
+            for axis, index in enumerate(store.indices):
+                for atom, factor in self.facts.exact(index).terms.items():
+                    loop = self.facts.loops.get(atom)
+                    if loop and loop.stride > loop.lanes and (step := constant(loop.step)):
+                        block = abs(factor * step) * loop.lanes
+                        found.append(_Split(axis, block, loop.stride // loop.lanes))
+        return list(dict.fromkeys(found))
+
+    def _owner(self, access: Access, split: _Split) -> int | None:
+        """The one part that an access can reach, if that is known."""
+        form = self.facts.exact(access.indices[split.axis])
+        period = split.block * split.parts
+        steady = Form({}, form.offset)
+        for atom, factor in form.terms.items():
+            if self.facts.residue(Form({atom: factor}), period) is not None:
+                steady = steady.plus(Form({atom: factor}))
+        start, rest = self.facts.residue(steady, period), form.plus(steady, -1)
+        assert start is not None
+        ends = start + self.facts.lowest(rest), start + self.facts.highest(rest)
+        first, last = (end // split.block for end in ends)
+        return first % split.parts if first == last else None
+
+    def _plan(
+        self, memory: Memory, split: _Split, owners: dict[Access, int | None]
+    ) -> tuple[list[Memory], Router]:
+        parts = instances(memory, split.parts)
+        self.work.decide(memory.loc, f"{memory.name} is split {split.parts} ways on axis {split.axis}")
+
+        def route(access: Access, emit: Emitter) -> list[tuple[Memory, Value | None]]:
+            if (owner := owners[access]) is not None:
+                return [(parts[owner], None)]
+            index = access.indices[split.axis]
+            block = index if split.block == 1 else emit("idiv", index, split.block)
+            which = emit("imod", block, split.parts)
+            return [(part, emit("ieq", which, number)) for number, part in enumerate(parts)]
+
+        return parts, route

@@ -1,0 +1,131 @@
+"""Attaches each trace, print and check to a context that already has its values, if one does."""
+
+from collections import defaultdict
+
+from pir.graph.blueprint import TapSite
+from pir.graph.contexts import Context, ContextGraph, Watch, streamed
+from pir.graph.program import Assert, Bounds, Carry, Load, Message, Op, Tap, Trace, Value
+from pir.graph.scopes import Place, Scopes
+from pir.passes.access_contexts import bounds_site
+from pir.passes.state import Compilation
+
+
+def watched_values(tap: Tap) -> list[Value]:
+    return streamed([*_values(tap), tap.enable])
+
+
+def values_that_may_travel(tap: Tap, scopes: Scopes) -> list[Value]:
+    """The values that may have to be sent to a context made for this tap."""
+    values = watched_values(tap)
+    apart = tap.enable is not None or (isinstance(tap, Assert) and len(values) > 1)
+    if apart or scopes.places[tap].daemon:
+        return values
+    return [v for v in values if v not in scopes.places or scopes.places[v][:2] != scopes.places[tap][:2]]
+
+
+def _values(tap: Tap) -> list[Value]:
+    if isinstance(tap, Bounds):
+        return [tap.value]
+    assert isinstance(tap, Message)
+    return [tap.condition, *tap.values] if isinstance(tap, Assert) else tap.values
+
+
+def attach_taps(work: Compilation) -> None:
+    graph = work.graph
+    finder = _HostFinder(graph)
+    sites: dict[tuple[int, ...], int] = {}  # copies of a loop share their taps' sites
+    for tap, place in list(graph.scopes.places.items()):
+        if isinstance(tap, Tap):
+            if tap.order not in sites:
+                sites[tap.order] = _site(tap, work)
+            for watch in _watches(tap, sites[tap.order], len(place.loops)):
+                finder.host(watch, place).watches.append(watch)
+
+
+def _site(tap: Tap, work: Compilation) -> int:
+    if isinstance(tap, Bounds):
+        return bounds_site(work, tap.memory, tap.axis, tap.loc, "slice bound")
+    assert isinstance(tap, Message)
+    site = TapSite(kind="print", file=tap.loc.file, line=tap.loc.line)
+    site.template, site.types = tap.template, list(tap.types)
+    if isinstance(tap, Assert):
+        site.kind = "assert"
+    else:
+        site.pieces = max(1, len(tap.values))
+    if isinstance(tap, Trace):
+        site.kind, site.key, site.buffer_size = tap.entry, tap.key, tap.buffer_size
+    work.sites.append(site)
+    return len(work.sites) - 1
+
+
+def _watches(tap: Tap, site: int, level: int) -> list[Watch]:
+    values, shared = _values(tap), (tap.enable, tap.loc)
+    if isinstance(tap, Bounds):
+        return [Watch("bounds", site, level, values, *shared, limit=tap.limit, order=tap.order)]
+    if isinstance(tap, Assert):
+        return [Watch("assert", site, level, values, *shared, order=tap.order)]
+    limit = tap.buffer_size if isinstance(tap, Trace) else None
+    return [
+        Watch("record", site, level, values[n : n + 1], *shared, limit, order=tap.order, piece=n)
+        for n in range(max(1, len(values)))
+    ]
+
+
+class _HostFinder:
+    def __init__(self, graph: ContextGraph) -> None:
+        self.graph = graph
+        self.has: dict[Context, set[Value]] = {}
+        self.by_task: dict[object, list[Context]] = defaultdict(list)
+        for context in graph.contexts:
+            self._add(context)
+        self._after_get: dict[Value, bool] = {}
+
+    def _add(self, context: Context) -> None:
+        self.has[context] = {*self.graph.made(context), *self.graph.imports(context)}
+        self.by_task[context.place.pin, context.place.daemon].append(context)
+
+    def host(self, watch: Watch, place: Place) -> Context:
+        """The last context before the tap that can hold it, else the first after, else a new one."""
+        able = [c for c in self.by_task[place.pin, place.daemon] if self._can_hold(c, watch, place)]
+        earlier = [context for context in able if context.place.position <= place.position]
+        if earlier:
+            return max(earlier, key=lambda context: context.place.position)
+        # A later context may be held up by a FIFO that the tap comes before.
+        later = [context for context in able if context.place.loops == place.loops]
+        if later and not place.tasks:
+            return min(later, key=lambda context: context.place.position)
+        context = Context("compute", place, watch.loc, watches=[watch])
+        self.graph.contexts.append(context)
+        self._add(context)
+        context.watches.clear()
+        return context
+
+    def _can_hold(self, context: Context, watch: Watch, place: Place) -> bool:
+        here, needs = context.place, watch.needs()
+        if here.loops[: watch.level] != place.loops or not self.has[context].issuperset(needs):
+            return False
+        if here.tasks[: len(place.tasks)] != place.tasks:
+            return False
+        access = context.access
+        if access is not None:
+            on_a_pcu = self.graph.paths[access].linked or context.role == "response"
+            checked_too_soon = watch.kind != "record" and access in needs and not on_a_pcu
+            if checked_too_soon or (place.pin and not on_a_pcu):
+                return False
+            if context.role == "response" and access not in needs:
+                return False
+        if len(here.loops) > watch.level:
+            # Further in, a register that spans loops already holds a later value.
+            if any(isinstance(value, Carry) for value in needs) or watch.kind != "record":
+                return all(value in self.graph.scopes.carries for value in needs) and bool(needs)
+        if place.daemon and context.ops:
+            return any(map(self._follows_a_get, context.ops))
+        return True
+
+    def _follows_a_get(self, value: Value) -> bool:
+        """In a daemon, anything else may run ahead of the input, into iterations that never come."""
+        if value not in self._after_get:
+            got = isinstance(value, Load) and value.memory.space == "fifo"
+            inputs = value.operands() if isinstance(value, Op | Load) else ()
+            self._after_get[value] = got or any(map(self._follows_a_get, inputs))
+        return self._after_get[value]

@@ -1,0 +1,60 @@
+"""Turns orderings into tokens between contexts, and paces sequential loops and daemons."""
+
+from collections import defaultdict
+
+from pir.graph.contexts import Context, ContextGraph, Edge
+from pir.graph.program import Load, Loop, Task
+from pir.passes.state import Compilation
+
+
+def add_tokens(work: Compilation) -> None:
+    graph = work.graph
+    tokens = [
+        Edge(graph.ends[first], graph.ends[second], level, role, None, initial, first.memory)
+        for first, second, level, initial, role in work.orderings
+    ]
+    tokens += _daemon_tokens(graph)
+    for loop in graph.scopes.loops:
+        if loop.sequential:
+            tokens += _barrier(loop, graph)
+    # Of parallel tokens, the one with the least slack does the work of all.
+    tokens.sort(key=lambda token: token.initial)
+    graph.tokens = list({token[:3]: token for token in reversed(tokens)}.values())[::-1]
+
+
+def _barrier(loop: Loop, graph: ContextGraph) -> list[Edge]:
+    inside = [context for context in graph.contexts if loop in context.place.loops]
+    if not inside:
+        return []
+    last = max(context.place.position for context in inside)
+    join = Context("join", graph.scopes.places[loop.index]._replace(position=last), loop.loc)
+    graph.contexts.append(join)
+    level = len(join.place.loops)
+    return [
+        *(Edge(context, join, level, "token") for context in inside),
+        *(Edge(join, c, level, "credit", None, 1) for c in inside if c.role != "response"),
+    ]
+
+
+def _daemon_tokens(graph: ContextGraph) -> list[Edge]:
+    """Keeps what can be seen or can fail from running ahead of the daemon's input."""
+    daemons: dict[Task, list[Context]] = defaultdict(list)
+    for context in graph.contexts:
+        if context.place.daemon and context.place.loops:
+            daemons[context.place.daemon].append(context)
+    tokens = []
+    for contexts in daemons.values():
+        gets = [
+            graph.ends[c.access]
+            for c in contexts
+            if isinstance(c.access, Load) and c.access.memory.space == "fifo"
+        ]
+        for context in contexts:
+            if context.watches and (context.access or not context.ops):
+                for get in gets:
+                    level = get.place.shared_depth(context.place)
+                    if get.place.position < context.place.position:
+                        tokens.append(Edge(get, context, level, "token"))
+                    elif level and get.access is not context.access:
+                        tokens.append(Edge(get, context, level, "credit", None, 1))
+    return tokens
