@@ -181,7 +181,7 @@ class ContextGraph:
         for op in context.ops:
             yield from op.args
         for watch in context.watches:
-            yield from watch.needs()
+            yield from (*watch.values, watch.enable)
 
     def is_built(self, context: Context) -> bool:
         sends = (token.source is context for token in self.tokens)

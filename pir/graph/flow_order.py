@@ -4,6 +4,8 @@ import networkx as nx
 
 from pir.graph.contexts import Context, ContextGraph, Edge
 
+Sets = list[int]  # a bit mask of contexts for each context, all numbered in topological order
+
 
 def forward_edges(graph: ContextGraph) -> list[Edge]:
     """The streams between contexts that a context waits for within the same iteration."""
@@ -26,3 +28,12 @@ def topological(contexts: list[Context], forward: list[Edge]) -> list[Context]:
     except nx.NetworkXUnfeasible:
         lines = sorted({contexts[edge[0]].loc.line for edge in nx.find_cycle(waits)})
         raise ValueError(f"the contexts of lines {lines} wait for one another") from None
+
+
+def closure(arcs: list[tuple[int, int]], count: int) -> tuple[Sets, Sets]:
+    """What each context reaches in one arc or more, and in two or more. Far ends come first."""
+    near, far = [0] * count, [0] * count
+    for start, end in arcs:
+        far[start] |= near[end]
+        near[start] |= near[end] | 1 << end
+    return near, far

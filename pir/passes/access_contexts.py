@@ -19,7 +19,7 @@ from tungsten.ops import OPS
 _TOKENS_AND_REPLY = Demand(inputs=(0, 0, 3), outputs=(1, 0, 1))
 
 
-def access_contexts(work: Compilation) -> None:
+def add_access_contexts(work: Compilation) -> None:
     scopes = Scopes(work.program)
     work.graph = graph = ContextGraph(scopes, work.paths, work.arch)
     graph.results = work.program.results

@@ -9,16 +9,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from pir.graph.contexts import Edge
-from pir.graph.flow_order import forward_edges, topological
+from pir.graph.flow_order import Sets, closure, forward_edges, topological
 from pir.passes.state import Compilation
 
-Sets = list[int]  # by context
 
 
 def reduce_tokens(work: Compilation) -> None:
     graph = work.graph
-    # Every response counts as built while it has tokens; its bounds must not pass for paths.
-    forward = [e for e in forward_edges(graph) if e.role != "bound" or e.target is None or e.target.role != "response"]
+    forward = forward_edges(graph)
     numbers = {context: n for n, context in enumerate(topological(graph.contexts, forward))}
     arcs: dict[int, list[tuple[int, int]]] = defaultdict(list)
     for edge in forward:
@@ -29,8 +27,8 @@ def reduce_tokens(work: Compilation) -> None:
     climbs = descents = [1 << n for n in range(count)]  # from a context, and down to one
     needless: set[Edge] = set()
     for level in range(max((e.level for e in (*forward, *graph.tokens)), default=0), -1, -1):
-        after, far = _closure(sorted(arcs[level], reverse=True), count)
-        before, _ = _closure(sorted((b, a) for a, b in arcs[level]), count)
+        after, far = closure(sorted(arcs[level], reverse=True), count)
+        before, _ = closure(sorted((b, a) for a, b in arcs[level]), count)
         ends = {
             token: (numbers[token.source], numbers[token.target])
             for token in graph.tokens
@@ -71,15 +69,6 @@ def reduce_tokens(work: Compilation) -> None:
             f"keeps a {token.role} from line {token.source.loc.line}{subject},"
             f" at level {token.level}, starting with {token.initial}",
         )
-
-
-def _closure(arcs: list[tuple[int, int]], count: int) -> tuple[Sets, Sets]:
-    """What each context reaches in one arc or more, and in two or more. Far ends come first."""
-    near, far = [0] * count, [0] * count
-    for start, end in arcs:
-        far[start] |= near[end]
-        near[start] |= near[end] | 1 << end
-    return near, far
 
 
 def _members(mask: int) -> Iterator[int]:

@@ -39,7 +39,7 @@ class Compilation:
     graph: ContextGraph = field(init=False)
     netlist: Netlist = field(init=False)
     counts: Counts = field(default_factory=Counts)
-    traffic: dict[int, list[BankUse]] = field(default_factory=dict)  # by unit
+    bank_uses: dict[int, list[BankUse]] = field(default_factory=dict)  # by unit
 
     decisions: list[str] = field(default_factory=list)  # of the pass that is running
     warnings: list[tuple[str, Loc]] = field(default_factory=list)

@@ -14,13 +14,18 @@ def watched_values(tap: Tap) -> list[Value]:
     return streamed([*_values(tap), tap.enable])
 
 
+def may_be_held_up(scopes: Scopes) -> bool:
+    """With FIFOs, later work may block for ever, so a tap must not wait with it."""
+    return any(memory.space == "fifo" for memory in scopes.accesses)
+
+
 def values_that_may_travel(tap: Tap, scopes: Scopes) -> list[Value]:
     """The values that may have to be sent to a context made for this tap."""
-    values = watched_values(tap)
-    apart = tap.enable is not None or (isinstance(tap, Assert) and len(values) > 1)
-    if apart or scopes.places[tap].daemon:
+    values, place = watched_values(tap), scopes.places[tap]
+    together = tap.enable is not None or isinstance(tap, Assert)
+    if (together and len(values) > 1) or place.daemon:
         return values
-    return [v for v in values if v not in scopes.places or scopes.places[v][:2] != scopes.places[tap][:2]]
+    return [v for v in values if not isinstance(v, Op) or scopes.places[v][:2] != place[:2]]
 
 
 def _values(tap: Tap) -> list[Value]:
@@ -90,9 +95,10 @@ class _HostFinder:
         earlier = [context for context in able if context.place.position <= place.position]
         if earlier:
             return max(earlier, key=lambda context: context.place.position)
-        # A later context may be held up by a FIFO that the tap comes before.
         later = [context for context in able if context.place.loops == place.loops]
-        if later and not place.tasks:
+        if may_be_held_up(self.graph.scopes):
+            later = [context for context in later if set(context.ops) & set(watch.needs())]
+        if later:
             return min(later, key=lambda context: context.place.position)
         context = Context("compute", place, watch.loc, watches=[watch])
         self.graph.contexts.append(context)

@@ -1,4 +1,4 @@
-"""Groups the remaining operations into contexts, so that none waits on its own output.
+"""Gives each access a context, and groups the remaining operations, so that none waits on its own output.
 
 Ops of one block that depend on the same accesses, loops and carries can all run right after the
 last of those, and so form a context. A context that feeds only one other then joins it.
@@ -10,13 +10,15 @@ import networkx as nx
 
 from pir.graph.contexts import Context, ContextGraph
 from pir.graph.program import Carry, Node, Op, Store, Tap, Value
+from pir.passes.access_contexts import add_access_contexts
 from pir.passes.state import Compilation
-from pir.passes.taps import watched_values
+from pir.passes.taps import may_be_held_up, watched_values
 
 Group = list[Op]
 
 
-def compute_contexts(work: Compilation) -> None:
+def form_contexts(work: Compilation) -> None:
+    add_access_contexts(work)
     graph = work.graph
     grouper = _Grouper(graph)
     for group in grouper.groups():
@@ -45,13 +47,16 @@ class _Grouper:
             for value in values:
                 self.exported[value] = min(position, self.exported.get(value, position))
 
+        cautious = may_be_held_up(scopes)
         export(graph.results, len(self.places))
         for context in graph.contexts:
             export(graph.imports(context), context.place.position)
             if context.role == "response" and isinstance(context.access, Store):
                 export([context.access.value], context.place.position)
         for node, place in list(self.places.items()):
-            if isinstance(node, Tap):
+            if isinstance(node, Tap) and cautious:
+                export(watched_values(node), place.position)
+            elif isinstance(node, Tap):
                 pending += watched_values(node)
         for loop in scopes.loops:
             export([*loop.operands(), *(c.init for c in loop.carries)], self.places[loop].position)

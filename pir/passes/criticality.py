@@ -1,0 +1,33 @@
+"""Guesses how many cycles a run loses for each cycle that a stream takes, to guide placement."""
+
+from collections import defaultdict
+
+from pir.graph.contexts import Context, ContextGraph, Edge
+from pir.graph.estimates import Estimates
+from pir.graph.flow_order import closure, forward_edges, topological
+
+_COMFORTABLE = 64  # cycles of slack that no route is likely to use up
+
+
+def criticality(graph: ContextGraph, estimates: Estimates) -> dict[Edge, float]:
+    """For the streams that lie on a recurrence."""
+    forward = forward_edges(graph)
+    numbers: dict[Context | None, int] = {
+        context: n for n, context in enumerate(topological(graph.contexts, forward))
+    }
+    arcs = [(numbers[edge.source], numbers[edge.target]) for edge in forward]
+    after, _ = closure(sorted(arcs, reverse=True), len(numbers))
+    before, _ = closure(sorted((b, a) for a, b in arcs), len(numbers))
+
+    losses: dict[Edge, float] = defaultdict(float)
+    for back in (*graph.streams(), *graph.tokens):
+        if back.target is None or not (back.initial or back.role == "carry"):
+            continue
+        first, last = numbers[back.target], numbers[back.source]
+        cycle = (after[first] | 1 << first) & (before[last] | 1 << last)
+        nest, turns = back.target.place.loops[: back.level], max(1, back.initial)
+        if cycle and (turns - 1) * estimates.period(nest[-1]) < _COMFORTABLE:
+            on_it = (e for e, (a, b) in zip(forward, arcs, strict=True) if cycle >> a & cycle >> b & 1)
+            for edge in (back, *on_it):
+                losses[edge] = max(losses[edge], estimates.firings(nest) / turns)
+    return losses

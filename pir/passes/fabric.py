@@ -1,0 +1,123 @@
+"""A netlist under construction, in which every context and merge still has a unit to itself."""
+
+from collections import Counter as Tally
+from collections.abc import Sequence
+
+from pir.graph.affine import Facts
+from pir.graph.counts import CountsBuilder
+from pir.graph.estimates import Estimates
+from pir.graph.program import Loc, Memory
+from pir.graph.scopes import Nest
+from pir.passes.state import Compilation
+from tungsten.netlist import (
+    Access,
+    Context,
+    Counter,
+    Host,
+    Input,
+    Link,
+    LinkKind,
+    LinkRole,
+    Output,
+    Port,
+    Queue,
+    Sink,
+    Unit,
+    UnitKind,
+)
+
+HOST = 0
+_MOST_RELAYS = 2  # a longer delay takes a PMU
+
+
+class Fabric:
+    def __init__(self, work: Compilation) -> None:
+        self.arch = work.arch
+        self.host = Host()
+        self.units = [Unit(name="host", kind="host", host=self.host, **work.program.loc._asdict())]
+        self.links: list[Link] = []
+        self.estimates = Estimates(Facts(work.program.body))
+        self.counting = CountsBuilder(work.program)
+        self.nests: list[Sequence[Nest]] = []  # by link: it carries an element per iteration
+        self._named: Tally[str] = Tally()
+
+    def name(self, stem: str) -> str:
+        self._named[stem] += 1
+        return f"{stem}{self._named[stem] - 1}"
+
+    def add_unit(self, kind: UnitKind, loc: Loc) -> int:
+        self.units.append(Unit(name=f"u{len(self.units)}", kind=kind, **loc._asdict()))
+        return len(self.units) - 1
+
+    def add_link(
+        self,
+        source: int,
+        kind: LinkKind,
+        lanes: int,
+        role: LinkRole,
+        name: str,
+        loc: Loc,
+        nests: Sequence[Nest],
+        memory: Memory | None = None,
+        countable: bool = True,
+    ) -> Link:
+        link = Link(
+            id=len(self.links),
+            kind=kind,
+            source=source,
+            sinks=[],
+            lanes=lanes,
+            role=role,
+            name=name,
+            memory=memory.label if memory else None,
+            traffic=float(sum(map(self.estimates.firings, nests))),
+            critical=1.0,
+            **loc._asdict(),
+        )
+        self.links.append(link)
+        self.nests.append(nests)
+        if countable:
+            self.counting.expect(link.id, nests)
+        return link
+
+    def connect(self, link: Link, unit: int, initial: int = 0, depth: int | None = None) -> Port:
+        link.sinks.append(Sink(unit=unit, initial=initial, depth=depth))
+        return Port(link=link.id, sink=len(link.sinks) - 1)
+
+    def buffered(self, link: Link, room: int) -> Link:
+        """The same stream, after buffers that hold `room` more elements."""
+        relays = -(-room // self.arch.fifo_depth)
+        if relays > _MOST_RELAYS:
+            return self._queued(link, room)
+        for _ in range(relays):
+            unit = self.add_unit("pcu", Loc(link.file, link.line))
+            relay = self._relay(unit, link)
+            link = self._continuation(link, unit, relay)
+        return link
+
+    def _queued(self, link: Link, room: int) -> Link:
+        loc = Loc(link.file, link.line)
+        unit = self.add_unit("pmu", loc)
+        # Words are cheap, and DRAM may be slower than was guessed.
+        depth = min(4 * room, self.arch.sram.bytes // 4 // link.lanes)
+        queue = Queue(name=self.name("queue"), base=0, depth=depth, lanes=link.lanes, **loc._asdict())
+        self.units[unit].queues.append(queue)
+        writer, reader = self._relay(unit, link), self._relay(unit, None)
+        writer.access = Access(kind="push", data="x", lanes=link.lanes, queue=0)
+        reader.access = Access(kind="pop", data="x", lanes=link.lanes, queue=0)
+        return self._continuation(link, unit, reader)
+
+    def _relay(self, unit: int, link: Link | None) -> Context:
+        context = Context(name=self.name("retime"), role="retime", counters=[Counter()])
+        context.file, context.line = self.units[unit].file, self.units[unit].line
+        if link is not None:
+            context.inputs.append(Input(port=self.connect(link, unit), level=1, register="x"))
+        self.units[unit].contexts.append(context)
+        return context
+
+    def _continuation(self, link: Link, unit: int, sender: Context) -> Link:
+        loc = Loc(link.file, link.line)
+        later = self.add_link(unit, link.kind, link.lanes, link.role, link.name, loc, self.nests[link.id])
+        later.memory = link.memory
+        sender.outputs.append(Output(link=later.id, level=1, value="x"))
+        return later

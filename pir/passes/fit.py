@@ -1,0 +1,80 @@
+"""Gives each unit a kind of tile that the chip still has, or says what to make smaller."""
+
+from collections import Counter
+
+from pir.errors import FitError
+from pir.passes.footprint import footprints, stages
+from pir.passes.state import Compilation
+from tungsten.grid import site_counts
+from tungsten.netlist import Unit, UnitKind
+
+_TILES: tuple[UnitKind, ...] = ("dag", "pcu", "pmu")
+
+
+def fit(work: Compilation) -> None:
+    units, arch = work.netlist.units, work.arch
+    choices = []
+    for unit, footprint in zip(units, footprints(work.netlist), strict=True):
+        choices.append(footprint.fitting(arch))
+        if not choices[-1]:
+            name, need, have = next(footprint.demand.shortages(arch, unit.kind))
+            if unit.kind == "host":
+                holder, advice = "the host", "pass and return fewer scalars, or use an array"
+            else:
+                holder, advice = f"a {unit.kind.upper()}", "nest fewer loops around this line"
+            raise FitError(
+                f"out of {name}: this needs {need}, and {holder} has {have}; {advice}",
+                unit.file,
+                unit.line,
+            )
+
+    free = Counter(site_counts(arch))
+    free.subtract(unit.kind for unit in units)
+    for kind in _TILES:
+        for unit, kinds in zip(units, choices, strict=True):
+            if unit.kind == kind and free[kind] < 0:
+                other = max(kinds, key=lambda k: free[k])
+                if free[other] > 0:
+                    unit.kind = other
+                    free[other], free[kind] = free[other] - 1, free[kind] + 1
+    if free[scarcest := min(_TILES, key=lambda kind: free[kind])] < 0:
+        raise _shortage(work, scarcest, -free[scarcest])
+
+    named: Counter[str] = Counter()
+    for unit in units[1:]:
+        unit.name = f"{unit.kind}{named[unit.kind]}"
+        named[unit.kind] += 1
+    work.decisions.append(", ".join(f"{count} {kind.upper()}" for kind, count in named.items()))
+
+
+def _shortage(work: Compilation, kind: UnitKind, lacking: int) -> FitError:
+    units = [unit for unit in work.netlist.units if unit.kind == kind]
+    advice, file, line = _culprit(work, units)
+    return FitError(
+        f"out of {kind.upper()}s: the design needs {len(units)}, {lacking} more than the"
+        f" {len(units) - lacking} of the chip {work.arch.name}; {advice}",
+        file,
+        line,
+    )
+
+
+def _culprit(work: Compilation, units: list[Unit]) -> tuple[str, str, int]:
+    """The `par`, memory or line that accounts for most of these units."""
+    savings: Counter[tuple[str, str, int]] = Counter()
+    for unit in units:
+        for context in unit.contexts:
+            share = round(1000 / len(unit.contexts))
+            for counter in context.counters:
+                loop = None if counter.loop is None else work.loops[counter.loop]
+                if loop and loop.copies > 1:
+                    advice = f"reduce par={loop.par_asked} of the loop at line {loop.line}"
+                    savings[advice, loop.file, loop.line] += share - share // loop.copies
+            if context.access and context.access.memory is not None and unit.kind == "pmu":
+                memory = work.memories[context.access.memory]
+                if memory.space != "dram":
+                    advice = f"make the memory {memory.name} smaller, or access it in fewer places"
+                    savings[advice, memory.file, memory.line] += share // 3
+            for op in context.ops:
+                advice = f"line {op.line} takes the most stages; unroll it less"
+                savings[advice, op.file, op.line] += share // (3 * stages(context, work.arch))
+    return max(savings, key=savings.__getitem__, default=("simplify it", *work.program.loc))

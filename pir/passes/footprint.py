@@ -1,0 +1,75 @@
+"""What each unit of a netlist needs of a tile, and which kinds of tile could be it."""
+
+from dataclasses import dataclass
+
+from pir.graph.demand import Demand, widths
+from tungsten.arch import Arch
+from tungsten.netlist import Context, LinkKind, Netlist, Unit, UnitKind
+from tungsten.ops import OPS
+
+
+@dataclass(frozen=True)
+class Footprint:
+    demand: Demand
+    kinds: tuple[UnitKind, ...]  # the tiles that can do its operations, whatever their size
+
+    def __add__(self, other: "Footprint") -> "Footprint":
+        return Footprint(self.demand + other.demand, tuple(k for k in self.kinds if k in other.kinds))
+
+    def fitting(self, arch: Arch) -> list[UnitKind]:
+        return [kind for kind in self.kinds if self.demand.fits(arch, kind)]
+
+
+def footprints(netlist: Netlist) -> list[Footprint]:
+    inputs: list[list[LinkKind]] = [[] for _ in netlist.units]
+    outputs: list[list[LinkKind]] = [[] for _ in netlist.units]
+    for link in netlist.links:
+        outputs[link.source].append(link.kind)
+        for sink in link.sinks:
+            inputs[sink.unit].append(link.kind)
+    return [
+        Footprint(
+            Demand(
+                contexts=len(unit.contexts) + len(unit.merges),
+                stages=len(unit.merges) + sum(stages(c, netlist.arch) for c in unit.contexts),
+                counters=sum(len(context.counters) for context in unit.contexts),
+                words=words(unit),
+                inputs=widths(inputs[number]),
+                outputs=widths(outputs[number]),
+            ),
+            _kinds(unit),
+        )
+        for number, unit in enumerate(netlist.units)
+    ]
+
+
+def stages(context: Context, arch: Arch) -> int:
+    lanes = context.counters[-1].lanes if context.counters else 1
+    return sum(arch.stages_of(op.opcode, lanes) for op in context.ops)
+
+
+def words(unit: Unit) -> int:
+    """The scratchpad words up to the last that the unit uses."""
+    accesses = [c.access for c in unit.contexts if c.access and c.access.kind in ("read", "write")]
+    return max(
+        0,
+        *(access.base + access.size * access.buffers for access in accesses),
+        *(queue.base + queue.depth * queue.lanes for queue in unit.queues),
+        0,
+    )
+
+
+def _kinds(unit: Unit) -> tuple[UnitKind, ...]:
+    if unit.kind in ("host", "mc") or words(unit):
+        return (unit.kind,)
+    ops = [op for context in unit.contexts for op in context.ops]
+    if unit.pin or any(OPS[op.opcode].floating or OPS[op.opcode].combines for op in ops):
+        return ("pcu",)
+    if unit.merges or any(map(_uses_lanes, unit.contexts)):
+        return "pcu", "pmu"
+    return "pcu", "pmu", "dag"
+
+
+def _uses_lanes(context: Context) -> bool:
+    innermost = context.counters[-1] if context.counters else None
+    return innermost is not None and innermost.lanes > 1 and innermost.index is not None

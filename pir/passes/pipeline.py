@@ -1,0 +1,206 @@
+"""The passes from a staged program to a netlist, in order."""
+
+import sys
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+from typing import Literal, NamedTuple
+
+from pir.errors import ConfigError, Error, FitError, ParWarning
+from pir.graph.blueprint import Blueprint, Line, PassRecord
+from pir.graph.flow_order import forward_edges, topological
+from pir.graph.netlist_text import context_listing, units_listing
+from pir.graph.program import Program
+from pir.graph.program_text import program_listing
+from pir.graph.verify_program import verify_program
+from pir.passes.accumulate import accumulate
+from pir.passes.address import address
+from pir.passes.assign_ports import assign_ports
+from pir.passes.copy_memories import copy_memories
+from pir.passes.dead_code import remove_dead_code
+from pir.passes.expand_copies import expand_copies
+from pir.passes.finish import finish
+from pir.passes.fit import fit
+from pir.passes.form_contexts import form_contexts
+from pir.passes.fuse_ops import fuse_ops
+from pir.passes.isolate_carries import isolate_carries
+from pir.passes.label import label
+from pir.passes.lay_out import lay_out
+from pir.passes.limit_bounds import limit_bounds
+from pir.passes.order_accesses import order_accesses
+from pir.passes.pack import pack
+from pir.passes.parallelize import parallelize
+from pir.passes.partition import partition
+from pir.passes.predicate import predicate
+from pir.passes.promote import promote
+from pir.passes.reduce_tokens import reduce_tokens
+from pir.passes.retime import retime
+from pir.passes.simplify import simplify
+from pir.passes.split_memories import split_memories
+from pir.passes.state import Compilation, Options
+from pir.passes.taps import attach_taps
+from pir.passes.tokens import add_tokens
+from pir.passes.wire import wire
+from tungsten.arch import Arch
+
+__all__ = ["OPTIONAL_PASSES", "Options", "lower"]
+
+_RECURSION_LIMIT = 100_000  # analyses recurse along chains of operations
+
+
+class Pass(NamedTuple):
+    name: str
+    run: Callable[[Compilation], None]
+    stage: Literal["program", "contexts", "units"] = "program"  # the form that it leaves
+    level: int = 0  # the lowest opt_level that runs it
+    costly: bool = False  # it spends tiles on speed, so it is left out if the design does not fit
+
+    @property
+    def purpose(self) -> str:
+        return (sys.modules[self.run.__module__].__doc__ or "").partition("\n")[0]
+
+
+_TIDY = [Pass("Simplify", simplify, level=1), Pass("DeadCode", remove_dead_code)]
+
+FRONT_END = [
+    Pass("ExpandCopies", expand_copies),
+    Pass("Predicate", predicate),
+    Pass("Label", label),
+    *_TIDY,
+    Pass("Promote", promote, level=2),
+    *_TIDY,
+    Pass("Parallelize", parallelize),
+    Pass("DeadCode", remove_dead_code),  # a partial sum must have no stale users
+    Pass("Accumulate", accumulate, level=1),
+    *_TIDY,
+]
+BACK_END = [
+    Pass("SplitMemories", split_memories, level=2, costly=True),
+    Pass("CopyMemories", copy_memories),
+    Pass("LayOut", lay_out),
+    Pass("OrderAccesses", order_accesses),  # the last to need each axis's index
+    Pass("LimitBounds", limit_bounds),
+    Pass("AssignPorts", assign_ports),
+    Pass("Address", address),
+    Pass("DeadCode", remove_dead_code),
+    Pass("FuseOps", fuse_ops, level=1),
+    Pass("DeadCode", remove_dead_code),
+    Pass("IsolateCarries", isolate_carries),
+    Pass("FormContexts", form_contexts, "contexts"),
+    Pass("Partition", partition, "contexts"),
+    Pass("AttachTaps", attach_taps, "contexts"),
+    Pass("Tokens", add_tokens, "contexts"),
+    Pass("ReduceTokens", reduce_tokens, "contexts", level=1),
+    Pass("Finish", finish, "contexts"),
+    Pass("Retime", retime, "contexts", level=1, costly=True),
+    Pass("Wire", wire, "contexts"),
+    Pass("Pack", pack, "units"),
+    Pass("Fit", fit, "units"),
+]
+OPTIONAL_PASSES = tuple(dict.fromkeys(step.name for step in FRONT_END + BACK_END if step.level))
+
+
+def lower(program: Program, arch: Arch, options: Options | None = None) -> Blueprint:
+    """Compiles a program to an unplaced netlist. Uses the program up."""
+    options = options or Options()
+    if unknown := [name for name in options.skip if name not in OPTIONAL_PASSES]:
+        raise ConfigError(f"{unknown[0]} is not one of the optional passes {OPTIONAL_PASSES}")
+    with _deep_recursion():
+        spare = deepcopy(program)
+        work = Compilation(program, arch, options)
+        try:
+            blueprint = _run(work)
+        except FitError:
+            if not work.layouts:  # it failed before any choice that thrift could change
+                raise
+            work = Compilation(spare, arch, options, frugal=True)
+            blueprint = _run(work)
+    for message, loc in dict.fromkeys(work.warnings):
+        warnings.warn_explicit(message, ParWarning, loc.file, loc.line)
+    return blueprint
+
+
+@contextmanager
+def _deep_recursion() -> Iterator[None]:
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
+
+
+def _is_wanted(step: Pass, work: Compilation) -> bool:
+    options = work.options
+    if step.name in options.skip or (step.run is retime and not options.retime):
+        return False
+    if work.frugal and (step.costly or step.run is reduce_tokens):
+        return not step.costly
+    return step.level <= options.opt_level
+
+
+def _run(work: Compilation) -> Blueprint:
+    program = work.program
+    source, contexts = program_listing(program), []
+    records = []
+    for number, step in enumerate(FRONT_END + BACK_END):
+        if not _is_wanted(step, work):
+            continue
+        started, work.decisions = time.perf_counter(), []
+        step.run(work)
+        _verify(step, work)
+        record = PassRecord(
+            name=step.name,
+            purpose=step.purpose,
+            stage=step.stage,
+            seconds=time.perf_counter() - started,
+            front_end=number < len(FRONT_END),
+            decisions=work.decisions,
+        )
+        if work.options.keep_listings or step.run is wire:
+            listing = _listing(step, work)
+            record.listing = listing if work.options.keep_listings else None
+            contexts = listing if step.run is wire else contexts
+        records.append(record)
+    return Blueprint(
+        kernel=program.name,
+        file=program.loc.file,
+        line=program.loc.line,
+        parameters=work.parameters,
+        result_types=program.result_types,
+        returns_tuple=program.returns_tuple,
+        netlist=work.netlist,
+        loops=work.loops,
+        memories=work.memories,
+        sites=work.sites,
+        counts=work.counts,
+        program=source,
+        contexts=contexts,
+        passes=records,
+        sources=program.sources,
+    )
+
+
+def _verify(step: Pass, work: Compilation) -> None:
+    """Units need no verifier here: the netlist checker holds every design to the chip."""
+    try:
+        if step.stage == "program":
+            verify_program(work.program)
+        elif step.stage == "contexts":
+            topological(work.graph.contexts, forward_edges(work.graph))
+    except (ValueError, Error) as fault:
+        message = f"the pass {step.name} broke an invariant, which is a bug in pir: {fault}"
+        raise Error(message, *work.program.loc) from fault
+
+
+def _listing(step: Pass, work: Compilation) -> list[Line]:
+    if step.stage == "program":
+        return program_listing(work.program)
+    if step.stage == "units":
+        return units_listing(work.netlist)
+    if step.run is not wire:
+        wire(work)
+    units = work.netlist.units
+    return [line for unit in units for c in unit.contexts for line in context_listing(c)]
