@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
+from pir.graph.build import STORAGE_RANGES, known, signed
 from pir.graph.program import Block, Const, Index, Load, Loop, Op, Value, walk
 
 INT_MIN, INT_MAX = -(2**31), 2**31 - 1
@@ -12,16 +13,6 @@ ANY_WORD = (INT_MIN, INT_MAX)
 
 _MOST_TERMS = 8  # longer sums stay opaque, which keeps unrolled code linear to analyse
 _MOST_CANDIDATES = 8
-_STORED_RANGES = {"i8": (-128, 127), "u8": (0, 255), "i16": (-32768, 32767), "u16": (0, 65535)}
-
-
-def signed(word: int) -> int:
-    return (word - INT_MIN) % 2**32 + INT_MIN
-
-
-def constant(value: Value | None) -> int | None:
-    """The signed word of a constant, and None for anything else."""
-    return signed(value.bits) if isinstance(value, Const) else None
 
 
 class Form(NamedTuple):
@@ -142,7 +133,7 @@ class Facts:
 
     def most_trips(self, loop: Loop) -> int | None:
         """An upper bound on the iterations of the source loop."""
-        step = constant(loop.step)
+        step = known(loop.step)
         if loop.stop is None or not step:
             return None
         last = self._one_sided(loop.stop, step > 0)
@@ -154,7 +145,7 @@ class Facts:
         while loose := [atom for atom, factor in form.terms.items() if factor % modulus]:
             atom = max(loose, key=self._height)
             loop = self.loops.get(atom)
-            if loop is None or (step := constant(loop.step)) is None:
+            if loop is None or (step := known(loop.step)) is None:
                 return None
             if form.terms[atom] * step * (loop.stride if loop.lanes == 1 else 1) % modulus:
                 return None
@@ -175,7 +166,7 @@ class Facts:
         if isinstance(atom, Op) and atom.opcode == ("imin" if upward else "imax"):
             return [self._one_sided(arg, upward) for arg in atom.args]
         loop = self.loops.get(atom)
-        if loop is None or not (step := constant(loop.step)):
+        if loop is None or not (step := known(loop.step)):
             return []
         if upward != (step > 0):
             return [self._one_sided(loop.start, upward)]
@@ -197,7 +188,7 @@ class Facts:
         if atom.type == "boolean":
             return 0, 1
         if isinstance(atom, Load):
-            return _STORED_RANGES.get(atom.memory.dtype, ANY_WORD)
+            return STORAGE_RANGES.get(atom.memory.dtype, ANY_WORD)
         if isinstance(atom, Index):
             lows = [self.lowest(bound) for bound in self._symbolic_bounds(atom, False)]
             highs = [self.highest(bound) for bound in self._symbolic_bounds(atom, True)]
@@ -235,13 +226,13 @@ def _op_range(opcode: str, args: list[tuple[int, int]]) -> tuple[int, int]:
         case "ushr" if by_constant and 0 < other_low < 32:
             return 0, (high if low >= 0 else 2**32 - 1) >> other_low
         case "sext8" | "sext16":
-            return _STORED_RANGES["i" + opcode.removeprefix("sext")]
+            return STORAGE_RANGES["i8" if opcode == "sext8" else "i16"]
     return ANY_WORD
 
 
 def static_range(loop: Loop) -> range | None:
     """The indices of the source loop, if its bounds are constants."""
-    start, stop, step = constant(loop.start), constant(loop.stop), constant(loop.step)
+    start, stop, step = known(loop.start), known(loop.stop), known(loop.step)
     if start is None or stop is None or step is None:
         return None
     return range(start, stop, step) if step else range(0)

@@ -69,7 +69,6 @@ class Check(NamedTuple):
 class Path:
     """How an access reaches its memory. Its indices are now its address, then those to check."""
 
-    lanes: int
     dense: bool = False
     checks: list[Check] = field(default_factory=list)
     port: Port | None = None
@@ -161,7 +160,7 @@ class ContextGraph:
         return [chain for op in ops for chain in self.accumulators.get(op, [])]
 
     def sends_data(self, store: Store) -> bool:
-        """Whether a request context passes on the data, which otherwise goes straight to the port."""
+        """Whether the request passes on the data, which otherwise goes straight to the port."""
         value = store.value
         at_hand = isinstance(value, Const | Index | Carry | Param)
         return at_hand or self.scopes.depth(value) != self.scopes.depth(store)
@@ -220,16 +219,15 @@ class ContextGraph:
             if context.role == "response" and access is not None:
                 yield Edge(self.starts[access], context, depth(access), "request")
                 if isinstance(access, Store) and not self.sends_data(access):
-                    yield Edge(makers[access.value], context, depth(access), "request", access.value)
+                    yield Edge(
+                        makers[access.value], context, depth(access), "request", access.value
+                    )
         for value in dict.fromkeys(self.results):
             yield Edge(makers[value], None, 0, "data", value)
 
-    def lanes(self, value: Value) -> int:
-        return self.paths[value].lanes if isinstance(value, Load) else self.scopes.lanes(value)
-
     def link_kind(self, value: Value) -> LinkKind:
         value = value.next if isinstance(value, Carry) else value
-        if self.lanes(value) > 1:
+        if self.scopes.lanes(value) > 1:
             return "vector"
         return "control" if value.type == "boolean" and not isinstance(value, Load) else "scalar"
 

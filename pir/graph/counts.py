@@ -60,7 +60,7 @@ class CountsBuilder:
 
     def _operand(self, value: Value | None) -> Operand | None:
         if value is None or isinstance(value, Const):
-            return value and value.bits
+            return value.bits if value else None
         if value not in self._names and isinstance(value, Op):
             args = [arg for arg in map(self._operand, value.args) if arg is not None]
             self._names[value] = None

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from pir.graph.affine import Facts, Form, constant
+from pir.graph.affine import Facts, Form
+from pir.graph.build import known
 from pir.graph.program import Access, Op, Program, Value
 from pir.graph.scopes import Scopes
 
@@ -18,8 +19,7 @@ class Dependences:
         self._extremes: dict[tuple[object, int, Value | None], tuple[list[Form], list[Form]]] = {}
 
     def subscripts(self, first: Access, second: Access) -> Subscripts:
-        pairs = list(zip(first.indices, second.indices, strict=True))
-        pairs += zip(_dividends(first), _dividends(second), strict=True)
+        pairs = zip(*([*a.indices, *_dividends(a)] for a in (first, second)), strict=True)
         return [(self.facts.form(a), self.facts.form(b)) for a, b in pairs if a and b]
 
     def overlap(self, subscripts: Subscripts, depth: int) -> bool:
@@ -36,7 +36,7 @@ class Dependences:
         Outer loops stay in one iteration. None means that no later iteration meets it.
         """
         loop = self.scopes.places[first].loops[level - 1]
-        step, trips = constant(loop.step), self.facts.most_trips(loop)
+        step, trips = known(loop.step), self.facts.most_trips(loop)
         nearest, farthest = 1, 2**32 if trips is None else trips - 1
         for a, b in subscripts:
             if step is None:
@@ -87,7 +87,7 @@ def _dividends(access: Access) -> list[Value | None]:
         and isinstance(remainder, Op)
         and (quotient.opcode, remainder.opcode) == ("idiv", "imod")
         and quotient.args[0] is remainder.args[0]
-        and constant(quotient.args[1]) == constant(remainder.args[1]) == length
+        and known(quotient.args[1]) == known(remainder.args[1]) == length
         else None
         for quotient, remainder, length in zip(
             access.indices, access.indices[1:], access.memory.shape[1:], strict=False

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field
 
+from pir.graph.build import constant
 from pir.graph.program import Carry, Node, Op, Value
-from pir.graph.rewrite import Emitter, word
+from pir.graph.rewrite import Emitter
 from pir.graph.scopes import Scopes
 from tungsten.ops import IDENTITY
 
@@ -29,12 +30,14 @@ class Reduction:
             return True
         update, *others = self.updates
         commutes = update.opcode in ("fadd", "fmul")
-        return not others and update.opcode != "select" and (commutes or update.args[0] is self.seed)
+        return (
+            not others and update.opcode != "select" and (commutes or update.args[0] is self.seed)
+        )
 
     def identity(self) -> Value:
         if self.seed.type == "boolean" and self.opcode == "and":
-            return word(1, "boolean")
-        return word(IDENTITY[self.opcode], self.seed.type)
+            return constant(1, "boolean")
+        return constant(IDENTITY[self.opcode], self.seed.type)
 
     def contribution(self, emit: Emitter) -> Value:
         """Emits what one iteration adds to the seed. The reduction must not be nested."""
@@ -132,7 +135,7 @@ def last_assignment(carry: Carry, scopes: Scopes) -> tuple[Value, Value] | None:
     """The value and its condition, if the loop only ever overwrites the variable."""
     users, following = scopes.users[carry], carry.next
     if not users:
-        return following, word(1, "boolean")
+        return following, constant(1, "boolean")
     conditional = isinstance(following, Op) and following.opcode == "select"
     if not conditional or users != [following] or scopes.users[following] != [carry]:
         return None

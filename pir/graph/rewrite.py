@@ -6,12 +6,11 @@ from dataclasses import replace
 from typing import TypeVar, cast
 
 from pir.graph.affine import Form
+from pir.graph.build import Builder, constant
 from pir.graph.program import (
     Access,
     Alloc,
     Block,
-    Const,
-    Loc,
     Loop,
     Memory,
     Node,
@@ -29,24 +28,14 @@ _COMPARISONS = {"ieq", "ine", "ilt", "ile", "ult", "ule", "feq", "fne", "flt", "
 N = TypeVar("N", bound=Node)
 
 
-def word(number: int, type: Type = "i32") -> Const:
-    return Const(type=type, bits=number % 2**32)
-
-
-class Emitter:
-    """Appends operations to a block, all from one source line."""
-
-    def __init__(self, block: Block, loc: Loc) -> None:
-        self.block = block
-        self.loc = loc
+class Emitter(Builder):
+    """A builder that takes numbers as operands, and works out each result's type."""
 
     def __call__(
         self, opcode: str, *operands: Value | int, name: str = "", type: Type | None = None
     ) -> Op:
-        args = [word(arg) if isinstance(arg, int) else arg for arg in operands]
-        op = Op(opcode=opcode, args=args, type=type or _type(opcode, args), name=name, loc=self.loc)
-        self.block.append(op)
-        return op
+        args = [constant(arg) if isinstance(arg, int) else arg for arg in operands]
+        return self.emit(Op(opcode=opcode, args=args, type=type or _type(opcode, args), name=name))
 
     def both(self, first: Value | None, second: Value) -> Value:
         """`first and second`, where None is true."""
@@ -65,7 +54,7 @@ class Emitter:
     def linear(self, form: Form) -> Value:
         """The value of a form, in as few operations as its terms allow."""
         terms = list(form.terms.items())
-        total: Value | None = word(form.offset) if form.offset or not terms else None
+        total: Value | None = constant(form.offset) if form.offset or not terms else None
         plain = next((atom for atom, factor in terms if factor == 1), None)
         if total is None and plain is not None:
             total = plain

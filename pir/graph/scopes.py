@@ -21,7 +21,6 @@ from pir.graph.program import (
     Value,
     walk,
 )
-
 from tungsten.ops import OPS
 
 Nest = tuple[Loop, ...]
@@ -124,6 +123,8 @@ class Scopes:
             if isinstance(node, Index):
                 loop = self.owners[node]
                 lanes = loop.lanes if node is loop.index else 1
+            elif isinstance(node, Access) and node.lanes:
+                lanes = node.lanes
             elif isinstance(node, Access) or (isinstance(node, Op) and not is_reduction(node)):
                 lanes = max(map(self.lanes, node.operands()), default=1)
             self._lanes[node] = lanes

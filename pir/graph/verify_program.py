@@ -10,8 +10,9 @@ class InvalidProgramError(AssertionError):
     """A program breaks an invariant: a fault of the compiler, not of the kernel."""
 
 
-def verify_program(program: ir.Program) -> None:
-    verifier = _Verifier()
+def verify_program(program: ir.Program, addressed: bool = False) -> None:
+    """Once a program is `addressed`, an access's indices no longer match its memory's axes."""
+    verifier = _Verifier(addressed)
     for parameter in program.parameters:
         verifier.define(parameter, program.loc)
     verifier.block(program.body)
@@ -32,7 +33,8 @@ def _describe(thing: ir.Node | ir.Memory) -> str:
 
 
 class _Verifier:
-    def __init__(self) -> None:
+    def __init__(self, addressed: bool) -> None:
+        self.addressed = addressed
         self.seen: set[ir.Node | ir.Memory] = set()
         self.visible: dict[ir.Node | ir.Memory, None] = {}  # in order, so that scopes can end
 
@@ -85,7 +87,8 @@ class _Verifier:
     def access(self, memory: ir.Memory, rank: int, writes: bool, loc: ir.Loc) -> None:
         self.use(memory, loc)
         expected = 0 if memory.space == "fifo" else len(memory.shape)
-        _require(rank == expected, f"`{memory.name}` takes {expected} indices, not {rank}", loc)
+        fits = rank == expected or self.addressed
+        _require(fits, f"`{memory.name}` takes {expected} indices, not {rank}", loc)
         _require(not (writes and memory.space == "lut"), f"`{memory.name}` is constant", loc)
 
     def copy(self, copy: ir.Copy, loc: ir.Loc) -> None:
@@ -112,7 +115,7 @@ class _Verifier:
         size = len(self.visible)
         for carry in loop.carries:
             self.use(carry.init, loc)
-        for value in (loop.index, *loop.carries):
+        for value in filter(None, (loop.index, loop.first, *loop.carries)):
             self.define(value, loc)
         self.block(loop.body)
         for carry in loop.carries:

@@ -27,7 +27,7 @@ def add_access_contexts(work: Compilation) -> None:
         graph.accumulators.setdefault(chain[0].next, []).append(chain)
 
     residents: dict[Memory, list[Context]] = defaultdict(list)
-    for access, place in scopes.places.items():
+    for access, place in list(scopes.places.items()):
         if isinstance(access, Access):
             path = work.paths[access]
             roles: list[ContextRole] = ["request", "response"] if path.port else [_role(access)]

@@ -1,6 +1,7 @@
 """Turns each access's indices into one address, and notes which indices need a bounds check."""
 
-from pir.graph.affine import Facts, Form, constant
+from pir.graph.affine import Facts, Form
+from pir.graph.build import known
 from pir.graph.contexts import Check, Layout
 from pir.graph.program import Access, Block, Index, Op, Statement, Value
 from pir.graph.rewrite import Emitter, expand
@@ -28,7 +29,7 @@ def is_dense(access: Access, layout: Layout, scopes: Scopes, facts: Facts) -> bo
     def lane_step(form: Form) -> int | None:
         if any(scopes.lanes(atom) > 1 for atom in form.terms if atom is not loop.index):
             return None
-        step, factor = constant(loop.step), form.terms.get(loop.index, 0)
+        step, factor = known(loop.step), form.terms.get(loop.index, 0)
         return None if step is None else step * factor
 
     forms = [facts.form(index) for index in access.indices]
@@ -48,7 +49,7 @@ def _flat(forms: list[Form], layout: Layout) -> Form:
     for quotient in list(flat.terms):  # k // n * n + k % n is k
         for remainder in list(flat.terms):
             if _divide_alike(quotient, remainder) and isinstance(quotient, Op):
-                factor, divisor = flat.terms.get(remainder, 0), constant(quotient.args[1])
+                factor, divisor = flat.terms.get(remainder, 0), known(quotient.args[1])
                 if divisor and flat.terms.get(quotient) == factor * divisor:
                     pieces = Form({quotient: divisor, remainder: 1})
                     flat = flat.plus(pieces, -factor).plus(Form({quotient.args[0]: factor}))
@@ -61,18 +62,22 @@ def _divide_alike(quotient: Value, remainder: Value) -> bool:
         and isinstance(remainder, Op)
         and (quotient.opcode, remainder.opcode) == ("idiv", "imod")
         and quotient.args[0] is remainder.args[0]
-        and constant(quotient.args[1]) == constant(remainder.args[1])
+        and known(quotient.args[1]) == known(remainder.args[1])
     )
 
 
-def _address(access: Access, emit: Emitter, work: Compilation, scopes: Scopes, facts: Facts) -> None:
+def _address(
+    access: Access, emit: Emitter, work: Compilation, scopes: Scopes, facts: Facts
+) -> None:
     layout, path = work.layouts[access.memory], work.paths[access]
-    loop = scopes.places[access].loops[-1] if path.dense and path.lanes > 1 else None
+    loop = scopes.places[access].loops[-1] if path.dense and scopes.lanes(access) > 1 else None
 
     def value_of(form: Form) -> Value:
         # Outer terms go first, so that whatever is computed elsewhere is narrow.
         ranks = {a: (scopes.lanes(a), scopes.depth(a)) for a in form.terms if a in scopes.places}
-        form = Form(dict(sorted(form.terms.items(), key=lambda t: ranks.get(t[0], (1, 0)))), form.offset)
+        form = Form(
+            dict(sorted(form.terms.items(), key=lambda t: ranks.get(t[0], (1, 0)))), form.offset
+        )
         if loop is not None and loop.index in form.terms:
             loop.first = loop.first or Index(type="i32", name=f"{loop.index.name}0", loc=loop.loc)
             form = form.replacing(loop.index, Form({loop.first: 1}))
@@ -83,7 +88,7 @@ def _address(access: Access, emit: Emitter, work: Compilation, scopes: Scopes, f
     for axis in _unproven(access, facts):
         follows = loop is not None and loop.index in forms[axis].terms
         checked.append(value_of(forms[axis]) if loop else access.indices[axis])
-        forms[axis] = facts.form(checked[-1]) if constant(checked[-1]) else Form({checked[-1]: 1})
+        forms[axis] = facts.form(checked[-1]) if known(checked[-1]) else Form({checked[-1]: 1})
         path.checks.append(Check(axis, len(checked), follows))
 
     flat = _flat(forms, layout)

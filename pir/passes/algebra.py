@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pir.graph.affine import Facts, constant
+from pir.graph.affine import Facts
+from pir.graph.build import constant, known
 from pir.graph.program import Const, Op, Value
-from pir.graph.rewrite import word
 from tungsten.lanes import evaluate
 from tungsten.ops import IDENTITY, OPS
 
@@ -24,7 +24,7 @@ def cheaper(op: Op, facts: Facts, make: Make) -> Value | None:
     words = [arg.bits for arg in op.args if isinstance(arg, Const)]
     if len(words) == len(op.args):
         result = evaluate(op.opcode, *(np.array([bits], np.uint32) for bits in words))
-        return word(int(result[0]), op.type)
+        return constant(int(result[0]), op.type)
     if op.opcode == "mov":
         return op.args[0]
     if op.opcode == "select":
@@ -33,7 +33,7 @@ def cheaper(op: Op, facts: Facts, make: Make) -> Value | None:
         return None
     low, high = facts.range(op)
     if low == high:
-        return word(low, op.type)
+        return constant(low, op.type)
     return _linear(op, facts, make) or _by_range(op, facts) or _logical(op, facts, make)
 
 
@@ -44,7 +44,7 @@ def _linear(op: Op, facts: Facts, make: Make) -> Value | None:
     (atom,) = form.terms
     if not form.offset:
         return atom
-    return None if atom in op.args else make("iadd", atom, word(form.offset))
+    return None if atom in op.args else make("iadd", atom, constant(form.offset))
 
 
 def _by_range(op: Op, facts: Facts) -> Value | None:
@@ -62,11 +62,13 @@ def _by_range(op: Op, facts: Facts) -> Value | None:
             "ieq": (same, apart),
             "ine": (apart, same),
         }[op.opcode]
-        return word(always, "boolean") if always or never else None
-    limit = constant(b)
+        return constant(always, "boolean") if always or never else None
+    limit = known(b)
     unchanged = (
         (op.opcode == "imod" and limit is not None and facts.within(a, limit))
-        or (op.opcode == "and" and limit and limit & (limit + 1) == 0 and facts.within(a, limit + 1))
+        or (
+            op.opcode == "and" and limit and limit & (limit + 1) == 0 and facts.within(a, limit + 1)
+        )
         or (op.opcode in ("sext8", "sext16") and _inside(facts.range(a), facts.range(op)))
         or (op.opcode == "iabs" and facts.range(a)[0] >= 0)
     )
@@ -103,7 +105,7 @@ def _logical(op: Op, facts: Facts, make: Make) -> Value | None:
 
 
 def _same(a: Value, b: Value) -> bool:
-    return a is b or (isinstance(a, Const) and constant(a) == constant(b))
+    return a is b or (isinstance(a, Const) and known(a) == known(b))
 
 
 def _selection(op: Op, make: Make) -> Value | None:
@@ -113,11 +115,11 @@ def _selection(op: Op, make: Make) -> Value | None:
     if _same(then, otherwise):
         return then
     if condition.type == "boolean":
-        if constant(then) == 1 and constant(otherwise) == 0 and op.type != "f32":
+        if known(then) == 1 and known(otherwise) == 0 and op.type != "f32":
             return condition
-        if then.type == "boolean" and (constant(otherwise) == 0 or otherwise is condition):
+        if then.type == "boolean" and (known(otherwise) == 0 or otherwise is condition):
             return make("and", condition, then)
-        if otherwise.type == "boolean" and (constant(then) == 1 or then is condition):
+        if otherwise.type == "boolean" and (known(then) == 1 or then is condition):
             return make("or", condition, otherwise)
     if extreme := _extreme(condition, then, otherwise):
         return make(extreme, otherwise, then)

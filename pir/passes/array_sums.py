@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 from math import prod
 
 from pir.graph.affine import Form
+from pir.graph.build import constant
 from pir.graph.dependence import Dependences
 from pir.graph.program import Access, Alloc, Block, Index, Load, Loop, Memory, Store, Value, walk
 from pir.graph.reductions import Reduction, find_reduction
-from pir.graph.rewrite import Emitter, word
+from pir.graph.rewrite import Emitter
 
 
 @dataclass
@@ -25,7 +26,7 @@ class ArraySum:
         for access in walk(loop.body):
             if isinstance(access, Access) and access.memory is self.memory:
                 kept = [i for axis, i in enumerate(access.indices) if axis not in self.fixed]
-                access.memory, access.indices = private, kept or [word(0)]
+                access.memory, access.indices = private, kept or [constant(0)]
 
     def clear(self, private: Memory, loop: Loop, block: Block) -> None:
         block.append(Alloc(memory=private, loc=loop.loc))
@@ -53,9 +54,9 @@ class ArraySum:
             lanes = min(self.lanes, length) if axis == len(private.shape) - 1 else 1
             sweep = Loop(
                 index=Index(type="i32", loc=loop.loc),
-                start=word(0),
-                stop=word(length),
-                step=word(1),
+                start=constant(0),
+                stop=constant(length),
+                step=constant(1),
                 body=[],
                 kind="copy",
                 lanes=lanes,

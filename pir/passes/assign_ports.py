@@ -36,7 +36,7 @@ def assign_ports(work: Compilation) -> None:
     for memory, accesses in scopes.accesses.items():
         for access in accesses:
             dense = is_dense(access, work.layouts[memory], scopes, facts)
-            work.paths[access] = Path(lanes=scopes.lanes(access), dense=dense)
+            work.paths[access], access.lanes = Path(dense), scopes.lanes(access)
         if memory.space == "dram":
             streams += accesses
         elif memory.space == "fifo" and is_link(accesses, work):
@@ -62,7 +62,7 @@ def assign_ports(work: Compilation) -> None:
     if len(groups) > controllers:
         raise FitError(
             f"out of MCs: the kernel has {len(groups)} kinds of DRAM stream (by direction, element"
-            f" size and stride), {len(groups) - controllers} more than the chip's {controllers} MCs",
+            f" size and stride), and the chip has {controllers} MCs",
             *groups[-1][0].loc,
         )
     for group in groups:
@@ -77,7 +77,9 @@ def _open_port(work: Compilation, members: list[Access]) -> None:
     if len(members) > 1:
         lines = ", ".join(str(line) for line in sorted({access.loc.line for access in members}))
         name = members[0].memory.name
-        work.decide(members[0].loc, f"{len(members)} accesses share a port of {name}: lines {lines}")
+        work.decide(
+            members[0].loc, f"{len(members)} accesses share a port of {name}: lines {lines}"
+        )
 
 
 def _share(

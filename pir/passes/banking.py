@@ -3,7 +3,8 @@
 from collections import Counter
 from math import prod
 
-from pir.graph.affine import Facts, constant
+from pir.graph.affine import Facts
+from pir.graph.build import known
 from pir.graph.contexts import Layout
 from pir.graph.estimates import Estimates
 from pir.graph.program import Access
@@ -20,7 +21,7 @@ def patterns(
     found = []
     for access in accesses:
         nest = scopes.places[access].loops
-        if scopes.lanes(access) > 1 and (step := constant(nest[-1].step)):
+        if scopes.lanes(access) > 1 and (step := known(nest[-1].step)):
             forms = map(facts.form, access.indices)
             moves = tuple(form.terms.get(nest[-1].index, 0) * step for form in forms)
             found.append((moves, nest[-1].lanes, estimates.firings(nest)))

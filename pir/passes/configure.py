@@ -61,14 +61,14 @@ class Configuration:
         """Gives the context its access: a request on `link`, or else one to its own PMU."""
         path = self._graph.paths[access]
         data = None
-        if link is None:
-            data = self.operand(access.value if isinstance(access, Store) else access)  # type: ignore[arg-type]
+        if link is None and isinstance(access, Load | Store):
+            data = self.operand(access.value if isinstance(access, Store) else access)
         self.hardware.access = netlist.Access(
             kind=access_kind(access) if link is None else "request",
             address=self.operand(access.indices[0]) if access.indices else 0,
             data=data,
             enable=self.operand(access.enable),
-            lanes=path.lanes,
+            lanes=self._graph.scopes.lanes(access),
             dense=path.dense,
             base=layout.base,
             size=layout.size,

@@ -24,7 +24,9 @@ def copy_memories(work: Compilation) -> None:
             groups = _groups(loads, len(accesses) - len(loads), contention, work)
         if len(groups) > 1:
             plans[memory] = _plan(memory, groups)
-            work.decide(memory.loc, f"{memory.name} has {len(groups)} copies for {len(loads)} readers")
+            work.decide(
+                memory.loc, f"{memory.name} has {len(groups)} copies for {len(loads)} readers"
+            )
     replicate(work.program, plans)
 
 

@@ -27,7 +27,9 @@ def criticality(graph: ContextGraph, estimates: Estimates) -> dict[Edge, float]:
         cycle = (after[first] | 1 << first) & (before[last] | 1 << last)
         nest, turns = back.target.place.loops[: back.level], max(1, back.initial)
         if cycle and (turns - 1) * estimates.period(nest[-1]) < _COMFORTABLE:
-            on_it = (e for e, (a, b) in zip(forward, arcs, strict=True) if cycle >> a & cycle >> b & 1)
+            on_it = (
+                e for e, (a, b) in zip(forward, arcs, strict=True) if cycle >> a & cycle >> b & 1
+            )
             for edge in (back, *on_it):
                 losses[edge] = max(losses[edge], estimates.firings(nest) / turns)
     return losses

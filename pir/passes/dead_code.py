@@ -20,7 +20,7 @@ def remove_dead_code(work: Compilation) -> None:
         pending += node.operands()
         pending += scopes.places[node].loops[-1:]
         if node in scopes.carries:
-            pending.append(scopes.carries[node])  # type: ignore[index]
+            pending.append(scopes.carries[node])
         if isinstance(node, Loop) and node.proceed is not None:
             pending.append(node.proceed)
 

@@ -100,7 +100,9 @@ class Fabric:
         unit = self.add_unit("pmu", loc)
         # Words are cheap, and DRAM may be slower than was guessed.
         depth = min(4 * room, self.arch.sram.bytes // 4 // link.lanes)
-        queue = Queue(name=self.name("queue"), base=0, depth=depth, lanes=link.lanes, **loc._asdict())
+        queue = Queue(
+            name=self.name("queue"), base=0, depth=depth, lanes=link.lanes, **loc._asdict()
+        )
         self.units[unit].queues.append(queue)
         writer, reader = self._relay(unit, link), self._relay(unit, None)
         writer.access = Access(kind="push", data="x", lanes=link.lanes, queue=0)
@@ -117,7 +119,9 @@ class Fabric:
 
     def _continuation(self, link: Link, unit: int, sender: Context) -> Link:
         loc = Loc(link.file, link.line)
-        later = self.add_link(unit, link.kind, link.lanes, link.role, link.name, loc, self.nests[link.id])
+        later = self.add_link(
+            unit, link.kind, link.lanes, link.role, link.name, loc, self.nests[link.id]
+        )
         later.memory = link.memory
         sender.outputs.append(Output(link=later.id, level=1, value="x"))
         return later

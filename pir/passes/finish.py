@@ -46,7 +46,9 @@ def _gather(tokens: list[Edge], most: int, work: Compilation) -> None:
             join = Context("join", Place(position=len(work.graph.scopes.places)), work.program.loc)
         else:
             place = model.target.place
-            join = Context("join", place._replace(loops=place.loops[: model.level]), model.target.loc)
+            join = Context(
+                "join", place._replace(loops=place.loops[: model.level]), model.target.loc
+            )
         work.graph.contexts.append(join)
         work.graph.tokens += [token._replace(target=join) for token in joined]
         tokens.append(Edge(join, model.target, model.level, "token" if model.target else "done"))

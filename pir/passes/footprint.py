@@ -14,7 +14,9 @@ class Footprint:
     kinds: tuple[UnitKind, ...]  # the tiles that can do its operations, whatever their size
 
     def __add__(self, other: "Footprint") -> "Footprint":
-        return Footprint(self.demand + other.demand, tuple(k for k in self.kinds if k in other.kinds))
+        return Footprint(
+            self.demand + other.demand, tuple(k for k in self.kinds if k in other.kinds)
+        )
 
     def fitting(self, arch: Arch) -> list[UnitKind]:
         return [kind for kind in self.kinds if self.demand.fits(arch, kind)]

@@ -1,4 +1,4 @@
-"""Gives each access a context, and groups the remaining operations, so that none waits on its own output.
+"""Gives each access a context, and groups the other ops so that no context waits for itself.
 
 Ops of one block that depend on the same accesses, loops and carries can all run right after the
 last of those, and so form a context. A context that feeds only one other then joins it.
@@ -156,4 +156,6 @@ class _Grouper:
         others = {id(owner[user]): owner[user] for user in users if owner[user] is not group}
         forward = any(owner[user] is not group for op in group for user in self.users[op])
         proceeds = any(carry is self.graph.scopes.owners[carry].proceed for carry in carries)
-        return next(iter(others.values())) if len(others) == 1 and forward and not proceeds else None
+        return (
+            next(iter(others.values())) if len(others) == 1 and forward and not proceeds else None
+        )

@@ -41,7 +41,7 @@ def takes_lanes(loop: Loop) -> bool:
     return not any(isinstance(inner, Loop | Alloc | Parallel) for inner in loop.body)
 
 
-def examine(loop: Loop, lanes: int, known: Dependences, arch: Arch) -> Independence | Obstacle:
+def examine(loop: Loop, lanes: int, analysis: Dependences, arch: Arch) -> Independence | Obstacle:
     """Tries the loop with so many SIMD lanes or, if `lanes` is 0, as independent copies."""
     if loop.stop is None:
         if loop.exit is not None:
@@ -50,12 +50,12 @@ def examine(loop: Loop, lanes: int, known: Dependences, arch: Arch) -> Independe
 
     found = Independence()
     for carry in loop.carries:
-        if reduction := find_reduction(carry, carry.next, carry, known.scopes):
+        if reduction := find_reduction(carry, carry.next, carry, analysis.scopes):
             found.reductions[carry] = reduction
-        elif lanes and (assignment := last_assignment(carry, known.scopes)):
+        elif lanes and (assignment := last_assignment(carry, analysis.scopes)):
             found.assignments[carry] = assignment
         else:
-            return _carried_variable(carry, loop, known)
+            return _carried_variable(carry, loop, analysis)
 
     by_memory: dict[Memory, list[Access]] = defaultdict(list)
     for statement in walk(loop.body):
@@ -64,43 +64,46 @@ def examine(loop: Loop, lanes: int, known: Dependences, arch: Arch) -> Independe
                 if task.at is not None:
                     return Obstacle(f"line {task.loc.line} pins a task to one tile", [task.loc])
         elif isinstance(statement, Access):
-            if loop not in known.scopes.home(statement.memory).loops:
-                by_memory[statement.memory].append(statement)
+            by_memory[statement.memory].append(statement)
     for memory, accesses in by_memory.items():
+        if loop in analysis.scopes.home(memory).loops:  # fresh in every iteration
+            continue
         if memory.space == "fifo":
             loc = accesses[0].loc
             return Obstacle(f"line {loc.line} uses the FIFO {memory.name} in order", [loc])
-        if obstacle := _carried_element(loop, lanes, accesses, known):
+        if obstacle := _carried_element(loop, lanes, accesses, analysis):
             words = arch.sram.bytes // 4
-            total = None if lanes else find_array_sum(loop, accesses, known, arch.lanes, words)
+            total = None if lanes else find_array_sum(loop, accesses, analysis, arch.lanes, words)
             if total is None:
                 return obstacle
             found.array_sums.append(total)
     return found
 
 
-def _carried_variable(carry: Carry, loop: Loop, known: Dependences) -> Obstacle:
+def _carried_variable(carry: Carry, loop: Loop, analysis: Dependences) -> Obstacle:
     written = carry.next.loc if carry.next.loc.line else loop.loc
     name = carry.name or "a value"
-    readers = [user.loc for user in known.scopes.users[carry] if user.loc.line]
+    readers = [user.loc for user in analysis.scopes.users[carry] if user.loc.line]
     if not readers:
         return Obstacle(f"{name} must keep its last value from line {written.line}", [written])
-    reason = f"line {readers[0].line} reads the {name} that line {written.line} set an iteration earlier"
+    reason = (
+        f"line {readers[0].line} reads the {name} that line {written.line} set an iteration earlier"
+    )
     return Obstacle(reason, [written, readers[0]])
 
 
 def _carried_element(
-    loop: Loop, lanes: int, accesses: list[Access], known: Dependences
+    loop: Loop, lanes: int, accesses: list[Access], analysis: Dependences
 ) -> Obstacle | None:
-    level = known.scopes.depth(loop) + 1
+    level = analysis.scopes.depth(loop) + 1
     stores = [access for access in accesses if isinstance(access, Store)]
     loads = [access for access in accesses if not isinstance(access, Store)]
     for first, second in (*product(stores, loads + stores), *product(loads, stores)):
         # All lanes of an earlier statement go before any lane of a later one.
-        in_order = known.scopes.places[first].position <= known.scopes.places[second].position
+        in_order = analysis.scopes.places[first].position <= analysis.scopes.places[second].position
         if lanes and in_order:
             continue
-        distance = known.distance(first, known.subscripts(first, second), level)
+        distance = analysis.distance(first, analysis.subscripts(first, second), level)
         if distance is not None and (not lanes or distance < lanes):
             does, did = ("write" if isinstance(a, Store) else "read" for a in (second, first))
             reason = (

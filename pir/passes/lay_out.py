@@ -38,14 +38,17 @@ def lay_out(work: Compilation) -> None:
         elif memory.space != "dram":
             everything = capacity * site_counts(work.arch)["pmu"]
             _check_size(work, memory, prod(memory.shape), everything, "all PMUs together hold")
-            layout = bank(memory.shape, patterns(accesses, scopes, facts, estimates), work.arch.sram)
+            layout = bank(
+                memory.shape, patterns(accesses, scopes, facts, estimates), work.arch.sram
+            )
             layout.level = len(scopes.home(memory).loops)
             layout.buffers = _buffers(work, memory, layout, scopes, estimates)
             work.layouts[memory] = layout
             skew = f", skew {layout.skew}" if layout.skew else ""
             work.decide(
                 memory.loc,
-                f"{memory.name}: {layout.buffers} x {layout.size} words, pitches {layout.pitches}{skew}",
+                f"{memory.name}: {layout.buffers} x {layout.size} words,"
+                f" pitches {layout.pitches}{skew}",
             )
             if layout.size * layout.buffers > capacity:
                 plans[memory] = _divide(work, memory, capacity // layout.buffers)

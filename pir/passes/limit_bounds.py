@@ -1,8 +1,9 @@
 """Makes loops count from zero where their run-time bounds would take too many ports."""
 
+from pir.graph.build import constant
 from pir.graph.contexts import streamed
 from pir.graph.program import Block, Index, Loop, Statement, Value
-from pir.graph.rewrite import Emitter, expand, substitute, word
+from pir.graph.rewrite import Emitter, expand, substitute
 from pir.graph.scopes import Scopes
 from pir.passes.state import Compilation
 
@@ -26,7 +27,7 @@ def limit_bounds(work: Compilation) -> None:
             statement.body[:0] = opening.block
             if statement.stop is not None:
                 statement.stop = _trips(statement, statement.stop, Emitter(block, statement.loc))
-            statement.start, statement.step = word(0), word(1)
+            statement.start, statement.step = constant(0), constant(1)
             work.decide(statement.loc, "the loop is sent only its number of iterations")
         block.append(statement)
 

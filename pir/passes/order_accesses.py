@@ -19,10 +19,10 @@ Wait = tuple[int, int, LinkRole]  # level, initial tokens, role
 
 
 def order_accesses(work: Compilation) -> None:
-    known = Dependences(work.program)
-    places = known.scopes.places
+    analysis = Dependences(work.program)
+    places = analysis.scopes.places
     fifo_operations: list[Access] = []
-    for memory, accesses in known.scopes.accesses.items():
+    for memory, accesses in analysis.scopes.accesses.items():
         fifo = memory.space == "fifo"
         fifo_operations += accesses if fifo else []
         if not any(isinstance(access, Store) for access in accesses) and not fifo:
@@ -34,53 +34,58 @@ def order_accesses(work: Compilation) -> None:
                 conflict &= getattr(first, "reader", 0) == getattr(second, "reader", 0)
             else:
                 conflict = writes > 0
-            if conflict and _can_be_waited_for(first, second, known):
+            if conflict and _can_be_waited_for(first, second, analysis):
                 find = _plain if fifo or work.options.opt_level == 0 else _needed
-                work.orderings += [Ordering(first, second, *w) for w in find(first, second, known, work)]
+                work.orderings += [
+                    Ordering(first, second, *w) for w in find(first, second, analysis, work)
+                ]
 
     # A task blocks at its first FIFO operation that cannot go on, as it does in the direct call.
     fifo_operations.sort(key=lambda access: places[access].position)
     for first, second in combinations(fifo_operations, 2):
-        twins = first.loc == second.loc and first.memory.label == second.memory.label
-        if not places[first].beside(places[second]) and _can_be_waited_for(first, second, known):
-            if not (twins and isinstance(first, Store) and isinstance(second, Store)):
-                level = places[first].shared_depth(places[second])
-                work.orderings.append(Ordering(first, second, level, 0, "token"))
+        puts = isinstance(first, Store) and isinstance(second, Store)
+        if puts and first.memory.label == second.memory.label:  # ordered above, or one put's copies
+            continue
+        if not places[first].beside(places[second]) and _can_be_waited_for(first, second, analysis):
+            level = places[first].shared_depth(places[second])
+            work.orderings.append(Ordering(first, second, level, 0, "token"))
     work.decisions.append(f"{len(work.orderings)} orderings")
 
 
-def _can_be_waited_for(first: Access, second: Access, known: Dependences) -> bool:
+def _can_be_waited_for(first: Access, second: Access, analysis: Dependences) -> bool:
     """A daemon never ends, so nothing outside it waits for it."""
-    daemon = known.scopes.places[first].daemon
-    return daemon is None or daemon is known.scopes.places[second].daemon
+    daemon = analysis.scopes.places[first].daemon
+    return daemon is None or daemon is analysis.scopes.places[second].daemon
 
 
-def _plain(first: Access, second: Access, known: Dependences, _: Compilation) -> Iterator[Wait]:
-    here, there = known.scopes.places[first], known.scopes.places[second]
+def _plain(first: Access, second: Access, analysis: Dependences, _: Compilation) -> Iterator[Wait]:
+    here, there = analysis.scopes.places[first], analysis.scopes.places[second]
     level = here.shared_depth(there)
     if here.position < there.position and not here.beside(there):
         yield level, 0, "token"
     elif level:
-        fresh = level <= len(known.scopes.home(first.memory).loops)
+        fresh = level <= len(analysis.scopes.home(first.memory).loops)
         yield level, 1, "credit" if fresh else "recurrence"
 
 
-def _needed(first: Access, second: Access, known: Dependences, work: Compilation) -> Iterator[Wait]:
-    here, there = known.scopes.places[first], known.scopes.places[second]
+def _needed(
+    first: Access, second: Access, analysis: Dependences, work: Compilation
+) -> Iterator[Wait]:
+    here, there = analysis.scopes.places[first], analysis.scopes.places[second]
     shared, layout = here.shared_depth(there), work.layouts[first.memory]
     forward = here.position < there.position and not here.beside(there)
-    subscripts = known.subscripts(first, second)
-    if forward and known.overlap(subscripts, shared):
+    subscripts = analysis.subscripts(first, second)
+    if forward and analysis.overlap(subscripts, shared):
         yield shared, 0, "token"
         return
 
     carried: dict[int, int] = {}  # by level, in firings
     for level in range(layout.level + 1, shared + 1):
-        if (distance := known.distance(first, subscripts, level)) is not None:
+        if (distance := analysis.distance(first, subscripts, level)) is not None:
             loop = here.loops[level - 1]
             firings = -(-(distance - loop.lanes + 1) // loop.stride)
             carried[level] = max(firings, 0 if forward else 1)
-    waits = _spread(first, subscripts, carried, shared, known, work.arch.fifo_depth) or [
+    waits = _spread(first, subscripts, carried, shared, analysis, work.arch.fifo_depth) or [
         (level, min(firings, work.arch.fifo_depth)) for level, firings in reversed(carried.items())
     ]
     for level, initial in waits:
@@ -96,7 +101,7 @@ def _spread(
     subscripts: Subscripts,
     carried: dict[int, int],
     shared: int,
-    known: Dependences,
+    analysis: Dependences,
     most: int,
 ) -> list[tuple[int, int]]:
     """One finer wait, if the inner loops of both accesses visit the same elements in step.
@@ -106,16 +111,17 @@ def _spread(
     """
     if not carried or (deepest := max(carried)) == shared:
         return []
-    inner = known.scopes.places[first].loops[deepest:shared]
+    inner = analysis.scopes.places[first].loops[deepest:shared]
     trips = [static_firings(loop) or 0 for loop in inner]
     indices = {loop.index for loop in inner}
     in_step = [
         (a, b)
         for a, b in subscripts
-        if a == b and all(t in indices or known.scopes.variance(t) < min(carried) for t in a.terms)
+        if a == b
+        and all(t in indices or analysis.scopes.variance(t) < min(carried) for t in a.terms)
     ]
     levels = range(deepest + 1, shared + 1)
-    if not all(trips) or any(known.distance(first, in_step, level) for level in levels):
+    if not all(trips) or any(analysis.distance(first, in_step, level) for level in levels):
         return []
     rounds = carried[deepest] if len(carried) == 1 else 1
     options = [(k, min(most, rounds * prod(trips[:k]))) for k in range(len(trips) + 1)]

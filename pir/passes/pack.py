@@ -61,7 +61,9 @@ class _Packer:
             if unit.pin is not None:
                 pinned[unit.pin].append(number)
         for pin, numbers in pinned.items():
-            traces = {n: any(t.kind == "record" for t in units[n].contexts[0].taps) for n in numbers}
+            traces = {
+                n: any(t.kind == "record" for t in units[n].contexts[0].taps) for n in numbers
+            }
             first, *others = sorted(
                 numbers, key=lambda n: (not traces[n], -self.tiles[n].footprint.demand.stages)
             )
@@ -79,7 +81,9 @@ class _Packer:
                         units[number].line,
                     )
                 else:
-                    self.work.decisions.append(f"line {units[number].line} overflows the PCU at {pin}")
+                    self.work.decisions.append(
+                        f"line {units[number].line} overflows the PCU at {pin}"
+                    )
 
     def merge_neighbours(self) -> None:
         for link in sorted(self.netlist.links, key=lambda link: (-link.critical, -link.traffic)):

@@ -10,24 +10,26 @@ from tungsten.grid import site_counts
 
 
 def parallelize(work: Compilation) -> None:
-    known = Dependences(work.program)
+    analysis = Dependences(work.program)
     tiles = site_counts(work.arch)
-    for loop in known.scopes.loops:
+    for loop in analysis.scopes.loops:
         most = tiles["pcu"] * work.arch.lanes
         if loop.par > most:
             message = f"par={loop.par} needs more lanes than the {most} of all PCUs; reduce it"
             raise FitError(message, *loop.loc)
         if loop.par == 1:  # for the diagnosis, which must not advise a `par` that would be refused
-            verdict = examine(loop, 2 * takes_lanes(loop), known, work.arch)
+            verdict = examine(loop, 2 * takes_lanes(loop), analysis, work.arch)
             if isinstance(verdict, Obstacle):
                 _record(work, loop, verdict)
 
-    wanted = [loop for loop in known.scopes.loops if loop.par > 1]
-    for depth in sorted({known.scopes.depth(loop) for loop in wanted}, reverse=True):
+    wanted = [loop for loop in analysis.scopes.loops if loop.par > 1]
+    for depth in sorted({analysis.scopes.depth(loop) for loop in wanted}, reverse=True):
         # Deeper loops have changed what these contain, so they are examined afresh.
-        known = Dependences(work.program)
-        loops = {loop for loop in wanted if loop in known.scopes.places}
-        _Widener(work, known, {loop for loop in loops if known.scopes.depth(loop) == depth}).run()
+        analysis = Dependences(work.program)
+        loops = {loop for loop in wanted if loop in analysis.scopes.places}
+        _Widener(
+            work, analysis, {loop for loop in loops if analysis.scopes.depth(loop) == depth}
+        ).run()
 
 
 def _record(work: Compilation, loop: Loop, obstacle: Obstacle) -> None:
@@ -37,10 +39,10 @@ def _record(work: Compilation, loop: Loop, obstacle: Obstacle) -> None:
 
 
 class _Widener:
-    def __init__(self, work: Compilation, known: Dependences, loops: set[Loop]) -> None:
+    def __init__(self, work: Compilation, analysis: Dependences, loops: set[Loop]) -> None:
         self.work = work
-        self.known = known
-        self.plans = {loop: self._plan(loop) for loop in known.scopes.loops if loop in loops}
+        self.analysis = analysis
+        self.plans = {loop: self._plan(loop) for loop in analysis.scopes.loops if loop in loops}
         self.replacements: dict[Value, Value] = {}
 
     def run(self) -> None:
@@ -50,16 +52,16 @@ class _Widener:
     def _plan(self, loop: Loop) -> tuple[int, int, Independence] | None:
         """The lanes and copies that the loop gets."""
         arch = self.work.arch
-        par = min(loop.par, self.known.facts.most_trips(loop) or loop.par)
+        par = min(loop.par, self.analysis.facts.most_trips(loop) or loop.par)
         shapes = [(1, par)]
         if takes_lanes(loop):
             copies = -(-par // arch.lanes)
             shapes = [(-(-par // copies), copies), (min(par, arch.lanes), 1)]
         plan, obstacle = None, None
         for lanes, copies in dict.fromkeys(shapes) if par > 1 else ():
-            verdict = examine(loop, lanes if lanes > 1 else 0, self.known, arch)
+            verdict = examine(loop, lanes if lanes > 1 else 0, self.analysis, arch)
             if lanes > 1 and copies > 1 and isinstance(verdict, Independence):
-                verdict = examine(loop, 0, self.known, arch)
+                verdict = examine(loop, 0, self.analysis, arch)
             if isinstance(verdict, Independence):
                 plan = lanes, copies, verdict
                 break

@@ -64,7 +64,7 @@ class _Cutter:
         return pieces
 
     def _clusters(self, context: Context) -> list[list[Op]]:
-        """Single ops and whole recurrences, each soon after what it uses, so that few values live."""
+        """Single ops and whole recurrences, each soon after what it uses."""
         numbers: dict[Value, int] = {op: number for number, op in enumerate(context.ops)}
         uses: nx.DiGraph[int] = nx.DiGraph()
         uses.add_nodes_from(numbers.values())

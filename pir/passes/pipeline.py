@@ -14,7 +14,7 @@ from pir.graph.flow_order import forward_edges, topological
 from pir.graph.netlist_text import context_listing, units_listing
 from pir.graph.program import Program
 from pir.graph.program_text import program_listing
-from pir.graph.verify_program import verify_program
+from pir.graph.verify_program import InvalidProgramError, verify_program
 from pir.passes.accumulate import accumulate
 from pir.passes.address import address
 from pir.passes.assign_ports import assign_ports
@@ -59,13 +59,19 @@ class Pass(NamedTuple):
 
     @property
     def purpose(self) -> str:
-        return (sys.modules[self.run.__module__].__doc__ or "").partition("\n")[0]
+        text = self.run.__doc__ or sys.modules[self.run.__module__].__doc__ or ""
+        return text.partition("\n")[0]
+
+
+def _expand_copies(work: Compilation) -> None:
+    """Turns each tile copy into a nest of loops over its elements."""
+    expand_copies(work.program)
 
 
 _TIDY = [Pass("Simplify", simplify, level=1), Pass("DeadCode", remove_dead_code)]
 
 FRONT_END = [
-    Pass("ExpandCopies", expand_copies),
+    Pass("ExpandCopies", _expand_copies),
     Pass("Predicate", predicate),
     Pass("Label", label),
     *_TIDY,
@@ -143,7 +149,8 @@ def _is_wanted(step: Pass, work: Compilation) -> bool:
 
 def _run(work: Compilation) -> Blueprint:
     program = work.program
-    source, contexts = program_listing(program), []
+    source = program_listing(program)
+    contexts: list[Line] = []
     records = []
     for number, step in enumerate(FRONT_END + BACK_END):
         if not _is_wanted(step, work):
@@ -187,10 +194,10 @@ def _verify(step: Pass, work: Compilation) -> None:
     """Units need no verifier here: the netlist checker holds every design to the chip."""
     try:
         if step.stage == "program":
-            verify_program(work.program)
+            verify_program(work.program, addressed=bool(work.paths))
         elif step.stage == "contexts":
             topological(work.graph.contexts, forward_edges(work.graph))
-    except (ValueError, Error) as fault:
+    except (ValueError, InvalidProgramError) as fault:
         message = f"the pass {step.name} broke an invariant, which is a bug in pir: {fault}"
         raise Error(message, *work.program.loc) from fault
 

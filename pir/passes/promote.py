@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 
-from pir.graph.affine import constant, static_range
+from pir.graph.affine import static_range
+from pir.graph.build import known
 from pir.graph.dependence import Dependences
 from pir.graph.program import (
     Access,
@@ -57,7 +58,7 @@ class _Promoter:
 
     @staticmethod
     def _can_tell_if_empty(loop: Loop) -> bool:
-        return loop.proceed is not None or (loop.stop is not None and bool(constant(loop.step)))
+        return loop.proceed is not None or (loop.stop is not None and bool(known(loop.step)))
 
     def _groups(self, loop: Loop, accesses: list[Access]) -> list[list[Access]]:
         """The accesses to each fixed element that nothing else in the loop can disturb."""
@@ -78,7 +79,9 @@ class _Promoter:
                 if other not in group and (written or isinstance(other, Store))
             )
 
-        return [g for g in groups.values() if any(isinstance(a, Load) for a in g) and undisturbed(g)]
+        return [
+            g for g in groups.values() if any(isinstance(a, Load) for a in g) and undisturbed(g)
+        ]
 
     def _hoistable(self, value: Value, depth: int) -> bool:
         if self.scopes.depth(value) <= depth:
@@ -90,11 +93,11 @@ class _Promoter:
         clone = Cloner()
 
         def hoist(value: Value) -> Value:
-            if isinstance(value, Op) and self.scopes.depth(value) > depth:
-                if value not in clone.values:
-                    for arg in value.args:
-                        hoist(arg)
-                    before.append(clone(value))
+            inside = self.scopes.depth(value) > depth
+            if inside and isinstance(value, Op) and value not in clone.values:
+                for arg in value.args:
+                    hoist(arg)
+                before.append(clone(value))
             return clone.value(value)
 
         model = next(access for access in group if isinstance(access, Load))
@@ -110,7 +113,9 @@ class _Promoter:
         if stores:
             loc = stores[-1].loc
             final = Final(type=first.type, name=name, loc=loc)
-            current = Carry(init=first, next=first, final=final, type=first.type, name=name, loc=loc)
+            current = Carry(
+                init=first, next=first, final=final, type=first.type, name=name, loc=loc
+            )
             loop.carries.append(current)
             after.append(Store(memory=memory, indices=indices, value=final, enable=enable, loc=loc))
 
@@ -122,8 +127,8 @@ class _Promoter:
                 self.replacements[statement] = current
             elif isinstance(statement, Store):
                 emit = Emitter(body, statement.loc)
-                choice = statement.enable, statement.value, current
-                current = statement.value if choice[0] is None else emit("select", *choice)  # type: ignore[arg-type]
+                enabled, value = statement.enable, statement.value
+                current = value if enabled is None else emit("select", enabled, value, current)
         loop.body = body
         if stores:
             loop.carries[-1].next = current
@@ -138,5 +143,5 @@ def _entered(loop: Loop, emit: Emitter) -> Value | None:
     if static_range(loop):
         return loop.enable
     assert loop.stop is not None
-    ends = (loop.start, loop.stop) if (constant(loop.step) or 0) > 0 else (loop.stop, loop.start)
+    ends = (loop.start, loop.stop) if (known(loop.step) or 0) > 0 else (loop.stop, loop.start)
     return emit.both(loop.enable, emit("ilt", *ends))

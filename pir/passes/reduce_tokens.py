@@ -13,7 +13,6 @@ from pir.graph.flow_order import Sets, closure, forward_edges, topological
 from pir.passes.state import Compilation
 
 
-
 def reduce_tokens(work: Compilation) -> None:
     graph = work.graph
     forward = forward_edges(graph)

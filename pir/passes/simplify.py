@@ -3,7 +3,8 @@
 from collections import ChainMap
 from collections.abc import Hashable
 
-from pir.graph.affine import Facts, constant, static_firings, static_range
+from pir.graph.affine import Facts, static_firings, static_range
+from pir.graph.build import constant, known
 from pir.graph.program import (
     Access,
     Assert,
@@ -22,13 +23,13 @@ from pir.graph.program import (
     Value,
     walk,
 )
-from pir.graph.rewrite import Emitter, nodes, word
+from pir.graph.rewrite import Emitter, nodes
 from pir.passes.algebra import cheaper
 from pir.passes.state import Compilation
 
 _COMMUTATIVE = {"iadd", "imul", "and", "or", "xor", "imin", "imax", "ieq", "ine"}
 
-Known = dict[Memory, list[Load | Store]]  # accesses whose element has not changed since
+Recent = dict[Memory, list[Load | Store]]  # accesses whose element has not changed since
 
 
 def simplify(work: Compilation) -> None:
@@ -46,16 +47,18 @@ class _Simplifier:
     def resolve(self, value: Value) -> Value:
         return self.replacements.get(value, value)
 
-    def block(self, block: Block, known: Known) -> Block:
+    def block(self, block: Block, recent: Recent) -> Block:
         self.available = self.available.new_child()
         out: Block = []
         unread: list[Store] = []
         for statement in block:
-            self._statement(statement, out, known, unread)
+            self._statement(statement, out, recent, unread)
         self.available = self.available.parents
         return out
 
-    def _statement(self, statement: Statement, out: Block, known: Known, unread: list[Store]) -> None:
+    def _statement(
+        self, statement: Statement, out: Block, recent: Recent, unread: list[Store]
+    ) -> None:
         statement.map_operands(self.resolve)
         if isinstance(statement, Effect) and isinstance(statement.enable, Const):
             if not statement.enable.bits:
@@ -64,25 +67,25 @@ class _Simplifier:
         if isinstance(statement, Op):
             self.replacements[statement] = self._op(statement, out)
         elif isinstance(statement, Load | Store) and statement.memory.space != "fifo":
-            self._access(statement, out, known, unread)
+            self._access(statement, out, recent, unread)
         elif isinstance(statement, Loop | Parallel):
             inside = [inner for inner in walk([statement]) if isinstance(inner, Access)]
             for access in inside:
                 if isinstance(access, Store):
-                    known.pop(access.memory, None)
+                    recent.pop(access.memory, None)
             touched = {access.memory for access in inside}
             unread[:] = [store for store in unread if store.memory not in touched]
             if isinstance(statement, Loop):
-                return self._loop(statement, out, known)
+                return self._loop(statement, out, recent)
             for task in statement.tasks:
-                task.body = self.block(task.body, dict(known))
+                task.body = self.block(task.body, dict(recent))
             out.append(statement)
         elif not self._cannot_fail(statement):
             out.append(statement)
 
     def _never_happens(self, statement: Statement) -> None:
         if isinstance(statement, Load):
-            self.replacements[statement] = word(0, statement.type)
+            self.replacements[statement] = constant(0, statement.type)
         elif isinstance(statement, Loop):
             self.replacements.update({c.final: self.resolve(c.init) for c in statement.carries})
 
@@ -90,7 +93,7 @@ class _Simplifier:
         if isinstance(check, Bounds):
             covered = check.extent is not None and self.facts.range(check.extent)[0] > 0
             return covered or self.facts.within(check.value, check.limit)
-        return isinstance(check, Assert) and bool(constant(check.condition))
+        return isinstance(check, Assert) and bool(known(check.condition))
 
     def _op(self, op: Op, out: Block) -> Value:
         def make(opcode: str, *args: Value) -> Value:
@@ -109,9 +112,11 @@ class _Simplifier:
             out.append(op)
         return self.available[key]
 
-    def _access(self, access: Load | Store, out: Block, known: Known, unread: list[Store]) -> None:
+    def _access(
+        self, access: Load | Store, out: Block, recent: Recent, unread: list[Store]
+    ) -> None:
         memory = access.memory
-        relations = [(e, self._relation(e, access)) for e in known.get(memory, [])]
+        relations = [(e, self._relation(e, access)) for e in recent.get(memory, [])]
         if isinstance(access, Load):
             value = self._table_entry(access)
             for earlier, relation in relations:
@@ -120,13 +125,13 @@ class _Simplifier:
             if value is not None:
                 self.replacements[access] = value
                 return
-            known[memory] = [*known.get(memory, []), access]
+            recent[memory] = [*recent.get(memory, []), access]
             unread[:] = [store for store in unread if store.memory is not memory]
         else:
             for earlier, relation in relations:
                 if relation == "same" and earlier in unread and access.enable is None:
                     out.remove(earlier)
-            known[memory] = [*(e for e, relation in relations if relation == "apart"), access]
+            recent[memory] = [*(e for e, relation in relations if relation == "apart"), access]
             unread.append(access)
         out.append(access)
 
@@ -144,25 +149,25 @@ class _Simplifier:
         if load.memory.words is None:
             return None
         flat = 0
-        for index, length in zip(map(constant, load.indices), load.memory.shape, strict=True):
+        for index, length in zip(map(known, load.indices), load.memory.shape, strict=True):
             if index is None or not 0 <= index < length:
                 return None
             flat = flat * length + index
-        return word(load.memory.words[flat], load.type)
+        return constant(load.memory.words[flat], load.type)
 
-    def _loop(self, loop: Loop, out: Block, known: Known) -> None:
+    def _loop(self, loop: Loop, out: Block, recent: Recent) -> None:
         for carry in loop.carries:
             carry.init = self.resolve(carry.init)
         indices = static_range(loop)
         if (indices is not None and len(indices) <= loop.skip) or (
-            loop.proceed is not None and constant(loop.proceed.init) == 0
+            loop.proceed is not None and known(loop.proceed.init) == 0
         ):
             return self._never_happens(loop)
         self.facts.enter(loop)
         if indices is not None and len(indices) == 1:
             self.replacements[loop.index] = loop.start
         loop.carries = [carry for carry in loop.carries if self._must_carry(carry, loop, out)]
-        loop.body = self.block(loop.body, dict(known))
+        loop.body = self.block(loop.body, dict(recent))
         for carry in loop.carries:
             carry.next = self.resolve(carry.next)
         out.append(loop)
@@ -171,7 +176,7 @@ class _Simplifier:
         """Replaces a carry that never changes, or that only counts, by a formula."""
         following = self.resolve(carry.next)
         steady = following is carry or following is carry.init
-        if steady or (isinstance(following, Const) and constant(carry.init) == constant(following)):
+        if steady or (isinstance(following, Const) and known(carry.init) == known(following)):
             if carry is loop.proceed:
                 if not isinstance(carry.init, Const):
                     return True
@@ -179,7 +184,7 @@ class _Simplifier:
             self.replacements[carry] = self.replacements[carry.final] = carry.init
             return False
 
-        step, amount = constant(loop.step), _increment(carry)
+        step, amount = known(loop.step), _increment(carry)
         if amount is None or not step or amount % step or loop.stride != 1 or loop.stop is None:
             return True
         opening: Block = []
@@ -203,7 +208,7 @@ def _increment(carry: Carry) -> int | None:
     following = carry.next
     if not isinstance(following, Op) or following.opcode not in ("iadd", "isub"):
         return None
-    amount = constant(following.args[1])
+    amount = known(following.args[1])
     if following.args[0] is not carry or amount is None:
         return None
     return amount if following.opcode == "iadd" else -amount

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from pir.graph.affine import Facts, Form, constant
+from pir.graph.affine import Facts, Form
+from pir.graph.build import known
 from pir.graph.estimates import Estimates
 from pir.graph.program import Access, Memory, Store, Value
 from pir.graph.rewrite import Emitter
@@ -44,8 +45,8 @@ class _Splitter:
             if crowded or not self.contention.can_share(stores):
                 for split in self._candidates(stores):
                     owners = {access: self._owner(access, split) for access in accesses}
-                    known = [owner for owner in owners.values() if owner is not None]
-                    if len(set(known)) > 1 and len(owners) - len(known) <= _MOST_SPREAD:
+                    settled = [owner for owner in owners.values() if owner is not None]
+                    if len(set(settled)) > 1 and len(owners) - len(settled) <= _MOST_SPREAD:
                         plans[memory] = self._plan(memory, split, owners)
                         break
         return plans
@@ -56,7 +57,7 @@ class _Splitter:
             for axis, index in enumerate(store.indices):
                 for atom, factor in self.facts.exact(index).terms.items():
                     loop = self.facts.loops.get(atom)
-                    if loop and loop.stride > loop.lanes and (step := constant(loop.step)):
+                    if loop and loop.stride > loop.lanes and (step := known(loop.step)):
                         block = abs(factor * step) * loop.lanes
                         found.append(_Split(axis, block, loop.stride // loop.lanes))
         return list(dict.fromkeys(found))
@@ -79,7 +80,9 @@ class _Splitter:
         self, memory: Memory, split: _Split, owners: dict[Access, int | None]
     ) -> tuple[list[Memory], Router]:
         parts = instances(memory, split.parts)
-        self.work.decide(memory.loc, f"{memory.name} is split {split.parts} ways on axis {split.axis}")
+        self.work.decide(
+            memory.loc, f"{memory.name} is split {split.parts} ways on axis {split.axis}"
+        )
 
         def route(access: Access, emit: Emitter) -> list[tuple[Memory, Value | None]]:
             if (owner := owners[access]) is not None:

@@ -90,7 +90,7 @@ class _HostFinder:
         self.by_task[context.place.pin, context.place.daemon].append(context)
 
     def host(self, watch: Watch, place: Place) -> Context:
-        """The last context before the tap that can hold it, else the first after, else a new one."""
+        """The last able context before the tap, else the first after it, else a new one."""
         able = [c for c in self.by_task[place.pin, place.daemon] if self._can_hold(c, watch, place)]
         earlier = [context for context in able if context.place.position <= place.position]
         if earlier:
@@ -115,21 +115,22 @@ class _HostFinder:
         access = context.access
         if access is not None:
             on_a_pcu = self.graph.paths[access].linked or context.role == "response"
-            checked_too_soon = watch.kind != "record" and access in needs and not on_a_pcu
+            loaded = isinstance(access, Load) and access in needs
+            checked_too_soon = watch.kind != "record" and loaded and not on_a_pcu
             if checked_too_soon or (place.pin and not on_a_pcu):
                 return False
-            if context.role == "response" and access not in needs:
+            if context.role == "response" and not loaded:
                 return False
-        if len(here.loops) > watch.level:
-            # Further in, a register that spans loops already holds a later value.
-            if any(isinstance(value, Carry) for value in needs) or watch.kind != "record":
-                return all(value in self.graph.scopes.carries for value in needs) and bool(needs)
+        # Further in, a carry's register already holds a later value, and a check would be late.
+        delicate = watch.kind != "record" or any(isinstance(value, Carry) for value in needs)
+        if len(here.loops) > watch.level and delicate:
+            return bool(needs) and all(value in self.graph.scopes.carries for value in needs)
         if place.daemon and context.ops:
             return any(map(self._follows_a_get, context.ops))
         return True
 
     def _follows_a_get(self, value: Value) -> bool:
-        """In a daemon, anything else may run ahead of the input, into iterations that never come."""
+        """In a daemon, anything else may run ahead, into iterations that never come."""
         if value not in self._after_get:
             got = isinstance(value, Load) and value.memory.space == "fifo"
             inputs = value.operands() if isinstance(value, Op | Load) else ()

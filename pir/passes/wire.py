@@ -89,13 +89,15 @@ class _Wirer:
             unit.variables.append(memory.name)
             if memory.space == "fifo":
                 name, where = self.fabric.name("queue"), memory.loc._asdict()
-                queue = netlist.Queue(name=name, base=0, depth=layout.size, memory=memory.label, **where)
+                queue = netlist.Queue(
+                    name=name, base=0, depth=layout.size, memory=memory.label, **where
+                )
                 unit.queues.append(queue)
             elif memory.words is not None:
                 unit.tables.append(netlist.Table(base=0, words=_table(memory, layout)))
             for access in self.graph.scopes.accesses[memory]:
                 firings = self.fabric.estimates.firings(self.graph.scopes.places[access].loops)
-                lanes = self.graph.paths[access].lanes
+                lanes = self.graph.scopes.lanes(access)
                 self.bank_uses[number].append(BankUse(isinstance(access, Store), lanes, firings))
         return self.units[memory]
 
@@ -115,10 +117,17 @@ class _Wirer:
     def _caller(self, access: Access) -> Caller:
         start, path = self.graph.starts[access], self.graph.paths[access]
         nests, memory = [start.place.loops], access.memory
-        lanes = 1 if path.dense else path.lanes
+        lanes = 1 if path.dense else self.graph.scopes.lanes(access)
         kind: LinkKind = "vector" if lanes > 1 else "scalar"
         request = self.fabric.add_link(
-            self.units[start], kind, lanes, "request", f"{memory.name} address", access.loc, nests, memory
+            self.units[start],
+            kind,
+            lanes,
+            "request",
+            f"{memory.name} address",
+            access.loc,
+            nests,
+            memory,
         )
         self.configurations[start].access(access, self.work.layouts[memory], request.id)
         data = None
@@ -127,7 +136,7 @@ class _Wirer:
                 data = self._source(Edge(start, None, len(nests[0]), "request", access.value))
             else:
                 data = self._buffered(self.requests[access][-1])
-        return Caller(request, data, path.lanes, nests, access, partial(self._on_reply, access))
+        return Caller(request, data, self.graph.scopes.lanes(access), nests, access, partial(self._on_reply, access))
 
     def _on_reply(self, access: Access, reply: Link) -> None:
         self.replies[access] = reply
@@ -147,18 +156,29 @@ class _Wirer:
             sender = self.graph.starts[put]
             loops, writer = sender.place.loops, self.configurations[sender]
             link = self.fabric.add_link(
-                self.units[sender], "scalar", 1, "fifo", memory.name, memory.loc, [loops], memory,
+                self.units[sender],
+                "scalar",
+                1,
+                "fifo",
+                memory.name,
+                memory.loc,
+                [loops],
+                memory,
                 countable=put.enable is None,
             )
             value, enable = writer.operand(put.value), writer.operand(put.enable)
-            writer.hardware.outputs.append(Output(link=link.id, level=len(loops), value=value, enable=enable))
+            writer.hardware.outputs.append(
+                Output(link=link.id, level=len(loops), value=value, enable=enable)
+            )
             for get in accesses:
                 if isinstance(get, Load):
                     receiver = self.graph.starts[get]
                     reader = self.configurations[receiver]
                     reader.hardware.inputs.append(
                         Input(
-                            port=self.fabric.connect(link, self.units[receiver], depth=memory.shape[0]),
+                            port=self.fabric.connect(
+                                link, self.units[receiver], depth=memory.shape[0]
+                            ),
                             level=len(receiver.place.loops),
                             register=reader.register(get),
                             enable=reader.operand(get.enable),
@@ -173,7 +193,7 @@ class _Wirer:
             Input(
                 port=self._connect(edge, self.units[target]),
                 level=edge.level,
-                register=value and configuration.register(value),
+                register=configuration.register(value) if value else None,
                 init=configuration.operand(value.init) if isinstance(value, Carry) else None,
             )
         )
@@ -206,17 +226,21 @@ class _Wirer:
             loc, kind = self.work.program.loc, self.graph.link_kind(value)
             link = self.fabric.add_link(HOST, kind, 1, edge.role, value.name, loc, [()])
             scalars = [p for p in self.work.program.parameters if isinstance(p, Param)]
-            self.fabric.host.arguments.append(netlist.Argument(link=link.id, index=scalars.index(value)))
+            self.fabric.host.arguments.append(
+                netlist.Argument(link=link.id, index=scalars.index(value))
+            )
             return link
         unit, nests = self.units[source], [source.place.loops[: edge.level]]
         if value is None:
             name = f"{edge.memory.name} {edge.role}" if edge.memory else edge.role
-            link = self.fabric.add_link(unit, "control", 1, edge.role, name, source.loc, nests, edge.memory)
+            link = self.fabric.add_link(
+                unit, "control", 1, edge.role, name, source.loc, nests, edge.memory
+            )
         else:
             memory = value.memory if isinstance(value, Load) else None
             name = value.name or (memory.name if memory else "")
             loc = value.loc if value.loc.line else source.loc
-            kind, lanes = self.graph.link_kind(value), self.graph.lanes(value)
+            kind, lanes = self.graph.link_kind(value), self.graph.scopes.lanes(value)
             link = self.fabric.add_link(unit, kind, lanes, edge.role, name, loc, nests, memory)
         configuration = self.configurations[source]
         sent = Output(link=link.id, level=edge.level, value=configuration.operand(value))

@@ -34,11 +34,13 @@ def _serve(fabric: Fabric, caller: Caller, unit: int) -> Client:
     access, kind = caller.access, _reply_kind(caller)
     lanes = caller.lanes if kind == "vector" else 1
     name = access.memory.name if caller.data is None else f"{access.memory.name} written"
-    reply = fabric.add_link(unit, kind, lanes, "reply", name, access.loc, caller.nests, access.memory)
+    reply = fabric.add_link(
+        unit, kind, lanes, "reply", name, access.loc, caller.nests, access.memory
+    )
     caller.on_reply(reply)
     return Client(
         request=fabric.connect(caller.request, unit),
-        data=caller.data and fabric.connect(caller.data, unit),
+        data=fabric.connect(caller.data, unit) if caller.data else None,
         reply=reply.id,
     )
 
@@ -91,7 +93,7 @@ def _merge(fabric: Fabric, callers: list[Caller]) -> Caller:
                 name=fabric.name("merge"),
                 clients=clients,
                 request=request.id,
-                data=data and data.id,
+                data=data.id if data else None,
                 reply=fabric.connect(reply, unit),
                 **access.loc._asdict(),
             )
