@@ -136,7 +136,14 @@ class _Wirer:
                 data = self._source(Edge(start, None, len(nests[0]), "request", access.value))
             else:
                 data = self._buffered(self.requests[access][-1])
-        return Caller(request, data, self.graph.scopes.lanes(access), nests, access, partial(self._on_reply, access))
+        return Caller(
+            request,
+            data,
+            self.graph.scopes.lanes(access),
+            nests,
+            access,
+            partial(self._on_reply, access),
+        )
 
     def _on_reply(self, access: Access, reply: Link) -> None:
         self.replies[access] = reply
