@@ -1,0 +1,1 @@
+"""Random kernels from the whole language, which must agree in every way of running them."""

@@ -1,0 +1,46 @@
+"""Tries the kernel of a seed, and shrinks it if it fails."""
+
+from typing import NamedTuple
+
+from tests.random_kernels.coverage import features
+from tests.random_kernels.generate import generate
+from tests.random_kernels.modes import MODES, Failure, Subject, describe
+from tests.random_kernels.shrink import shrink
+
+
+class Trial(NamedTuple):
+    seed: int
+    failure: Failure | None
+    features: set[str]
+    length: int
+
+
+def check(source, modes=MODES, file=None):
+    """The first failure, if any, and the loops of the compiled design."""
+    try:
+        subject = Subject(source, file)
+    except Exception as error:
+        return describe("direct", error), []
+    return subject.first_failure(modes), subject.loops
+
+
+def attempt(seed, modes=MODES):
+    kernel = generate(seed)
+    source = kernel.source()
+    failure, loops = check(source, modes)
+    return Trial(seed, failure, features(kernel, loops), len(source))
+
+
+def reduced_source(trial):
+    """A small file that fails as the trial did, with the failure in a comment at its end."""
+    mode, kind, _ = trial.failure
+    modes = [mode] if mode in MODES else []
+
+    def fails(kernel):
+        failure, _ = check(kernel.source(), modes)
+        return failure is not None and failure[:2] == (mode, kind)
+
+    source = shrink(generate(trial.seed), fails).source()
+    failure = check(source, modes)[0] or trial.failure
+    comment = f"In mode {mode}: {failure.detail}".splitlines()
+    return source + "\n\n" + "".join(f"# {each}\n" for each in comment)

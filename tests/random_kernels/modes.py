@@ -1,0 +1,157 @@
+"""Runs a kernel in every mode, and compares each run with the direct call."""
+
+import contextlib
+import io
+import itertools
+import linecache
+import re
+import signal
+import traceback
+import warnings
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+import pir
+
+MAX_CYCLES = 1_000_000
+MAX_CPU_SECONDS = 120
+
+# Each way to compile, and then the ways to run that design. The first two differ only in engine.
+MODES = {
+    "optimised": (dict(net="p2p"), [{}, dict(engine="simpy"), dict(jitter=1)]),
+    "plain": (dict(net="p2p", opt_level=0), [{}, dict(jitter=2)]),
+    "unmerged": (dict(net="p2p", merge=False, retime=False), [{}]),
+    "routed": (dict(net="hybrid", fast=True), [{}]),
+}
+
+
+class Failure(NamedTuple):
+    mode: str
+    kind: str  # the same for failures that probably have one cause
+    detail: str
+
+
+class Disagreement(Exception):
+    def __init__(self, kind, detail):
+        super().__init__(f"{kind}: {detail}")
+        self.kind = kind
+
+
+_loads = itertools.count()
+
+
+class Subject:
+    """A kernel, loaded from the text of a file that defines `kernel` and `arguments()`."""
+
+    def __init__(self, source, file=None):
+        file = file or f"<random kernel {next(_loads)}>"
+        linecache.cache[file] = len(source), None, source.splitlines(keepends=True), file
+        names = {"__name__": "random_kernel"}
+        exec(compile(source, file, "exec"), names)
+        self.kernel, self.arguments = names["kernel"], names["arguments"]
+        self.wanted = self.observe(self.kernel)[1]
+        self.loops = []  # what the optimising compiler made of them
+
+    def observe(self, call):
+        """Calls with fresh arguments. Gives the call's result, and everything that can be seen."""
+        args, printed = self.arguments(), io.StringIO()
+        with contextlib.redirect_stdout(printed):
+            result = call(*args)
+        if call is self.kernel:
+            value, traces = result, pir.traces()
+        else:
+            value, traces = result.value, result.traces
+        seen = {f"argument {k}": bits(arg) for k, arg in enumerate(args) if np.ndim(arg)}
+        seen["result"] = [bits(each) for each in (value if isinstance(value, tuple) else [value])]
+        seen["print"] = printed.getvalue().splitlines()
+        seen["trace"] = trace_entries(traces)
+        return result, seen
+
+    def compile(self, **options):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", pir.ParWarning)
+            return pir.compile(self.kernel, *self.arguments(), config=pir.Config(**options))
+
+    def check_run(self, design, **options):
+        config = pir.Config(max_cycles=MAX_CYCLES, **options)
+        run, seen = self.observe(lambda *args: design.run(*args, config=config))
+        for name, wanted in self.wanted.items():
+            if seen[name] != wanted:
+                kind = f"wrong {name.split()[0] if name in ('print', 'trace') else 'answer'}"
+                raise Disagreement(kind, f"{name} with {options}: {difference(seen[name], wanted)}")
+        for name, module in run.state["modules"].items():
+            if "expected" in module and module["active"] != module["expected"]:
+                detail = f"{name} carried {module['active']}, not {module['expected']}"
+                raise Disagreement("wrong count", detail)
+        return run
+
+    def check_mode(self, mode):
+        options, runs = MODES[mode]
+        design = self.compile(**options)
+        states = [self.check_run(design, **each).state for each in runs]
+        if mode == "optimised":
+            self.loops = design.blueprint.loops
+            fast, simpy = (
+                {k: state[k] for k in ("cycle", "modules", "dram")} for state in states[:2]
+            )
+            if fast != simpy:
+                raise Disagreement("engines differ", f"{fast['cycle']} and {simpy['cycle']} cycles")
+
+    def first_failure(self, modes=MODES):
+        for mode in modes:
+            try:
+                with time_limit():
+                    self.check_mode(mode)
+            except Exception as error:
+                return describe(mode, error)
+        return None
+
+
+def bits(value):
+    """A value's type and elements, in a form that tells -0.0 from 0.0 and makes all NaNs equal."""
+    if value is None:
+        return ["None"]
+    array = np.asarray(value)
+    return [array.dtype.name, *map(repr, array.ravel().tolist())]
+
+
+def trace_entries(traces):
+    return sorted((key[-1], list(map(repr, entries))) for key, entries in traces.items() if entries)
+
+
+def difference(got, wanted):
+    pairs = itertools.zip_longest(got, wanted)
+    position, pair = next((k, pair) for k, pair in enumerate(pairs) if pair[0] != pair[1])
+    return f"entry {position} is {pair[0]}, not {pair[1]}"
+
+
+def describe(mode, error):
+    if isinstance(error, Disagreement):
+        return Failure(mode, error.kind, str(error))
+    kind = type(error).__name__
+    if isinstance(error, pir.Deadlock | TimeoutError):
+        return Failure(mode, kind, str(error))
+    if isinstance(error, pir.Error):
+        words = re.sub(r"\S*\d\S*", "#", error.message.partition("\n")[0])
+        return Failure(mode, f"{kind}: {words[:70]}", str(error))
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    kind += f" in {Path(frame.filename).name}, {frame.name}"
+    return Failure(mode, kind, "".join(traceback.format_exception(error, limit=-4)))
+
+
+@contextlib.contextmanager
+def time_limit():
+    """Turns a compiler that never ends into a failure like any other."""
+
+    def expire(*_):
+        raise TimeoutError(f"still running after {MAX_CPU_SECONDS} s of CPU time")
+
+    previous = signal.signal(signal.SIGVTALRM, expire)
+    signal.setitimer(signal.ITIMER_VIRTUAL, MAX_CPU_SECONDS)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, previous)
