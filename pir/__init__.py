@@ -1,7 +1,12 @@
 """PIR: compiles Python kernels for a reconfigurable dataflow accelerator."""
 
 from pir.errors import CompileError, ConfigError, Deadlock, Error, FitError, ParWarning, RunError
+from pir.flow.api import compile, ir_string, simulate
 from pir.flow.app import Case, app
+from pir.flow.config import Config, kernel_config
+from pir.flow.design import Design, load
+from pir.flow.run import Run
+from pir.flow.sweep.driver import sweep
 from pir.lang.kernel import Kernel, free_threads, func, kernel
 from pir.lang.library import (
     boolean,
@@ -37,15 +42,19 @@ __version__ = "0.1.0"
 __all__ = [
     "Case",
     "CompileError",
+    "Config",
     "ConfigError",
     "Deadlock",
+    "Design",
     "Error",
     "FitError",
     "Kernel",
     "ParWarning",
+    "Run",
     "RunError",
     "app",
     "boolean",
+    "compile",
     "copy",
     "cos",
     "exp",
@@ -57,16 +66,21 @@ __all__ = [
     "i8",
     "i16",
     "i32",
+    "ir_string",
     "kernel",
+    "kernel_config",
+    "load",
     "log",
     "lut",
     "parallel",
     "range",
     "sigmoid",
+    "simulate",
     "sin",
     "sqrt",
     "sram",
     "static",
+    "sweep",
     "tanh",
     "task",
     "trace",

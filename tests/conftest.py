@@ -1,11 +1,11 @@
 """Fixtures and markers for all tests."""
 
-import importlib.machinery
-import os
 import re
 from pathlib import Path
 
 import pytest
+
+import tungsten
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -16,11 +16,17 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "compiled: too slow without the compiled simulator")
+    config.addinivalue_line("filterwarnings", "ignore:the simulator will be slow")
+
+
+def pytest_terminal_summary(terminalreporter):
+    if tungsten.loader.PROBLEM:
+        reason = tungsten.loader.PROBLEM
+        terminalreporter.line(f"The simulator is slow, because {reason}: heavy tests are skipped.")
 
 
 def pytest_collection_modifyitems(items):
-    suffix = importlib.machinery.EXTENSION_SUFFIXES[0]
-    if any((ROOT / "tungsten").rglob(f"*{suffix}")) and os.environ.get("TUNGSTEN_PURE") != "1":
+    if tungsten.COMPILED:
         return
     for item in items:
         if item.get_closest_marker("compiled"):

@@ -2,11 +2,14 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from pir.errors import ConfigError
-from pir.flow.nearest import unknown
+from pir.errors import ConfigError, Error
+from pir.flow.parameters import read_parameter
+from pir.flow.user_code import running_user_code
+from pir.lang.kernel import Kernel
+from tungsten.values import suggest
 
 
 @dataclass(frozen=True)
@@ -17,12 +20,20 @@ class Case:
     call is the reference. Integers must match exactly, and floats within `rtol` and `atol`.
     """
 
-    kernel: Any
+    kernel: Kernel
     args: Sequence[Any] = ()
     params: Mapping[str, Any] = field(default_factory=dict)
     expect: Mapping[str, Any] | None = None
     rtol: float = 1e-4
     atol: float = 1e-6
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.kernel, Kernel):
+            raise ConfigError("a Case takes a function that is decorated with @pir.kernel")
+        if not isinstance(self.args, tuple | list):
+            raise ConfigError("a Case's args is a tuple; write one argument as args=(a,)")
+        if not isinstance(self.params, Mapping) or not isinstance(self.expect, Mapping | None):
+            raise ConfigError('a Case\'s params and expect are dicts, such as {"return": 3}')
 
 
 @dataclass(frozen=True)
@@ -35,39 +46,53 @@ class App:
 
     @property
     def file(self) -> str:
-        return inspect.unwrap(self.function).__code__.co_filename
+        return str(inspect.unwrap(self.function).__code__.co_filename)
 
     @property
     def line(self) -> int:
         return int(inspect.unwrap(self.function).__code__.co_firstlineno)
 
     def parameters(self) -> dict[str, Any]:
-        """Every parameter that has a value, the function's defaults included."""
-        declared = inspect.signature(self.function).parameters.values()
-        defaults = {each.name: each.default for each in declared if each.default is not each.empty}
-        return {**defaults, **self.params}
+        """The function's parameters and their values, which are None where there is none."""
+        return _defaults(self.function) | dict(self.params)
 
-    def parameter_names(self) -> list[str]:
-        declared = inspect.signature(self.function).parameters.values()
-        named = [p.name for p in declared if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
-        return list(dict.fromkeys([*named, *self.params]))
+    def overridable(self) -> dict[str, Any]:
+        """Those, and the kernel's compile-time parameters. To find these, it makes the data."""
+        try:
+            return _kernel_parameters(self.case()) | self.parameters()
+        except Error:
+            return self.parameters()
+
+    def read_overrides(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The given parameters that this app has, with any text read as a value."""
+        known = self.parameters()
+        if not known.keys() >= given.keys():
+            known = self.overridable()
+        return {
+            name: read_parameter(name, value, known[name]) if isinstance(value, str) else value
+            for name, value in given.items()
+            if name in known
+        }
 
     def case(self, /, **overrides: Any) -> Case:
-        """Makes the data, with some parameters overridden."""
-        names = self.parameter_names()
-        for name in overrides:
-            if name not in names:
-                raise ConfigError(unknown(f"parameter of {self.name}", name, names))
-        params = {**self.params, **overrides}
+        """Makes the data. An override that the function does not take goes to the kernel."""
+        own = self.parameters()
+        params = dict(self.params) | {k: v for k, v in overrides.items() if k in own}
         try:
             inspect.signature(self.function).bind(**params)
         except TypeError as error:
             raise ConfigError(f"{self.name}: {error}", self.file, self.line) from None
-        case = self.function(**params)
+        with running_user_code(self.file):
+            case = self.function(**params)
         if not isinstance(case, Case):
             message = f"{self.name} returns {type(case).__name__}, not a pir.Case"
             raise ConfigError(message, self.file, self.line)
-        return case
+        rest = {name: value for name, value in overrides.items() if name not in own}
+        known = own | _kernel_parameters(case)
+        for name in rest:
+            if name not in known:
+                raise ConfigError(f"{self.name} has no parameter {name!r}.{suggest(name, known)}")
+        return replace(case, params={**case.params, **rest})
 
 
 class Family:
@@ -115,3 +140,16 @@ def _holds_suffixes(row: Any, function: Callable[..., Case]) -> bool:
         not isinstance(key, str) or (key not in names and isinstance(value, Mapping))
         for key, value in row.items()
     )
+
+
+def _defaults(function: Callable[..., Any], keyword_only: bool = False) -> dict[str, Any]:
+    return {
+        name: None if each.default is each.empty else each.default
+        for name, each in inspect.signature(function).parameters.items()
+        if each.kind is each.KEYWORD_ONLY
+        or (each.kind is each.POSITIONAL_OR_KEYWORD and not keyword_only)
+    }
+
+
+def _kernel_parameters(case: Case) -> dict[str, Any]:
+    return _defaults(case.kernel.function, keyword_only=True) | dict(case.params)

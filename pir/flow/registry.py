@@ -13,8 +13,8 @@ from types import ModuleType
 
 from pir.errors import ConfigError
 from pir.flow.app import App, Family
-from pir.flow.nearest import unknown
 from pir.flow.user_code import running_user_code
+from tungsten.values import suggest
 
 PACKAGE = "pir_apps"
 _ROOT = Path(__file__).resolve().parents[2]
@@ -24,7 +24,7 @@ APPS_FOLDER = _ROOT / PACKAGE if (_ROOT / PACKAGE).is_dir() else _ROOT / "apps"
 @functools.cache
 def builtin_apps() -> dict[str, App]:
     """The apps that ship with PIR, in natural order."""
-    files = sorted(path for path in APPS_FOLDER.rglob("*.py") if not path.name.startswith("_"))
+    files = sorted(path for path in APPS_FOLDER.glob("*.py") if not path.name.startswith("_"))
     apps = _by_name(app for path in files for app in _apps_in(_load(path)))
     return {name: apps[name] for name in sorted(apps, key=natural_order)}
 
@@ -56,7 +56,7 @@ def _matches(pattern: str) -> list[App]:
     found = [app for app in apps.values() if fnmatch.fnmatchcase(app.name, name)]
     found = found or [app for app in apps.values() if app.function.__name__ == name]
     if not found:
-        raise ConfigError(unknown("app", name, apps))
+        raise ConfigError(f"unknown app {name!r}.{suggest(name, apps)}")
     return found
 
 
@@ -64,7 +64,7 @@ def _apps_of_file(file: str) -> dict[str, App]:
     path = Path(file).expanduser()
     if not path.is_file():
         beside = [str(other) for other in sorted(path.parent.glob("*.py"))]
-        raise ConfigError(unknown("file", file, beside))
+        raise ConfigError(f"there is no file {file!r}.{suggest(file, beside)}")
     apps = _by_name(_apps_in(_load(path.resolve())))
     if not apps:
         raise ConfigError("no function here is decorated with @pir.app", file)
@@ -88,10 +88,9 @@ def _apps_in(module: ModuleType) -> list[App]:
 
 def _load(path: Path) -> ModuleType:
     with running_user_code(str(path)):
-        _import_file(PACKAGE, APPS_FOLDER / "__init__.py")
-        if path.is_relative_to(APPS_FOLDER):
-            parts = path.relative_to(APPS_FOLDER).with_suffix("").parts
-            return importlib.import_module(".".join([PACKAGE, *parts]))
+        if path.parent == APPS_FOLDER:
+            _import_file(PACKAGE, APPS_FOLDER / "__init__.py")
+            return importlib.import_module(f"{PACKAGE}.{path.stem}")
         # As with `python FILE`, the file can import its neighbours, but it shadows nothing.
         if str(path.parent) not in sys.path:
             sys.path.append(str(path.parent))

@@ -1,0 +1,91 @@
+"""The file that `Design.save` writes: one JSON object with a version and a checksum."""
+
+import hashlib
+import math
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from pir.errors import ConfigError, Error
+from pir.flow.config import Config
+from pir.graph.blueprint import Blueprint
+from pir.lang.numbers import DTYPES
+from tungsten.netlist import Record
+
+FORMAT = "pir-design"
+VERSION = 1
+
+
+class _Envelope(msgspec.Struct):
+    format: str
+    version: int
+    sha256: str = ""  # of the bytes of `design`
+    design: msgspec.Raw = msgspec.Raw()
+
+
+class _Content(Record, kw_only=True):
+    options: dict[str, Any]
+    blueprint: Blueprint
+
+
+def encode_design(blueprint: Blueprint, options: dict[str, Any]) -> bytes:
+    """One design always gives the same bytes, so the time that each pass took is left out."""
+    passes = [msgspec.structs.replace(record, seconds=0.0) for record in blueprint.passes]
+    content = _Content(options=options, blueprint=msgspec.structs.replace(blueprint, passes=passes))
+    body = msgspec.json.encode(content)
+    envelope = _Envelope(FORMAT, VERSION, hashlib.sha256(body).hexdigest(), msgspec.Raw(body))
+    return msgspec.json.encode(envelope)
+
+
+def read_design(path: Path) -> tuple[Blueprint, Config]:
+    """Raises ConfigError unless the file is whole, unchanged, and fits its chip."""
+    from pir.placement.checker import check_netlist
+
+    try:
+        content = _open_envelope(path.read_bytes())
+        check_netlist(content.blueprint.netlist)
+        _check_labels(content.blueprint)
+        return content.blueprint, Config(**content.options)
+    except OSError as error:
+        raise ConfigError(f"cannot read the saved design: {error.strerror}", str(path)) from None
+    except ConfigError as error:
+        raise ConfigError(error.message, str(path)) from None
+    except (Error, ValueError, LookupError, ArithmeticError, RecursionError) as error:
+        raise ConfigError(f"the saved design is not valid: {error}", str(path)) from error
+
+
+def _open_envelope(data: bytes) -> _Content:
+    try:
+        envelope = msgspec.json.decode(data, type=_Envelope)
+    except (msgspec.DecodeError, UnicodeError) as error:
+        if FORMAT.encode() in data[:100]:
+            raise ConfigError(f"the saved design is truncated or damaged: {error}") from None
+        raise ConfigError("this is not a saved design, or it is truncated") from None
+    if envelope.format != FORMAT:
+        raise ConfigError(f"this is not a saved design: its format is {envelope.format!r}")
+    if envelope.version != VERSION:
+        raise ConfigError(
+            f"the design was saved in format version {envelope.version}, and this PIR reads "
+            f"version {VERSION}; compile it again, or use the PIR that saved it"
+        )
+    if hashlib.sha256(envelope.design).hexdigest() != envelope.sha256:
+        raise ConfigError("the saved design was edited or damaged: its checksum does not match")
+    return msgspec.json.decode(envelope.design, type=_Content)
+
+
+def _check_labels(blueprint: Blueprint) -> None:
+    """Checks what ties the netlist to the kernel, which the netlist's checker never sees."""
+    netlist = blueprint.netlist
+    for parameter in blueprint.parameters:
+        if parameter.shape is not None:
+            size = DTYPES[parameter.dtype].itemsize * math.prod(parameter.shape)
+            inside = 0 <= parameter.address <= netlist.dram_bytes - size
+            if not inside or min(parameter.shape, default=0) < 0:
+                raise ValueError(f"{parameter.name} lies outside the DRAM image")
+    for unit in netlist.units:
+        if unit.host and len(unit.host.results) != len(blueprint.result_types):
+            raise ValueError("the host's results are not the kernel's")
+        for context in unit.contexts:
+            if any(not 0 <= tap.site < len(blueprint.sites) for tap in context.taps):
+                raise ValueError(f"a tap of {context.name} has no site")

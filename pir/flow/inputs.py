@@ -1,0 +1,79 @@
+"""A call's arguments as the chip takes them: an image of DRAM, and a word for each scalar."""
+
+import zipfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pir.errors import CompileError, ConfigError
+from pir.graph.blueprint import Blueprint, Parameter
+from pir.graph.program import Loc
+from pir.lang.arguments import Argument, check_argument, check_written
+from pir.lang.numbers import DTYPES
+
+VERSION = 1
+
+Image = NDArray[np.uint8]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    image: Image
+    words: list[int]
+
+    @classmethod
+    def pack(cls, blueprint: Blueprint, args: Sequence[Any]) -> "Inputs":
+        """Raises CompileError unless the arguments are like those that the design was made for."""
+        loc, parameters = Loc(blueprint.file, blueprint.line), blueprint.parameters
+        if len(args) != len(parameters):
+            names = ", ".join(parameter.name for parameter in parameters)
+            message = f"{blueprint.kernel}({names}) takes {len(parameters)} arguments"
+            raise CompileError(f"{message}, not {len(args)}", *loc)
+        arguments = [_checked(*pair, loc) for pair in zip(parameters, args, strict=True)]
+        check_written(arguments, {each.name for each in parameters if each.written}, loc)
+        image = np.zeros(blueprint.netlist.dram_bytes, np.uint8)
+        for parameter, argument in zip(parameters, arguments, strict=True):
+            if argument.array is not None:
+                array_in(image, parameter)[...] = argument.array
+        return cls(image, [argument.word for argument in arguments if argument.array is None])
+
+    def save(self, file: BinaryIO) -> None:
+        np.savez(file, version=VERSION, image=self.image, words=np.array(self.words, np.uint32))
+
+    @classmethod
+    def load(cls, path: Path, blueprint: Blueprint) -> "Inputs":
+        try:
+            with np.load(path, allow_pickle=False) as saved:
+                version, inputs = saved["version"], cls(saved["image"], saved["words"].tolist())
+        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+            version = None
+        if version != VERSION or len(inputs.image) != blueprint.netlist.dram_bytes:
+            raise ConfigError("is missing or damaged; run the app again", str(path))
+        return inputs
+
+
+def array_in(image: Image, parameter: Parameter) -> NDArray[Any]:
+    """A view of an array's place in the image."""
+    assert parameter.shape is not None
+    return np.ndarray(parameter.shape, DTYPES[parameter.dtype], image, parameter.address)
+
+
+def _checked(parameter: Parameter, value: object, loc: Loc) -> Argument:
+    argument = check_argument(parameter.name, value, parameter.dtype, loc)
+    shape = None if argument.array is None else list(argument.array.shape)
+    if (argument.dtype, shape) != (parameter.dtype, parameter.shape):
+        raise CompileError(
+            f"the design was compiled for `{parameter.name}` as "
+            f"{_kind(parameter.dtype, parameter.shape)}, not {_kind(argument.dtype, shape)}; "
+            "compile it again",
+            *loc,
+        )
+    return argument
+
+
+def _kind(dtype: str, shape: list[int] | None) -> str:
+    return "a scalar" if shape is None else f"an array of {dtype} with shape {tuple(shape)}"

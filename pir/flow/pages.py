@@ -1,0 +1,91 @@
+"""Writing the graphs and pages of a generated folder."""
+
+import time
+from typing import Any
+
+import msgspec
+
+from pir.flow.design import Design
+from pir.flow.folder import LAYOUT, Folder, read_json
+from pir.flow.journal import Journal
+from pir.flow.run import Run
+from pir.flow.status import PassResult
+from pir.graph.blueprint import Blueprint
+
+_PAGES = ("info/", "pir/out/dot/", LAYOUT)
+_FINER_GRAPH = "pir/out/dot/contexts.html"
+
+Json = dict[str, Any]
+
+
+def draw(journal: Journal, design: Design, run: Run | None = None) -> None:
+    if journal.folder:
+        results = (run.state, run.report) if run else (None, None)
+        draw_results(journal, design, *results)
+
+
+def draw_results(
+    journal: Journal, design: Design, state: Json | None, report: Json | None, key: str = ""
+) -> None:
+    """Replaces every page."""
+    assert journal.folder
+    start, settings = time.perf_counter(), design.config.settings()
+    journal.folder.clear(*_PAGES)
+    files = _all_files(design.blueprint, state, report, settings.draws_units, settings.vdot)
+    journal.folder.write(files)
+    journal.status.pages = PassResult("passed", key, seconds=time.perf_counter() - start)
+    journal.seal(journal.status.pages, *files)
+
+
+def redraw(folder: Folder, blueprint: Blueprint, state: Json, report: Json | None) -> None:
+    """Replaces the pages that a run changes."""
+    from pir.views.site import run_pages
+
+    folder.write(run_pages(_saved_subject(folder, blueprint, state, report)))
+
+
+def annotate(
+    folder: Folder, blueprint: Blueprint, state: Json, report: Json | None, form: Any
+) -> None:
+    """Writes `gsim.html`, and first the other graphs if there are none."""
+    from pir.views.site import gsim_pages
+
+    if _saved_subject(folder, blueprint, state, report).layout is None:
+        folder.write(_all_files(blueprint, state, report, dot=True, vdot=False))
+    folder.write(gsim_pages(_saved_subject(folder, blueprint, state, report), form))
+
+
+def _all_files(
+    blueprint: Blueprint, state: Json | None, report: Json | None, dot: bool, vdot: bool
+) -> dict[str, str | bytes]:
+    from pir.views.link_graph import lay_out
+    from pir.views.site import all_pages
+
+    layout = lay_out(blueprint) if dot else None
+    pages = all_pages(_subject(blueprint, layout, state, report, vdot))
+    return {**pages, LAYOUT: msgspec.json.encode(layout)} if layout else dict(pages)
+
+
+def _saved_subject(folder: Folder, blueprint: Blueprint, state: Json, report: Json | None) -> Any:
+    from pir.views.layout import Layout
+
+    layout = read_json(folder / LAYOUT, Layout)
+    return _subject(blueprint, layout, state, report, (folder / _FINER_GRAPH).is_file())
+
+
+def _subject(
+    blueprint: Blueprint, layout: Any, state: Json | None, report: Json | None, vdot: bool
+) -> Any:
+    from pir.views.site import Subject
+
+    expected = expected_in(blueprint, state)
+    return Subject(
+        blueprint, layout=layout, expected=expected, state=state, report=report, vdot=vdot
+    )
+
+
+def expected_in(blueprint: Blueprint, state: Json | None) -> dict[int, int]:
+    """The number of elements that each link should carry, where a run's state gives it."""
+    modules = state["modules"] if state else {}
+    counted = {link.id: modules.get(f"go{link.id}", {}) for link in blueprint.netlist.links}
+    return {link: each["expected"] for link, each in counted.items() if "expected" in each}

@@ -1,0 +1,70 @@
+"""Coming back to a generated folder, to simulate or annotate without compiling."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from tungsten.simulation import STATE_VERSION
+
+from pir.errors import ConfigError
+from pir.flow import bench, pages
+from pir.flow.config import Config
+from pir.flow.design import load
+from pir.flow.folder import GSIM, INPUTS, REPORT, SIMULATED_DESIGN, STATE, Folder, read_json
+from pir.flow.inputs import Inputs
+from pir.flow.journal import Event, Listener
+from pir.flow.run import Run
+
+
+def simulate_again(place: Path | None, config: Config, listener: Listener) -> Run:
+    """Gives the run however it ends. Options that are not given are the last simulation's."""
+    with _opened(place, listener) as folder:
+        design = load(folder / SIMULATED_DESIGN).with_config(config)
+        inputs = Inputs.load(folder / INPUTS, design.blueprint)
+        run = bench.run_design(
+            folder,
+            design,
+            inputs,
+            lambda text: listener(Event("output", text=text)),
+            lambda text: listener(Event("progress", text=text)),
+        )
+        listener(Event("output"))  # ends the progress line
+        pages.redraw(folder, design.blueprint, run.state, run.report)
+    return run
+
+
+def annotate(place: Path | None, form: str | None) -> Path:
+    """Gives the page that it wrote."""
+    with _opened(place, lambda event: None) as folder:
+        blueprint = load(folder / SIMULATED_DESIGN).blueprint
+        state = read_json(folder / STATE, dict[str, Any])
+        if state is None or state.get("version") != STATE_VERSION:
+            message = "is missing, damaged or of another version; `pir sim` writes it again"
+            raise ConfigError(message, str(folder / STATE))
+        report = read_json(folder / REPORT, dict[str, Any])
+        try:
+            pages.annotate(folder, blueprint, state, report, form)
+        except (KeyError, TypeError) as error:
+            message = f"does not describe this design ({error!r}); `pir sim` writes it again"
+            raise ConfigError(message, str(folder / STATE)) from error
+        return folder / GSIM
+
+
+@contextlib.contextmanager
+def _opened(place: Path | None, listener: Listener) -> Iterator[Folder]:
+    """`place` is a generated folder, or one within it."""
+    start = (place or Path()).resolve()
+    if not start.is_dir():
+        raise ConfigError("no such folder", str(place))
+    for root in (start, *start.parents[:3]):
+        if (root / SIMULATED_DESIGN).is_file():
+            waiting = Event("note", text=f"waiting for another run in {root}")
+            with Folder.opened(root, lambda: listener(waiting)) as folder:  # noqa: B023
+                yield folder
+            return
+    raise ConfigError(
+        "nothing has been simulated here; name a folder like gen/Tst_pirTest/GEMM_0 that "
+        "`pir test` has made",
+        str(start),
+    )

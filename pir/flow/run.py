@@ -1,0 +1,128 @@
+"""One simulation of a design, and all that it left."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pir.errors import ConfigError, Deadlock, RunError
+from pir.flow import taps
+from pir.flow.design import Design
+from pir.flow.inputs import Inputs, array_in
+from pir.lang.numbers import from_word
+from pir.lang.traces import Key, TraceBuffer, Traces
+from tungsten.values import suggest
+
+if TYPE_CHECKING:
+    from tungsten.simulation import Outcome
+
+
+class Run:
+    """`state` and `report` are what `state.json` and `report.json` hold."""
+
+    def __init__(
+        self, design: Design, inputs: Inputs, written: dict[str, Any], outcome: "Outcome"
+    ) -> None:
+        self.design = design
+        self.inputs = inputs  # as the run began
+        self.outcome = outcome
+        self.status = outcome.status
+        self.cycles = outcome.cycle
+        self.state = outcome.state
+        self._written = written
+
+    @cached_property
+    def value(self) -> Any:
+        """What the kernel returned; None if it did not finish."""
+        blueprint, words = self.design.blueprint, self.outcome.results
+        if self.status != "done":
+            return None
+        values = tuple(map(from_word, [word or 0 for word in words], blueprint.result_types))
+        return values if blueprint.returns_tuple else next(iter(values), None)
+
+    @cached_property
+    def arrays(self) -> dict[str, Any]:
+        """Each array parameter, as the run left it."""
+        arrays = [each for each in self.design.blueprint.parameters if each.shape is not None]
+        return {each.name: array_in(self.inputs.image, each) for each in arrays} | self._written
+
+    @cached_property
+    def report(self) -> dict[str, Any]:
+        from pir.diagnose import diagnose
+
+        return diagnose(self.design.blueprint, self.state)
+
+    @property
+    def findings(self) -> list[str]:
+        """The diagnosis and the advice, in sentences."""
+        return [line for line in (*self.report["summary"], self.report["advice"]) if line]
+
+    @cached_property
+    def printed(self) -> str:
+        """What the kernel printed, in program order."""
+        return taps.printed(self.design.blueprint, self.outcome)
+
+    @cached_property
+    def traces(self) -> Traces:
+        """Every trace buffer, by (x, y, key). Where there is no PCU to name, x and y are None."""
+        return taps.traces(self.design.blueprint, self.outcome)
+
+    def read_trace(self, x: int | None, y: int | None, key: Key) -> TraceBuffer:
+        """The entries under `key` on the PCU at (x, y), in program order."""
+        if (x, y, key) in self.traces:
+            return self.traces[x, y, key]
+        tiles = ", ".join(f"({at[0]}, {at[1]})" for at in self.traces if at[2] == key)
+        keys = dict.fromkeys(str(at[2]) for at in self.traces)
+        hint = f" It is at {tiles}." if tiles else suggest(str(key), keys)
+        raise ConfigError(f"there is no trace {key!r} at ({x}, {y}).{hint}")
+
+    def update(self, args: Sequence[Any]) -> None:
+        """Copies the arrays that the kernel writes into a call's own."""
+        for parameter, arg in zip(self.design.blueprint.parameters, args, strict=True):
+            if parameter.written:
+                np.asarray(arg)[...] = self._written[parameter.name]
+
+    def check(self) -> None:
+        """Raises whatever kept the run from finishing."""
+        if self.outcome.interrupted:
+            raise KeyboardInterrupt
+        if self.status != "done":
+            error = self._error()
+            error.run = self
+            raise error
+
+    def _error(self) -> RunError | Deadlock:
+        blueprint, failure = self.design.blueprint, self.outcome.failure
+        if failure:
+            site = blueprint.sites[failure.site]
+            message = f"{taps.failure_text(blueprint, self.outcome)}, in cycle {failure.cycle}"
+            return RunError(message, site.file, site.line)
+        if self.status == "limit":
+            message = f"stopped at the cycle limit, max_cycles={self.cycles}"
+            return RunError(message, blueprint.file, blueprint.line)
+        first: Any = (self.report["lines"] or [{"file": blueprint.file, "line": blueprint.line}])[0]
+        message = "\n".join([f"deadlock in cycle {self.cycles}", *self.findings])
+        return Deadlock(message, first["file"], first["line"])
+
+    def summary(self) -> str:
+        returned = "" if self.value is None else f", returned {_plain(self.value)}"
+        return f"{self.status}: {traffic(self.cycles, self.state['dram'])}{returned}"
+
+    def __repr__(self) -> str:
+        return f"<Run {self.design.blueprint.kernel} {self.summary()}>"
+
+    def _repr_html_(self) -> str:
+        from pir.flow.pages import expected_in
+        from pir.views.notebook import notebook_html
+
+        blueprint = self.design.blueprint
+        return notebook_html(blueprint, expected_in(blueprint, self.state), self.state, self.report)
+
+
+def traffic(cycles: int, dram: dict[str, Any]) -> str:
+    return f"{cycles} cycles, DRAM {dram['gbps']:.1f} of {dram['peak_gbps']:.1f} GB/s peak"
+
+
+def _plain(value: Any) -> str:
+    return f"({', '.join(map(str, value))})" if isinstance(value, tuple) else str(value)

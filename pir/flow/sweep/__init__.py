@@ -1,0 +1,1 @@
+"""Sweeps: one app at many points of a grid, on Dask."""

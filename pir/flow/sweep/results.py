@@ -1,0 +1,79 @@
+"""A sweep's CSV file, which is also its record of what has been done."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from pir.errors import ConfigError
+from pir.flow import table
+from pir.flow.design import UNITS
+from pir.flow.sweep.grid import Grid, Point
+from tungsten import values
+
+# `study` comes last, so that a row that was cut short is never taken for a whole one.
+FIELDS = (*table.COLUMNS, "limited_by", "study")
+
+
+class Results:
+    """`study` names all that the rows depend on besides the grid; other studies' are redone."""
+
+    def __init__(self, path: Path, app: str, grid: Grid, study: str) -> None:
+        self.path = path
+        self.grid = grid
+        self.study = study
+        self.columns = [*grid.keys, *FIELDS]
+        self.rows: dict[Point, dict[str, str]] = {}
+        self.stale: dict[Point, dict[str, str]] = {}
+        self.off_grid: list[dict[str, str]] = []
+        if clash := set(grid.keys) & set(FIELDS):
+            raise ConfigError(f"cannot sweep {min(clash)}, which is also a column of the results")
+        if path.is_dir() or (path.is_file() and path.stat().st_size):
+            self._read(app)
+
+    def _read(self, app: str) -> None:
+        saved = table.read_csv(self.path)
+        if set(saved.columns) != set(self.columns):
+            keys = ", ".join(column for column in saved.columns if column not in FIELDS)
+            held = f"a sweep over {keys}" if set(FIELDS) <= set(saved.columns) else "another table"
+            raise ConfigError(f"this file holds {held}; choose another --out", str(self.path))
+        for line, row in saved.rows.items():
+            if not row.get("study"):
+                continue
+            if row["app"] != app:
+                message = f"this file holds a sweep of {row['app']}; choose another --out"
+                raise ConfigError(message, str(self.path), line)
+            try:
+                self._typed(row)
+            except ValueError as error:
+                raise ConfigError(f"a figure {error}", str(self.path), line) from None
+            point = self.grid.locate(row)
+            if point is None:
+                self.off_grid.append(row)
+            else:
+                (self.rows if row["study"] == self.study else self.stale)[point] = row
+
+    def add(self, point: Point, row: dict[str, str], limited_by: Iterable[str]) -> None:
+        labels = {"limited_by": " ".join(limited_by), "study": self.study}
+        self.rows[point] = self.grid.cells(point) | row | labels
+        self.save()
+
+    def save(self) -> None:
+        on_grid = [row for _, row in sorted((self.stale | self.rows).items())]
+        table.write_csv(self.path, self.columns, on_grid + self.off_grid)
+
+    def typed(self) -> dict[Point, dict[str, Any]]:
+        """The rows of this grid and study, with numbers for text, and None for empty figures."""
+        return {
+            point: self._typed(row)
+            | {axis.key: axis.values[at] for axis, at in zip(self.grid.axes, point, strict=True)}
+            for point, row in sorted(self.rows.items())
+        }
+
+    @staticmethod
+    def _typed(row: dict[str, str]) -> dict[str, Any]:
+        whole = ("cycles", *UNITS)
+        real = [name for name in table.COLUMNS if name.endswith("gbps") or "seconds" in name]
+        numbers: dict[str, Any] = dict.fromkeys([*whole, *real])
+        numbers |= {name: values.parse_int(row[name]) for name in whole if row[name]}
+        numbers |= {name: float(row[name].replace(",", ".")) for name in real if row[name]}
+        return row | numbers

@@ -1,0 +1,49 @@
+"""Reruns with one limit lifted at a time, to show what lifting it would gain."""
+
+from msgspec.structs import replace
+
+from pir.flow.config import Config
+from pir.flow.design import Design
+from pir.flow.inputs import Inputs
+from tungsten.netlist import Netlist
+
+DEPTH_FACTOR = 64
+
+
+def what_if(design: Design, inputs: Inputs, cycles: int | None) -> list[str]:
+    """A table, in lines. `cycles` is that of the design as it is; None if it did not finish."""
+    from tungsten.simulation import Simulation
+
+    netlist, settings = design.blueprint.netlist, design.config.settings()
+    lines = ["what if it had"]
+    for label, variant, depth_factor in (
+        ("ideal DRAM", with_ideal_dram(netlist), 1),
+        ("the ideal network", with_ideal_network(netlist), 1),
+        ("deep buffers", netlist, DEPTH_FACTOR),
+    ):
+        outcome = Simulation(
+            variant,
+            inputs.image.copy(),
+            inputs.words,
+            engine=settings.engine,
+            jitter=settings.jitter,
+            max_cycles=settings.max_cycles,
+            depth_factor=depth_factor,
+        ).run()
+        if outcome.interrupted:
+            raise KeyboardInterrupt
+        gain = f"{cycles / outcome.cycle:.2f}x" if cycles else "finishes"
+        result = gain if outcome.status == "done" else outcome.status
+        lines.append(f"  {label:18} {outcome.cycle:10} cycles  {result}")
+    return lines
+
+
+def with_ideal_dram(netlist: Netlist) -> Netlist:
+    ideal = Config(mem_tech="ideal").chip().dram
+    return replace(netlist, arch=replace(netlist.arch, dram=ideal))
+
+
+def with_ideal_network(netlist: Netlist) -> Netlist:
+    units = [replace(unit, site=None) for unit in netlist.units]
+    links = [replace(link, route=None) for link in netlist.links]
+    return replace(netlist, net="p2p", units=units, links=links)
