@@ -1,0 +1,69 @@
+"""Prints a row for each app that was run in these folders, or below them.
+
+With --diff, the exit status is 1 if an app no longer passes, or takes more cycles or units."""
+
+import json
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from pir.cli.console import print_columns
+from pir.cli.parsing import Parser
+from pir.flow import table
+from pir.flow.design import UNITS
+from pir.flow.status import PASSES, collect
+
+EXAMPLES = """\
+pir log gen
+pir log gen/Tst_pirTest/GEMM_0 --json
+pir log gen --csv before.csv
+pir log gen --diff before.csv"""
+
+
+def add_arguments(parser: Parser) -> None:
+    add = parser.add_argument
+    add(
+        "folders",
+        metavar="GENDIR",
+        type=Path,
+        nargs="*",
+        default=[Path("gen")],
+        help="default: gen",
+    )
+    add("--json", action="store_true", help="print a JSON list")
+    add("--csv", metavar="FILE", type=Path, help="also save the rows")
+    add("--diff", metavar="FILE", type=Path, help="compare with rows that --csv saved")
+
+
+def run(arguments: Namespace) -> bool:
+    rows = collect(arguments.folders)
+    changes = table.changes(arguments.diff, rows) if arguments.diff else []
+    if arguments.csv:
+        table.write_csv(arguments.csv, table.COLUMNS, map(table.flat, rows))
+    if arguments.json:
+        for row in rows if arguments.diff else []:
+            row["changes"] = [change._asdict() for change in changes if change.app == row["app"]]
+        print(json.dumps(rows, indent=1))
+    elif arguments.diff:
+        for change in changes:
+            print(_describe(change))
+        print(f"{len(changes) or 'no'} differences from {arguments.diff}")
+    else:
+        header = ["app", "status", *PASSES, "cycles", "GB/s", *UNITS, "verdict", "error"]
+        print_columns([header, *map(_cells, rows)])
+    return not any(change.worse for change in changes)
+
+
+def _cells(row: dict[str, Any]) -> list[object]:
+    return [
+        *(row["app"], row["status"], *map(row["passes"].get, PASSES), row["cycles"]),
+        None if row["gbps"] is None else f"{row['gbps']:.1f}",
+        *(*map(row.get, UNITS), row["verdict"], row["error"].partition("\n")[0]),
+    ]
+
+
+def _describe(change: table.Change) -> str:
+    text = f"{change.app}: {change.what} {change.before} -> {change.after}"
+    if change.what != "status" and int(change.before):
+        text += f" ({int(change.after) / int(change.before) - 1:+.1%})"
+    return text + ("  REGRESSION" if change.worse else "")

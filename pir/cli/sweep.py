@@ -1,0 +1,64 @@
+"""Runs an app at every point of a grid of parameters and options.
+
+Each point's row is saved as it ends, and a rerun does only what is missing. A page beside the
+CSV shows the Pareto front of cycles against units. A point that does not fit or deadlocks is a
+row like any other; the exit status is 1 if a point gives an error or a wrong result."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from pir.cli.console import say_if_slow
+from pir.cli.parsing import Parser, add_options, assignments, config_from, positive
+from pir.errors import ConfigError
+from pir.flow.options import CHIP, LOWERING, ROUTING, SIMULATION
+from pir.flow.sweep.driver import page_beside, sweep
+
+EXAMPLES = """\
+pir sweep -a DotProduct_0 --grid ip=1,4,16 --grid mem-tech=DDR4,HBM2 --out dot.csv
+pir sweep -a GEMM_0 --grid ts=16,32,64 loop_j=1,2,4,8 loop_i=1,2,4 --tune --out gemm.csv
+pir sweep -a my_kernels.py --grid op=1,2,4 --scheduler tcp://head:8786 --out mine.csv"""
+
+
+def add_arguments(parser: Parser) -> None:
+    add = parser.add_argument
+    add("-a", "--app", help="a name, FILE.py or FILE.py:NAME")
+    add("--grid", metavar="K=V1,V2", nargs="+", action="extend", help="an axis; may repeat")
+    add("--out", metavar="FILE.csv", type=Path, help="the table, which a rerun completes")
+    add("--param", metavar="K=V", action="append", default=[], help="fix a parameter; may repeat")
+    add("--scheduler", metavar="ADDRESS", help="an existing Dask scheduler")
+    add("-t", dest="workers", metavar="N", type=positive, help="local workers; default: one a core")
+    add(
+        "--tune", action="store_true", help="search for the fewest cycles, in a fifth of the points"
+    )
+    add_options(parser, (*CHIP, *LOWERING, *ROUTING, *SIMULATION))
+
+
+def run(arguments: Namespace) -> bool:
+    for flag, value in (
+        ("-a", arguments.app),
+        ("--grid", arguments.grid),
+        ("--out", arguments.out),
+    ):
+        if not value:
+            raise ConfigError(f"{flag} is required; see `pir sweep --help`")
+    grid = {key: text.split(",") for key, text in assignments("--grid", arguments.grid).items()}
+    say_if_slow()
+    rows = sweep(
+        arguments.app,
+        grid,
+        arguments.out,
+        params=assignments("--param", arguments.param),
+        config=config_from(arguments),
+        scheduler=arguments.scheduler,
+        workers=arguments.workers,
+        tune=arguments.tune,
+        say=print,
+    )
+    passed = [row for row in rows if row["status"] == "passed"]
+    print(
+        f"{len(passed)} of {len(rows)} points passed: {arguments.out}, {page_beside(arguments.out)}"
+    )
+    if passed:
+        best = min(passed, key=lambda row: row["cycles"])
+        print("best:", *(f"{key}={best[key]}" for key in grid), f"in {best['cycles']} cycles")
+    return all(row["status"] != "failed" for row in rows) and bool(passed or not arguments.tune)

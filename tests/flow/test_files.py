@@ -1,0 +1,65 @@
+import json
+import os
+
+import pytest
+
+import pir
+from pir.flow import table
+from pir.flow.files import replacing
+from pir.flow.folder import Folder
+
+
+def test_a_failed_write_leaves_the_old_file_and_no_other(tmp_path):
+    (tmp_path / "state.json").write_text("old")
+    with pytest.raises(OSError, match="No space"), replacing(tmp_path / "state.json") as file:
+        file.write(b"half")
+        raise OSError(28, os.strerror(28))
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"state.json": "old"}
+
+
+def test_only_our_own_files_are_removed(tmp_path):
+    root = tmp_path / "gen"
+    with Folder.opened(root) as folder:
+        folder.write({"log/ours.log": "ours"})
+        folder.write_once("log/script", "default")
+    (root / "log/theirs.log").write_text("theirs")
+    (tmp_path / "outside").write_text("theirs")
+    ledger = json.loads((root / ".pir-files.json").read_text())
+    ledger["files"] += ["log/../../outside", str(tmp_path / "outside")]
+    (root / ".pir-files.json").write_text(json.dumps(ledger))
+    with Folder.opened(root) as folder:
+        folder.clear("")
+    assert sorted(path.name for path in (root / "log").iterdir()) == ["script", "theirs.log"]
+    assert (tmp_path / "outside").exists()
+
+
+def test_text_in_a_table_is_never_a_formula(tmp_path):
+    rows = [dict(app="A_0", status="failed", error='=cmd("x"),\n<b>', k="-1.5")]
+    table.write_csv(tmp_path / "t.csv", list(rows[0]), rows)
+    assert "'=cmd" in (tmp_path / "t.csv").read_text()
+    assert ",-1.5" in (tmp_path / "t.csv").read_text()
+    assert list(table.read_csv(tmp_path / "t.csv").rows.values()) == rows
+
+
+NOW = [dict(app="A_0", status="passed", cycles=1200, pcu=1, pmu=2, dag=3, mc=4)]
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "app,status,cycles,pcu\nA_0,passed,1000,2\n",
+        "\ufeffBaseline\r\n\r\nApp;Status;Cycles;PCU\r\nA_0; Passed;1,000;2.0\r\n;;;\r\n",
+    ],
+)
+def test_a_difference_is_found_after_a_spreadsheet_saved_the_table(tmp_path, saved):
+    (tmp_path / "t.csv").write_bytes(saved.encode())
+    assert table.changes(tmp_path / "t.csv", NOW) == [
+        ("A_0", "cycles", "1000", "1200", True),
+        ("A_0", "pcu", "2", "1", False),
+    ]
+
+
+def test_a_damaged_figure_is_named(tmp_path):
+    (tmp_path / "t.csv").write_text("app,status,cycles\nA_0,passed,lots\n")
+    with pytest.raises(pir.ConfigError, match=r"t.csv:2: cycles must be a whole number"):
+        table.changes(tmp_path / "t.csv", NOW)
