@@ -15,7 +15,7 @@ from tests.random_kernels.modes import MODES
 def replay(files, modes):
     failures = 0
     for file in files:
-        failure, _ = check(file.read_text(), modes, str(file))
+        failure, _ = check(file.read_text(), modes or MODES, str(file))
         print(f"{file}: {f'{failure.mode}: {failure.detail}' if failure else 'agrees'}")
         failures += failure is not None
     return failures
@@ -54,7 +54,7 @@ def main():
     parser.add_argument("--count", type=int, default=100, help="how many kernels")
     parser.add_argument("--seed", type=int, default=0, help="the first kernel's seed")
     parser.add_argument("--jobs", type=int, default=1, help="kernels to run at once")
-    parser.add_argument("--modes", nargs="*", choices=MODES, default=list(MODES))
+    parser.add_argument("--modes", nargs="*", choices=MODES, help="only these modes")
     parser.add_argument("--shrink", type=int, default=3, help="failures of each kind to shrink")
     parser.add_argument("--out", type=Path, default=Path("gen/random"), help="where they go")
     options = parser.parse_args()

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from tests.random_kernels.coverage import features
 from tests.random_kernels.generate import generate
-from tests.random_kernels.modes import MODES, Failure, Subject, describe
+from tests.random_kernels.modes import MODES, Failure, Subject, describe, modes_of
 from tests.random_kernels.shrink import shrink
 
 
@@ -15,7 +15,7 @@ class Trial(NamedTuple):
     length: int
 
 
-def check(source, modes=MODES, file=None):
+def check(source, modes, file=None):
     """The first failure, if any, and the loops of the compiled design."""
     try:
         subject = Subject(source, file)
@@ -24,10 +24,10 @@ def check(source, modes=MODES, file=None):
     return subject.first_failure(modes), subject.loops
 
 
-def attempt(seed, modes=MODES):
+def attempt(seed, modes=None):
     kernel = generate(seed)
     source = kernel.source()
-    failure, loops = check(source, modes)
+    failure, loops = check(source, modes_of(seed) if modes is None else modes)
     return Trial(seed, failure, features(kernel, loops), len(source))
 
 

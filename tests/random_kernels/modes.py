@@ -12,19 +12,43 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from pir.flow.design import Design
 
 import pir
+from pir.lang.frontend import stage
+from pir.passes.pipeline import OPTIONAL_PASSES, Options, lower
+from pir.placement.checker import check_netlist
 
 MAX_CYCLES = 1_000_000
 MAX_CPU_SECONDS = 120
 
 # Each way to compile, and then the ways to run that design. The first two differ only in engine.
-MODES = {
+ALWAYS = {
     "optimised": (dict(net="p2p"), [{}, dict(engine="simpy"), dict(jitter=1)]),
     "plain": (dict(net="p2p", opt_level=0), [{}, dict(jitter=2)]),
     "unmerged": (dict(net="p2p", merge=False, retime=False), [{}]),
     "routed": (dict(net="hybrid", fast=True), [{}]),
 }
+# Each kernel also gets one of these.
+IN_TURN = {
+    **{f"no-{name}": (dict(skip=name), [dict(jitter=3)]) for name in OPTIONAL_PASSES},
+    "shallow": (dict(net="p2p", fifo_depth=2), [dict(jitter=4)]),
+}
+MODES = ALWAYS | IN_TURN
+
+
+def modes_of(seed):
+    return [*ALWAYS, list(IN_TURN)[seed % len(IN_TURN)]]
+
+
+def compile_without(name, kernel, args, params):
+    """A design for the ideal network, made with one optional pass turned off."""
+    config = pir.Config(net="p2p")
+    blueprint = lower(
+        stage(kernel, tuple(args), dict(params)), config.chip(), Options(skip=(name,))
+    )
+    check_netlist(blueprint.netlist)
+    return Design(blueprint, config)
 
 
 class Failure(NamedTuple):
@@ -69,9 +93,11 @@ class Subject:
         seen["trace"] = trace_entries(traces)
         return result, seen
 
-    def compile(self, **options):
+    def compile(self, skip=None, **options):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", pir.ParWarning)
+            if skip:
+                return compile_without(skip, self.kernel, self.arguments(), {})
             return pir.compile(self.kernel, *self.arguments(), config=pir.Config(**options))
 
     def check_run(self, design, **options):
@@ -99,7 +125,7 @@ class Subject:
             if fast != simpy:
                 raise Disagreement("engines differ", f"{fast['cycle']} and {simpy['cycle']} cycles")
 
-    def first_failure(self, modes=MODES):
+    def first_failure(self, modes):
         for mode in modes:
             try:
                 with time_limit():
