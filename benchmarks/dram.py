@@ -89,11 +89,12 @@ def as_in_dramsim3(tech: str) -> DramSpec:
     device = replace(
         dram.device,
         ranks=1 if tech == "HBM2" else 2,
-        mapping=("channel", "low_column", "column", *banks, "rank", "row"),
+        mapping=("channel", "column", *banks, "rank", "row"),
         hashed=False,
         read_queue=32,
         write_queue=32,
         bank_queue=8,
+        oldest_first=False,
         row_hit_cap=4,
         idle_writes=8,
         write_timeout=10**12,

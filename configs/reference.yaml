@@ -61,7 +61,7 @@ network:
     link_latency: 1
   p2p_latency: 2
 
-mc_buffer: 256
+mc_buffer: 512
 
 dram:
   tech: DDR4

@@ -17,7 +17,7 @@ Bytes = Annotated[int, Meta(ge=64, le=2**28, extra={"unit": "B"})]
 EdgeCount = Annotated[int, Meta(ge=1, le=4096, extra={"auto": True})]
 Latency = Annotated[int, Meta(ge=0, le=10**9)]
 Depth = Annotated[int, Meta(ge=1, le=65536)]
-AddressField = Literal["channel", "rank", "bank_group", "bank", "row", "column", "low_column"]
+AddressField = Literal["channel", "rank", "bank_group", "bank", "row", "column"]
 
 
 class Spec(Struct, frozen=True, forbid_unknown_fields=True):
@@ -110,10 +110,10 @@ class DramDevice(Spec, frozen=True):
     read_queue: Positive
     write_queue: Positive
     bank_queue: Side
+    oldest_first: bool  # of the banks that are ready; or else they take turns
     row_hit_cap: Positive  # the accesses after which a row may close though hits wait
     idle_writes: Count  # more waiting writes than this go as soon as the banks are idle
     write_timeout: Clocks  # the longest that a write gives way to reads
-    low_columns: Literal[1, 2, 4, 8, 16, 32]  # the bursts of a row that `low_column` counts
     mapping: tuple[AddressField, ...]  # of a burst's number, least significant first
     hashed: bool  # higher address bits permute the channels, bank groups and banks
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple, get_args
 
-from tungsten.arch import BURST_BYTES, AddressField, Arch, DramDevice
+from tungsten.arch import AddressField, Arch, DramDevice
 from tungsten.ops import OPS
 from tungsten.values import suggest
 
@@ -38,9 +38,6 @@ def arch_faults(arch: Arch) -> Iterator[Fault]:
 
 def _device_faults(device: DramDevice) -> Iterator[Fault]:
     yield from _power_of_two("dram.device.row_bytes", device.row_bytes)
-    yield from _at_least(
-        "dram.device.row_bytes", device.row_bytes, BURST_BYTES * device.low_columns
-    )
     fields = get_args(AddressField)
     if sorted(device.mapping) != sorted(fields) or device.mapping[-1] != "row":
         lower = [field for field in dict.fromkeys(device.mapping + fields) if field != "row"]

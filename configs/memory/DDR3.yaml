@@ -28,10 +28,10 @@ device:
   dual_command: false
   read_queue: 32
   write_queue: 32
-  bank_queue: 8
-  row_hit_cap: 4
+  bank_queue: 16
+  oldest_first: true
+  row_hit_cap: 16
   idle_writes: 0
   write_timeout: 400
-  low_columns: 8
-  mapping: [channel, bank_group, low_column, bank, column, rank, row]
+  mapping: [channel, bank_group, column, bank, rank, row]
   hashed: true

@@ -31,8 +31,7 @@ class AddressMap:
             return
         self.hashed = device.hashed
         sizes = {
-            "low_column": device.low_columns,
-            "column": device.row_bytes // BURST_BYTES // device.low_columns,
+            "column": device.row_bytes // BURST_BYTES,
             "bank_group": device.bank_groups,
             "bank": device.banks_per_group,
             "rank": device.ranks,

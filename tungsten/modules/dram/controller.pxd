@@ -28,13 +28,13 @@ cdef class BankQueue:
 @cython.final
 cdef class Controller:
     cdef readonly Banks banks
-    cdef bint dual_command, blocked
+    cdef bint dual_command, oldest_first, blocked
     cdef int64_t read_queue, write_queue, bank_queue, row_hit_cap, idle_writes, write_timeout
     cdef readonly BurstQueue reads, writes
     cdef list pending, queues
     cdef readonly list busy
     cdef BankQueue planned
-    cdef readonly int64_t batch, turn, planned_at, due, data_end, row_hits
+    cdef readonly int64_t batch, owed, turn, planned_at, due, data_end, row_hits
 
     cpdef bint has_room(self, bint write) noexcept
     cdef inline int64_t slot(self, Burst burst) noexcept
@@ -45,6 +45,7 @@ cdef class Controller:
     @cython.locals(queue=BankQueue)
     cdef int plan(self, int64_t earliest) except -1
     cdef inline void consider(self, BankQueue queue, int64_t earliest) noexcept
+    @cython.locals(turns=int64_t)
     cdef inline int64_t wait_of(self, BankQueue queue) noexcept
     cdef int issue(self, Burst burst, int64_t clock) except -1
     @cython.locals(last=BankQueue)

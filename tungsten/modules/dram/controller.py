@@ -1,8 +1,8 @@
 """Schedules the commands of one channel: open page, first ready, row hits first.
 
 Bursts wait in a read queue and a write queue, and move on, one a clock, to a queue for each bank.
-Only reads move, until a batch of writes is due. Banks take turns, and the first that has a command
-ready issues its oldest. All times are in DRAM clocks, and only those with work are visited.
+Only reads move, until a batch of writes is due. One of the banks that have a command ready issues
+its oldest. All times are in DRAM clocks, and only those with work are visited.
 """
 
 from tungsten import native
@@ -79,7 +79,7 @@ class Controller:
 
     def __init__(self, device: DramDevice) -> None:
         self.banks = Banks(device)
-        self.dual_command = device.dual_command
+        self.dual_command, self.oldest_first = device.dual_command, device.oldest_first
         self.read_queue, self.write_queue = device.read_queue, device.write_queue
         self.bank_queue, self.row_hit_cap = device.bank_queue, device.row_hit_cap
         self.idle_writes, self.write_timeout = device.idle_writes, device.write_timeout
@@ -88,6 +88,7 @@ class Controller:
         self.reads = BurstQueue()
         self.writes = BurstQueue()
         self.batch = 0  # the writes still to move before reads move again
+        self.owed = 0  # the reads that waited through a batch, which move before the next
         self.blocked = False  # nothing can move until a burst comes or goes
         self.pending: list[Burst | None] = [None] * TABLE_SIZE  # by `slot`, to find a leader
 
@@ -165,8 +166,11 @@ class Controller:
             self.planned_at = ready
 
     def wait_of(self, queue: BankQueue) -> int:
-        """How many banks have their turn before this one. Their number is a power of two."""
-        return (queue.number - self.turn) & (len(self.queues) - 1)
+        """Of the banks that are ready in a clock, the one with the least goes first."""
+        turns = (queue.number - self.turn) & (len(self.queues) - 1)  # a power of two
+        if self.oldest_first and queue.bursts.head is not None:
+            return queue.bursts.head.submitted * len(self.queues) + turns
+        return turns
 
     def issue(self, burst: Burst | None, clock: int) -> None:
         """Issues the planned bank's command: for this burst, or else for a row."""
@@ -206,15 +210,17 @@ class Controller:
             if self.batch:
                 self.blocked = not self.move_from(self.writes, self.write_queue, clock)
                 self.batch -= not self.blocked
+                self.owed = min(self.reads.size, self.read_queue)
             else:
                 self.blocked = not self.move_from(self.reads, self.read_queue, clock)
+                self.owed -= self.owed > 0 and not self.blocked
         if not self.blocked and (self.batch or self.reads.size):
             return clock + 1
         return native.NEVER if self.batch else max(self.batch_at(), clock + 1)
 
     def batch_at(self) -> int:
         """The clock from which the waiting writes go ahead of reads."""
-        if self.writes.head is None:
+        if self.writes.head is None or self.owed:
             return native.NEVER
         idle = len(self.busy) == 0 and self.writes.size > self.idle_writes
         if idle or self.writes.size >= self.write_queue:
