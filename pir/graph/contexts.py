@@ -151,7 +151,7 @@ class ContextGraph:
         self.results: list[Value] = []
         self.starts: dict[Access, Context] = {}  # where each access begins, and where it is done
         self.ends: dict[Access, Context] = {}
-        self.tokens: list[Edge] = []
+        self.tokens = []
         self.extra_room: dict[Edge, int] = {}  # elements, beyond what the link holds
         # An accumulator that spans loops is one register: each of its carries, innermost first.
         self.accumulators: dict[Value, list[list[Carry]]] = {}  # by the op that updates it
@@ -183,8 +183,15 @@ class ContextGraph:
             yield from (*watch.values, watch.enable)
 
     def is_built(self, context: Context) -> bool:
-        sends = (token.source is context for token in self.tokens)
-        return context.role != "response" or bool(context.watches) or any(sends)
+        return context.role != "response" or bool(context.watches) or context in self._senders
+
+    @property
+    def tokens(self) -> list[Edge]:
+        return self._tokens
+
+    @tokens.setter
+    def tokens(self, tokens: list[Edge]) -> None:
+        self._tokens, self._senders = tokens, {token.source for token in tokens}
 
     def made(self, context: Context) -> list[Value]:
         """The values that a context has without importing them."""

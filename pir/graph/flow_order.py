@@ -1,5 +1,7 @@
 """The order in which contexts act within one iteration."""
 
+from collections.abc import Iterator
+
 import networkx as nx
 
 from pir.graph.contexts import Context, ContextGraph, Edge
@@ -37,3 +39,10 @@ def closure(arcs: list[tuple[int, int]], count: int) -> tuple[Sets, Sets]:
         far[start] |= near[end]
         near[start] |= near[end] | 1 << end
     return near, far
+
+
+def members(mask: int) -> Iterator[int]:
+    while mask:
+        lowest = mask & -mask
+        yield lowest.bit_length() - 1
+        mask ^= lowest

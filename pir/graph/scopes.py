@@ -1,5 +1,6 @@
 """Where each statement and value of a program stands."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -67,6 +68,7 @@ class Scopes:
         self.places: dict[Node, Place] = {}
         self.users: dict[Value, list[Node]] = defaultdict(list)
         self.accesses: dict[Memory, list[Access]] = defaultdict(list)
+        self._in_order: list[Access] = []
         self.allocs: dict[Memory, Alloc] = {}
         self.loops: list[Loop] = []
         self.owners: dict[Value, Loop] = {}  # of indices, carries and finals
@@ -78,10 +80,11 @@ class Scopes:
 
     def _index(self, block: Block, around: Place) -> None:
         for statement in block:
-            place = around._replace(position=len(self.places))
+            place = Place(around.loops, around.tasks, len(self.places))
             self._add(statement, place)
             if isinstance(statement, Access):
                 self.accesses[statement.memory].append(statement)
+                self._in_order.append(statement)
             elif isinstance(statement, Alloc):
                 self.allocs[statement.memory] = statement
             elif isinstance(statement, Parallel):
@@ -111,6 +114,16 @@ class Scopes:
     def depth(self, node: Node) -> int:
         """The number of loops around a node. Constants and parameters have none."""
         return len(self.places[node].loops) if node in self.places else 0
+
+    def accesses_from(self, first: Access, last: Access) -> list[Access]:
+        """The accesses to any memory from one to another, both included."""
+        start, end = (
+            bisect_left(
+                self._in_order, self.places[a].position, key=lambda b: self.places[b].position
+            )
+            for a in (first, last)
+        )
+        return self._in_order[start : end + 1]
 
     def home(self, memory: Memory) -> Place:
         """Where a memory is made."""

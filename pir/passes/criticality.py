@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from pir.graph.contexts import Context, ContextGraph, Edge
 from pir.graph.estimates import Estimates
-from pir.graph.flow_order import closure, forward_edges, topological
+from pir.graph.flow_order import closure, forward_edges, members, topological
 
 _COMFORTABLE = 64  # cycles of slack that no route is likely to use up
 
@@ -19,6 +19,10 @@ def criticality(graph: ContextGraph, estimates: Estimates) -> dict[Edge, float]:
     after, _ = closure(sorted(arcs, reverse=True), len(numbers))
     before, _ = closure(sorted((b, a) for a, b in arcs), len(numbers))
 
+    leaving: dict[int, list[tuple[Edge, int]]] = defaultdict(list)
+    for edge, (start, end) in zip(forward, arcs, strict=True):
+        leaving[start].append((edge, end))
+
     losses: dict[Edge, float] = defaultdict(float)
     for back in (*graph.streams(), *graph.tokens):
         if back.target is None or not (back.initial or back.role == "carry"):
@@ -27,9 +31,7 @@ def criticality(graph: ContextGraph, estimates: Estimates) -> dict[Edge, float]:
         cycle = (after[first] | 1 << first) & (before[last] | 1 << last)
         nest, turns = back.target.place.loops[: back.level], max(1, back.initial)
         if cycle and (turns - 1) * estimates.period(nest[-1]) < _COMFORTABLE:
-            on_it = (
-                e for e, (a, b) in zip(forward, arcs, strict=True) if cycle >> a & cycle >> b & 1
-            )
+            on_it = (e for n in members(cycle) for e, end in leaving[n] if cycle >> end & 1)
             for edge in (back, *on_it):
                 losses[edge] = max(losses[edge], estimates.firings(nest) / turns)
     return losses

@@ -14,18 +14,19 @@ _MOST_TOKENS = 4  # into a context that shares its tile
 def finish(work: Compilation) -> None:
     graph = work.graph
     # Tokens were aimed at ports, which reduces best; it is the request that can wait for them.
-    graph.tokens = [_at_request(token, graph) for token in graph.tokens]
     incoming: dict[Context | None, list[Edge]] = defaultdict(list)
     for token in graph.tokens:
+        token = _at_request(token, graph)
         incoming[token.target].append(token)
-    graph.tokens = []
+    gathered = []
     for tokens in incoming.values():
         for level in sorted({token.level for token in tokens}):
             own = [token for token in tokens if token.level == level]
-            _gather(own, 1 if len(tokens) > _MOST_TOKENS else len(own), work)
+            gathered += _gather(own, 1 if len(tokens) > _MOST_TOKENS else len(own), work)
+    graph.tokens = gathered
 
     done = [Edge(context, None, 0, "done") for context in _unobserved(graph)]
-    _gather(done, work.arch.host.inputs.control, work)
+    graph.tokens += _gather(done, work.arch.host.inputs.control, work)
     work.decisions.append(f"the host waits for {len(done)} contexts")
 
 
@@ -36,8 +37,9 @@ def _at_request(token: Edge, graph: ContextGraph) -> Edge:
     return token
 
 
-def _gather(tokens: list[Edge], most: int, work: Compilation) -> None:
-    """Adds tokens of one target and level, through a tree of joins if there are too many."""
+def _gather(tokens: list[Edge], most: int, work: Compilation) -> list[Edge]:
+    """Leads tokens of one target and level through a tree of joins, if there are too many."""
+    gathered = []
     fan_in = max(2, work.arch.pcu.inputs.control // 2)
     while len(tokens) > max(most, 1):
         joined, tokens = tokens[:fan_in], tokens[fan_in:]
@@ -50,9 +52,9 @@ def _gather(tokens: list[Edge], most: int, work: Compilation) -> None:
                 "join", place._replace(loops=place.loops[: model.level]), model.target.loc
             )
         work.graph.contexts.append(join)
-        work.graph.tokens += [token._replace(target=join) for token in joined]
+        gathered += [token._replace(target=join) for token in joined]
         tokens.append(Edge(join, model.target, model.level, "token" if model.target else "done"))
-    work.graph.tokens += tokens
+    return gathered + tokens
 
 
 def _unobserved(graph: ContextGraph) -> list[Context]:

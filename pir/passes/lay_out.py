@@ -100,12 +100,10 @@ def _buffers(
     if not around or around[-1].sequential or work.options.opt_level == 0:
         return 1
     level = len(around)
-    positions = [scopes.places[access].position for access in scopes.accesses[memory]]
+    accesses = scopes.accesses[memory]
     steps = {
         place.loops[level] if len(place.loops) > level else None
-        for accesses in scopes.accesses.values()
-        for place in map(scopes.places.__getitem__, accesses)
-        if min(positions) <= place.position <= max(positions)
+        for place in map(scopes.places.__getitem__, scopes.accesses_from(accesses[0], accesses[-1]))
     }
     wanted = len(steps) + -(-len(steps) * _STEP_LATENCY // estimates.period(around[-1]))
     room = work.arch.sram.bytes // 4 // layout.size

@@ -1,6 +1,6 @@
 """Gathers contexts into tiles: those that a task pins and, with merging on, all that fit."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from dataclasses import dataclass, field
 
 from pir.errors import FitError
@@ -92,19 +92,15 @@ class _Packer:
 
     def merge_leftovers(self) -> None:
         """Units are in program order, so recent tiles hold related work."""
-        unfilled: list[_Tile] = []
+        unfilled: deque[_Tile] = deque(maxlen=_LOOK_BACK * (4 if self.work.frugal else 1))
         for tile in dict.fromkeys(self.tiles):
-            look_back = len(unfilled) if self.work.frugal else _LOOK_BACK
-            if not any(self._try(other, tile) for other in reversed(unfilled[-look_back:])):
+            home = next((other for other in reversed(unfilled) if self._try(other, tile)), tile)
+            used, kinds = home.footprint.demand.contexts, home.footprint.kinds
+            has_room = any(used < self.work.arch.tile(kind).contexts for kind in kinds)
+            if home is tile and has_room:
                 unfilled.append(tile)
-            unfilled = [
-                other
-                for other in unfilled
-                if any(
-                    other.footprint.demand.contexts < self.work.arch.tile(kind).contexts
-                    for kind in other.footprint.kinds
-                )
-            ]
+            elif home is not tile and not has_room:
+                unfilled.remove(home)
 
     def _try(self, home: _Tile, guest: _Tile) -> bool:
         if home is guest or home.pin or guest.pin:

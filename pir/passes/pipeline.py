@@ -38,6 +38,7 @@ from pir.passes.promote import promote
 from pir.passes.reduce_tokens import reduce_tokens
 from pir.passes.retime import retime
 from pir.passes.simplify import simplify
+from pir.passes.sink_allocs import sink_allocs
 from pir.passes.split_memories import split_memories
 from pir.passes.state import Compilation, Options
 from pir.passes.taps import attach_taps
@@ -77,6 +78,7 @@ FRONT_END = [
     *_TIDY,
     Pass("Promote", promote, level=2),
     *_TIDY,
+    Pass("SinkAllocs", sink_allocs, level=2),
     Pass("Parallelize", parallelize),
     Pass("DeadCode", remove_dead_code),  # a partial sum must have no stale users
     Pass("Accumulate", accumulate, level=1),

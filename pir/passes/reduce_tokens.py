@@ -6,10 +6,9 @@ Sets of contexts are bit masks.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
 
 from pir.graph.contexts import Edge
-from pir.graph.flow_order import Sets, closure, forward_edges, topological
+from pir.graph.flow_order import Sets, closure, forward_edges, members, topological
 from pir.passes.state import Compilation
 
 
@@ -45,7 +44,7 @@ def reduce_tokens(work: Compilation) -> None:
             others = ~(1 << source)
             if (source, token.initial) not in crossed:
                 if token.initial:
-                    via = (slack[n] for n in _members(reach[source] & others))
+                    via = (slack[n] for n in members(reach[source] & others))
                     targets = {b for arcs_out in via for d, b in arcs_out if d <= token.initial}
                     crossed[source, token.initial] = sum(1 << b for b in targets) | reach[source]
                 else:
@@ -70,15 +69,8 @@ def reduce_tokens(work: Compilation) -> None:
         )
 
 
-def _members(mask: int) -> Iterator[int]:
-    while mask:
-        lowest = mask & -mask
-        yield lowest.bit_length() - 1
-        mask ^= lowest
-
-
 def _union(sets: Sets, mask: int) -> int:
     total = 0
-    for member in _members(mask):
+    for member in members(mask):
         total |= sets[member]
     return total
