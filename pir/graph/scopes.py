@@ -117,12 +117,11 @@ class Scopes:
 
     def accesses_from(self, first: Access, last: Access) -> list[Access]:
         """The accesses to any memory from one to another, both included."""
-        start, end = (
-            bisect_left(
-                self._in_order, self.places[a].position, key=lambda b: self.places[b].position
-            )
-            for a in (first, last)
-        )
+
+        def position(access: Access) -> int:
+            return self.places[access].position
+
+        start, end = (bisect_left(self._in_order, position(a), key=position) for a in (first, last))
         return self._in_order[start : end + 1]
 
     def home(self, memory: Memory) -> Place:
