@@ -26,7 +26,7 @@ class _Statement:
 
 def program_diagrams(blueprint: Blueprint) -> list[Diagram]:
     """The first is the kernel's own body."""
-    root = _nest(blueprint.program, blueprint.kernel)
+    root = _nest(_without_checks(blueprint.program), blueprint.kernel)
     if len(root.body) == 1 and root.body[0].body:
         root = root.body[0]
     kinds: dict[str, NodeKind] = {
@@ -49,6 +49,22 @@ def operation_diagrams(blueprint: Blueprint) -> list[Diagram]:
                     del names[name]
             root.body.append(block)
     return _Builder(Sources(blueprint), {}).diagrams(root, blueprint.kernel)
+
+
+def _without_checks(lines: list[Line]) -> list[Line]:
+    """Drops the checks of slices' ends, which outnumber all else, and what only they use."""
+    kept: list[Line] = []
+    checked: set[str] = set()
+    needed: set[str] = set()
+    for line in reversed(lines):
+        temporary = line.defines[0] if line.text.startswith("%") and line.defines else None
+        only_checked = temporary in checked and temporary not in needed
+        if only_checked or line.text.startswith("check 0 <= "):
+            checked.update(line.uses)
+        else:
+            needed.update(line.uses)
+            kept.append(line)
+    return kept[::-1]
 
 
 def _is_link(name: str) -> bool:

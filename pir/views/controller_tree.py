@@ -34,7 +34,11 @@ def controller_tree_pages(subject: Subject) -> dict[str, str]:
     }
     branches[None] = _Branch(None, {"cycles": subject.state["cycle"]} if subject.state else {})
     for number, loop in enumerate(blueprint.loops):
-        branches[loop.parent].children.append(branches[number])
+        # A copy is a loop for each axis, and its innermost one stands for them all.
+        if loop.kind == "copy" and not loop.innermost:
+            branches[number] = branches[loop.parent]
+        else:
+            branches[loop.parent].children.append(branches[number])
     for memory in blueprint.memories:
         branches[memory.loop].memories.append(memory)
     return {LOOPS: render_page("controller_tree.html", subject, LOOPS, root=branches[None])}

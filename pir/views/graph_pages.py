@@ -11,6 +11,7 @@ from pir.views.rendering import render_page
 from pir.views.subject import CONTEXTS, GLOBAL, GSIM, OPERATIONS, TOP, Subject
 
 LONGEST_NOTE = 9
+LONGEST_TRAY_NOTE = 22
 
 
 def top_pages(subject: Subject) -> dict[str, str]:
@@ -66,7 +67,12 @@ def _blocks_page(subject: Subject, path: str, diagrams: list[Diagram]) -> str:
 def _design_page(subject: Subject, path: str | None, diagram: Diagram, layout: Layout) -> str:
     """Writes each link's name into `diagram`, in the room that a run's figures would take."""
     for edge, link in zip(diagram.edges, subject.blueprint.netlist.links, strict=True):
-        edge.notes = ["", shorten(link.name or link.role, LONGEST_NOTE)]
+        name = link.name or link.role
+        if edge.branches:
+            first, _, rest = name.partition(" ")
+            edge.notes = ["", shorten(first, LONGEST_NOTE), shorten(rest, LONGEST_NOTE)]
+        else:
+            edge.notes = [shorten(name, LONGEST_TRAY_NOTE)]
     return render_page("links.html", subject, path, drawing=Drawing(diagram, layout))
 
 

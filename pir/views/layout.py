@@ -9,24 +9,25 @@
 
 import subprocess
 import sys
-from collections import Counter
+from collections.abc import Container
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
 
 from pir.views.curves import connect
 from pir.views.diagram import Diagram, Size
+from pir.views.flow_order import downward_pairs
 from pir.views.folding import fold
 from pir.views.geometry import Box, Bundle, Curve, Fold, Point
 from pir.views.wrapping import wrap
 
 VERSION = 1
-MOST_ROUTED_ARROWS = 300
+MOST_ROUTED_ARROWS = 100
 MOST_PLACED_ARROWS = 6000
 MOST_PLACED_NODES = 800
 GRAPHVIZ_SECONDS = 10.0  # for all the diagrams of one page
-WIDEST_MULTICAST = 8  # a skeleton keeps only so many branches of an edge
 
 
 class Layout(Struct):
@@ -37,10 +38,18 @@ class Layout(Struct):
     bundles: list[Bundle]
 
 
+class _Arrow(NamedTuple):
+    upper: int
+    lower: int
+    weight: int = 1
+    label_width: float = 0
+    label_height: float = 0
+
+
 class _Job(Struct):
     options: dict[str, float | str]
     nodes: list[tuple[float, float, str]]  # width, height, shape
-    edges: list[tuple[int, int, int, float, float]]  # tail, head, weight, label's width and height
+    edges: list[_Arrow]
 
 
 class _Answer(Struct):
@@ -52,7 +61,7 @@ def lay_out_diagrams(diagrams: list[Diagram]) -> list[Layout]:
     jobs = {number: job for number, each in enumerate(diagrams) if (job := _job(each))}
     answers = dict(zip(jobs, _run_graphviz(list(jobs.values())), strict=False))
     return [
-        _placed(diagram, answers[number]) if number in answers else _folded(diagram)
+        _placed(diagram, jobs[number], answers[number]) if number in answers else _folded(diagram)
         for number, diagram in enumerate(diagrams)
     ]
 
@@ -65,31 +74,25 @@ def _job(diagram: Diagram) -> _Job | None:
         (*size, "ellipse" if node.kind == "block" else "box")
         for node, size in zip(diagram.nodes, diagram.sizes(), strict=True)
     ]
+    pairs = downward_pairs(diagram)
     if arrows <= MOST_ROUTED_ARROWS:
-        effort = {} if arrows <= MOST_ROUTED_ARROWS // 3 else {"nslimit": 4, "mclimit": 0.5}
-        return _Job({"nodesep": 0.16, "ranksep": 0.36, **effort}, nodes, _all_arrows(diagram))
-    options: dict[str, float | str] = {"nodesep": 0.5, "ranksep": 2.4, "splines": "none"}
-    return _Job(options | {"nslimit": 1, "nslimit1": 4, "mclimit": 0.3}, nodes, _skeleton(diagram))
+        return _Job({"nodesep": 0.16, "ranksep": 0.46}, nodes, _all_arrows(diagram, pairs))
+    # Ranks are far enough apart for the labels between them.
+    crowding = min(arrows / len(nodes), 4)
+    options: dict[str, float | str] = {"nodesep": 0.5, "ranksep": 0.6 + 0.5 * crowding}
+    options |= {"splines": "none", "nslimit": 2, "nslimit1": 4, "mclimit": 0.5}
+    return _Job(options, nodes, [_Arrow(*pair) for pair, shapes in pairs.items() if shapes])
 
 
-def _all_arrows(diagram: Diagram) -> list[tuple[int, int, int, float, float]]:
+def _all_arrows(diagram: Diagram, downward: Container[tuple[int, int]]) -> list[_Arrow]:
     arrows = []
     for edge in diagram.edges:
+        weight = 4 if edge.kind == "vector" else 1
         for branch, target in enumerate(edge.branches):
-            ends = (target, edge.source) if edge.backward else (edge.source, target)
-            arrows.append((*ends, 4 if edge.kind == "vector" else 1, *edge.label_size(branch)))
+            ends = (edge.source, target)
+            upper, lower = ends if ends in downward else ends[::-1]
+            arrows.append(_Arrow(upper, lower, weight, *edge.label_size(branch)))
     return arrows
-
-
-def _skeleton(diagram: Diagram) -> list[tuple[int, int, int, float, float]]:
-    """One unlabelled edge for each pair of nodes that data flows between."""
-    weights = Counter(
-        (edge.source, target)
-        for edge in diagram.edges
-        if not edge.backward
-        for target in edge.branches[:WIDEST_MULTICAST]
-    )
-    return [(tail, head, weight, 0, 0) for (tail, head), weight in weights.items()]
 
 
 def _run_graphviz(jobs: list[_Job]) -> list[_Answer]:
@@ -111,19 +114,20 @@ def _around(centre: Point, size: Size) -> Box:
     return Box(round(centre[0] - size.width / 2), round(centre[1] - size.height / 2), *size)
 
 
-def _placed(diagram: Diagram, answer: _Answer) -> Layout:
+def _placed(diagram: Diagram, job: _Job, answer: _Answer) -> Layout:
     boxes = [_around(*pair) for pair in zip(answer.centres, diagram.sizes(), strict=True)]
     if len(answer.edges) < sum(len(edge.branches) for edge in diagram.edges):
         boxes = wrap(boxes)
         return Layout(VERSION, boxes, connect(boxes, diagram.edges), [], [])
-    splines = (answer.edges[number] for number in range(len(answer.edges)))
+    splines = ((arrow, *answer.edges[number]) for number, arrow in enumerate(job.edges))
     curves: list[list[Curve]] = []
     for edge in diagram.edges:
         curves.append([])
         for branch in range(len(edge.branches)):
-            points, centre = next(splines)
+            arrow, points, centre = next(splines)
             label = _around(centre, edge.label_size(branch))
-            curves[-1].append(Curve(points[::-1] if edge.backward else points, (label.x, label.y)))
+            forward = points if arrow.upper == edge.source else points[::-1]
+            curves[-1].append(Curve(forward, (label.x, label.y)))
     return Layout(VERSION, boxes, curves, [], [])
 
 

@@ -67,7 +67,8 @@ def unit_node(unit: Unit, subject: Subject, sources: Sources, group: str = "") -
     variables = ", ".join(unit.variables)
     kind = _kind(unit, unit.contexts)
     named = variables and kind in ("memory", "dram")
-    caption = [shorten(unit.name, LONGEST_TITLE) if named else unit.kind.upper()]
+    operations = plural(sum(len(context.ops) for context in unit.contexts), "op")
+    caption = [shorten(unit.name, LONGEST_TITLE) if named else operations]
     if unit.line:
         caption.append(f"line {unit.line}")
     site = f" at {point_text(unit.site)}" if unit.site else ""

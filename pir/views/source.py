@@ -1,6 +1,8 @@
 """The kernel's source: quoted a line at a time, or coloured for a pane."""
 
+import ast
 import re
+import warnings
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from pathlib import PurePath
@@ -11,9 +13,6 @@ from pygments.lexers.python import PythonLexer
 from pygments.token import Token, is_token_subtype
 
 from pir.graph.blueprint import Blueprint
-
-CONTEXT_LINES = 2
-LONGEST_GAP = 12  # unused lines between two used ones that are still shown
 
 # The first that holds a token gives its class in `page.css`.
 _TOKEN_CLASSES = (
@@ -60,7 +59,7 @@ class Sources:
         return f"{place_text(file, line)}  {self.text(file, line)}".rstrip() if line else ""
 
     def excerpts(self, also: Iterable[tuple[str, int]] = ()) -> dict[str, list[SourceRow]]:
-        """By file, the lines that the program comes from and those around them."""
+        """By file, the functions that the program comes from."""
         used = self._used | set(also)
         excerpts = {}
         for file in self._numbers:
@@ -70,20 +69,18 @@ class Sources:
         return excerpts
 
     def _rows(self, file: str, used: list[int]) -> list[SourceRow]:
-        coloured = _coloured(self._texts[file])
-        rows: list[SourceRow] = []
+        coloured, functions = _coloured(self._texts[file]), _functions(self._texts[file])
+        shown: set[int] = set()
         for line in used:
-            last = rows[-1].number if rows else 0
-            apart = not rows or line - last > LONGEST_GAP
-            first = max(line - CONTEXT_LINES, 1) if apart else last + 1
-            for number in range(first, min(line + CONTEXT_LINES, len(coloured)) + 1):
-                if apart and number < line and not coloured[number - 1]:
-                    continue
-                after_gap = bool(rows) and number > rows[-1].number + 1
-                rows.append(
-                    SourceRow(number, self.key(file, number), coloured[number - 1], after_gap)
-                )
-        return rows
+            around = [span for span in functions if line in span]
+            innermost = min(around, key=len, default=range(line, line + 1))
+            shown.update(innermost)
+        first = min(shown)
+        return [
+            SourceRow(n, self.key(file, n), coloured[n - 1], n > first and n - 1 not in shown)
+            for n in sorted(shown)
+            if n <= len(coloured)
+        ]
 
 
 def place_text(file: str, line: int) -> str:
@@ -94,6 +91,24 @@ def place_text(file: str, line: int) -> str:
 def _lines(text: str) -> list[str]:
     # Python's own line ends: `splitlines` would also break at a form feed.
     return re.split(r"\r\n?|\n", text.rstrip())
+
+
+@lru_cache(maxsize=16)
+def _functions(text: str) -> list[range]:
+    """The lines of each function, or of the whole text if it is not plain Python."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            nodes = ast.walk(ast.parse(text))
+    except (SyntaxError, ValueError):
+        return [range(1, len(_lines(text)) + 1)]
+    return [
+        range(
+            min([node.lineno, *(each.lineno for each in node.decorator_list)]),
+            (node.end_lineno or 0) + 1,
+        )
+        for node in nodes
+        if isinstance(node, ast.FunctionDef)
+    ]
 
 
 @lru_cache(maxsize=16)

@@ -77,6 +77,9 @@ function showPass(choice) {
 }
 
 for (const [stage, numbers] of Object.entries(data.panes)) listings.get(one(`#${stage}`)).load(linesOf(numbers));
+data.passes.forEach((pass, number) => {
+  if (String(pass.listing) === String(listingBefore(number))) one("#passes").options[number + 1].append(": no change");
+});
 one("main").addEventListener("click", (event) => {
   const pane = event.target.closest(".pane");
   const row = event.target.closest(".row");
