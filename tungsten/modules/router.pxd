@@ -23,6 +23,7 @@ cdef class OutputPort
 @cython.final
 cdef class InputPort(Arbiter):
     cdef OutputPort accepted
+    cdef int64_t last
 
 
 @cython.final
@@ -50,6 +51,8 @@ cdef class InputChannel(Arbiter):
     cdef int64_t ready, served
     cdef OutputChannel accepted
 
+    cdef inline int64_t precedence(self, int64_t now) noexcept
+
 
 cdef class Router(Module):
     cdef int64_t front, again
@@ -67,7 +70,7 @@ cdef class Router(Module):
     @cython.locals(port=OutputPort, output=OutputChannel, destination=int64_t)
     cdef int bid_for_channels(self, int64_t now, InputChannel channel) except -1
     @cython.locals(target=OutputChannel, port=OutputPort, ready=int64_t, bids=int64_t,
-                   branch=int64_t, credit=int64_t, waited=int64_t)
+                   branch=int64_t, credit=int64_t)
     cdef int64_t bid_for_switch(self, int64_t now, InputChannel channel) except -1
     @cython.locals(port=OutputPort, accepted=OutputPort, channel=InputChannel, sent=int64_t)
     cdef int64_t allocate_switch(self, int64_t now) except -1

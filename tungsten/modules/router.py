@@ -62,6 +62,7 @@ class InputPort(Arbiter):
     def __init__(self, number: int) -> None:
         Arbiter.__init__(self, number)
         self.accepted: OutputPort | None = None
+        self.last = -1  # the channel that passed the latest flit
 
 
 class OutputPort(Arbiter):
@@ -95,6 +96,16 @@ class InputChannel(Arbiter):
         self.ready = 0  # the first cycle in which it can bid
         self.served = -1  # when a flit last left it
         self.accepted: OutputChannel | None = None
+
+    def precedence(self, now: int) -> int:
+        """Orders the channels of one port that bid for one output, the lowest first.
+
+        Shared channels go round in turn. That could starve one of several that bid in every cycle,
+        so among owned channels the one that has waited longest goes first.
+        """
+        if self.shared:
+            return self.number if self.number > self.port.last else self.number + (1 << 20)
+        return max(self.served - now, -(1 << 20))
 
 
 class Router(Module):
@@ -202,9 +213,7 @@ class Router(Module):
                 continue
             bids += 1
             port = target.port
-            # Among the channels of one input, the one that has waited longest goes first.
-            waited = min(now - channel.served, 1 << 20)
-            if port.leads(now, (port.rank(channel.port.number) << 21) - waited):
+            if port.leads(now, (port.rank(channel.port.number) << 22) + channel.precedence(now)):
                 port.bidder = channel
                 port.branch = branch
         return bids
@@ -237,6 +246,7 @@ class Router(Module):
         target.link.put(now, 0, self.flit, 0, channel.sink.mask())
         target.port.flits += 1
         channel.served = now
+        channel.port.last = channel.number
         channel.pending ^= native.bit(branch)
         if self.watched:
             side = list(self.output_ports)[target.port.number]
