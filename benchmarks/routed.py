@@ -1,0 +1,104 @@
+"""What routing costs: python benchmarks/routed.py FILE [NAME ...]
+
+Runs each row of FILE on `p2p` and on `hybrid`, and on `dynamic` too if it has 30 units or fewer,
+checking every result. Then it routes a design that takes 90% of the PCUs with 20 seeds. The exit
+status is 1 unless every target holds. docs/network.md gives the method.
+"""
+
+import argparse
+import sys
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+import numpy as np
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+import pir
+from benchmarks import published
+from pir.flow.check import check_case
+from pir.flow.registry import find_app
+from pir.placement.place_route import place_and_route
+
+SMALL_DESIGN = 30  # PCUs, PMUs and DAGs
+TIMED_CYCLES = 10_000  # shorter runs are over too soon to time
+SEEDS = 20
+
+
+class Result(NamedTuple):
+    units: int
+    p2p: int  # cycles
+    hybrid: int
+    dynamic: int | None
+    cost: float  # of simulating a cycle on hybrid, over that on p2p
+
+
+def measure(row: published.Row, seed: int, fast: bool) -> Result:
+    case = row.app.case(**row.params)
+
+    def run(net: str) -> pir.Run:
+        return check_case(case, pir.Config(arch="reference", net=net, seed=seed, fast=fast))
+
+    p2p, hybrid = run("p2p"), run("hybrid")
+    units = sum(p2p.design.resources[kind] for kind in ("pcu", "pmu", "dag"))
+    dynamic = run("dynamic").cycles if units <= SMALL_DESIGN else None
+    cost = (hybrid.state["seconds"] / hybrid.cycles) / (p2p.state["seconds"] / p2p.cycles)
+    return Result(units, p2p.cycles, hybrid.cycles, dynamic, cost)
+
+
+def describe(result: Result) -> str:
+    text = f"{result.units:6}{result.p2p:11,}{result.hybrid:11,}{result.hybrid / result.p2p:7.3f}"
+    text += f"{result.cost:7.2f}" if result.p2p >= TIMED_CYCLES else " " * 7
+    if result.dynamic:
+        text += f"{result.dynamic:11,}{result.dynamic / result.p2p:7.3f}"
+    return text.rstrip()
+
+
+def failures_on_a_full_chip(fast: bool) -> int:
+    case = find_app("FullChip_0").case()
+    config = pir.Config(arch="reference", net="p2p")
+    design = pir.compile(case.kernel, *case.args, config=config, **case.params)
+    failures = 0
+    for seed in range(SEEDS):
+        try:
+            place_and_route(design.blueprint.netlist, "hybrid", seed=seed, fast=fast)
+        except pir.FitError:
+            failures += 1
+    print(f"\n{SEEDS - failures} of {SEEDS} seeds route {design.resources}")
+    return failures
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    published.add_arguments(parser)
+    parser.add_argument("--seed", type=int, default=0, help="of place and route")
+    parser.add_argument("--fast", action="store_true", help="place quickly")
+    options = parser.parse_args()
+    rows = published.chosen_rows(parser, options)
+
+    print(f"{'app':20} units        p2p     hybrid  ratio   cost    dynamic  ratio")
+    results = []
+    for row in rows:
+        try:
+            results.append(measure(row, options.seed, options.fast))
+            print(f"{row.name:20}{describe(results[-1])}", flush=True)
+        except pir.Error as error:
+            print(f"{row.name:20}FAILED  {type(error).__name__}: {error}", flush=True)
+
+    targets: list[tuple[str, float, float]] = [
+        ("rows that fail", len(rows) - len(results), 0),
+        ("seeds that fail on a full chip", failures_on_a_full_chip(options.fast), 0),
+    ]
+    if ratios := [result.hybrid / result.p2p for result in results]:
+        targets.append(("median hybrid over p2p cycles", median(ratios), 1.05))
+        targets.append(("90th percentile", float(np.percentile(ratios, 90)), 1.20))
+    if costs := [result.cost for result in results if result.p2p >= TIMED_CYCLES]:
+        targets.append(("median cost of a cycle, hybrid over p2p", median(costs), 2))
+    for name, figure, limit in targets:
+        print(f"{name:42}{figure:7.4g}  {'meets' if figure <= limit else 'MISSES'} {limit}")
+    return 0 if all(figure <= limit for _, figure, limit in targets) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
