@@ -131,7 +131,7 @@ def option_name(spelling: str) -> str:
     return values.fold(spelling.strip().lstrip("-"))
 
 
-_LINE = re.compile(r"""([^=:]*)[=:]\s*(?:"([^"]*)"|'([^']*)'|(.*?))\s*(?:(?<=\s)#.*)?""")
+_LINE = re.compile(r"""([^=:]*)[=:]\s*(?:"([^"]*)"|'([^']*)'|(.*?))\s*(?:(?<=[\s"'])#.*)?""")
 
 
 def _read_line(config: Config, line: str, place: Place) -> None:
