@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -14,7 +14,12 @@ from pir.graph.program import Dtype, Memory, Type
 Kind: TypeAlias = "Type | tuple[Kind, ...]"
 
 
-@dataclass(eq=False)
+class CallResult(NamedTuple):
+    inputs: list[Any]  # the function and its arguments
+    value: Any
+
+
+@dataclass(eq=False, slots=True)
 class Facts:
     """The facts about one inlined call or one unrolled iteration, by the `id` of a syntax node."""
 
@@ -27,12 +32,15 @@ class Facts:
     # The axes, counted from the last, along which a copy repeats its source.
     stretched: dict[int, set[int]] = field(default_factory=dict)
     # What a call gave when it ran at compile time.
-    results: dict[int, Any] = field(default_factory=dict)
+    results: dict[int, CallResult] = field(default_factory=dict)
+    earlier_results: dict[int, CallResult] = field(default_factory=dict)  # of earlier rounds
     # The scratchpad or FIFO that a call makes.
     memories: dict[int, Memory] = field(default_factory=dict)
     # The readers for which a `get` takes an element, or the readers of a new FIFO.
     readers: dict[int, list[int]] = field(default_factory=dict)
     unrolled: set[int] = field(default_factory=set)
+    # Kept by the direct call: what a call last called, and what stood in for that.
+    callees: dict[int, tuple[Any, Any]] = field(default_factory=dict)
     children: dict[tuple[int, int], Facts] = field(default_factory=dict)
 
     def child(self, site: int, number: int = 0) -> Facts:
@@ -40,12 +48,13 @@ class Facts:
         key = site, number
         return self.children.get(key) or self.children.setdefault(key, Facts())
 
-    def forget_all_but_types(self) -> None:
-        """Readies the facts for another round of the front end."""
+    def start_round(self) -> None:
+        """Forgets what the next round of the front end will find again."""
+        self.earlier_results |= self.results
         for found in (self.from_end, self.stretched, self.results, self.memories, self.readers):
             found.clear()
         for child in self.children.values():
-            child.forget_all_but_types()
+            child.start_round()
 
 
 def rebuild(like: tuple[Any, ...], items: list[Any]) -> tuple[Any, ...]:

@@ -29,7 +29,7 @@ CONVERSIONS: dict[Hashable, Dtype] = {
     **{dtype.type: name for name, dtype in numbers.DTYPES.items()},
     **{scalar: scalar.name for scalar in library.SCALAR_TYPES},
 }
-_UNARY: dict[Hashable, str] = {
+UNARY_FUNCTIONS: dict[Hashable, str] = {
     abs: "abs",
     np.abs: "abs",
     library.sigmoid: "sigmoid",
@@ -43,7 +43,7 @@ _BINARY: dict[Hashable, str] = {pow: "pow", np.power: "pow", np.minimum: "min", 
 _ON_FLOATS: dict[Hashable, str] = {math.fabs: "abs", np.fabs: "abs", math.pow: "pow"}
 _EXTREMES: dict[Hashable, str] = {min: "min", max: "max", np.min: "min", np.max: "max"}
 _OVER_SEQUENCES = (min, max, sum, any, all)
-_ALL = {*CONVERSIONS, *_UNARY, *_BINARY, *_ON_FLOATS, *_EXTREMES, *_OVER_SEQUENCES, divmod}
+_ALL = {*CONVERSIONS, *UNARY_FUNCTIONS, *_BINARY, *_ON_FLOATS, *_EXTREMES, *_OVER_SEQUENCES, divmod}
 
 
 def is_numeric_function(function: Any) -> bool:
@@ -63,8 +63,8 @@ def call_numeric(
     if args and all(map(arithmetic.is_number, args)):
         if len(args) == 1 and function in CONVERSIONS:
             return cast(args[0], CONVERSIONS[function])
-        if len(args) == 1 and function in _UNARY:
-            return operate(_UNARY[function], *args)
+        if len(args) == 1 and function in UNARY_FUNCTIONS:
+            return operate(UNARY_FUNCTIONS[function], *args)
         if len(args) == 2 and function in _BINARY:
             return operate(_BINARY[function], *args)
         if len(args) == 2 and function is divmod:

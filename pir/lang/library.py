@@ -47,9 +47,9 @@ def dtype_named(dtype: Any) -> Dtype:
     if dtype is int or dtype is float:
         return "i32" if dtype is int else "f32"
     if isinstance(dtype, ScalarType | np.dtype | type):
-        for name, candidate in numbers.DTYPES.items():
-            if np.dtype(dtype).newbyteorder("=") == candidate:
-                return name
+        name = numbers.DTYPE_NAMES.get(np.dtype(dtype).newbyteorder("="))
+        if name:
+            return name
     choices = ", ".join(map(repr, SCALAR_TYPES))
     raise CompileError(f"{dtype!r} is not a type of the chip; use one of {choices}")
 

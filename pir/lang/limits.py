@@ -7,7 +7,8 @@ from contextlib import contextmanager
 MAX_PAR = 4096
 MAX_UNROLL = 65_536  # items of one `pir.static` loop or comprehension
 MAX_IMPLICIT_UNROLL = 64  # items of a loop over a list that is not marked `pir.static`
-MAX_STEPS = 1_000_000  # expressions and statements, with all calls inlined and loops unrolled
+MAX_STEPS = 500_000  # expressions evaluated, with all calls inlined and loops unrolled
+MAX_STATEMENTS = 50_000  # of the program
 MAX_CALL_DEPTH = 64
 MAX_ELEMENTS = 1 << 26  # of a scratchpad, a table, a FIFO or a Python sequence
 MAX_TASKS = 4096

@@ -34,6 +34,7 @@ DTYPES: dict[Dtype, np.dtype[Any]] = {
     "u8": np.dtype(np.uint8),
     "u16": np.dtype(np.uint16),
 }
+DTYPE_NAMES = {dtype: name for name, dtype in DTYPES.items()}
 COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
 BITWISE = {"and": "&", "or": "|", "xor": "^", "lshift": "<<", "rshift": ">>", "invert": "~"}
 
@@ -72,6 +73,8 @@ def operand_type(name: str, *types: Type) -> Type:
 
 def cast(number: Any, dtype: Dtype) -> Any:
     """Integers wrap. A float truncates and saturates, NaN giving 0."""
+    if dtype == "i32" and type(number) is int:
+        return signed(number)
     if dtype == "f32":
         return np.float32(number)
     if dtype == "boolean":

@@ -49,14 +49,15 @@ class Source:
 
 def remember_source(function: FunctionType) -> str:
     """The text of a function's file. It is kept, because the file may change after the import."""
-    if "_pir_text" not in function.__dict__:
-        file = function.__code__.co_filename
+    file = function.__code__.co_filename
+    # By file, since `functools.wraps` hands a function's attributes on to another.
+    texts: dict[str, str] = function.__dict__.setdefault("_pir_texts", {})
+    if file not in texts:
         linecache.checkcache(file)
-        text = "".join(linecache.getlines(file, function.__globals__))
-        if not text and file == "<string>" and sys.argv[:1] == ["-c"]:
-            text = sys.orig_argv[-len(sys.argv)]
-        function.__dict__["_pir_text"] = text
-    return str(function.__dict__["_pir_text"])
+        texts[file] = "".join(linecache.getlines(file, function.__globals__))
+        if not texts[file] and file == "<string>" and sys.argv[:1] == ["-c"]:
+            texts[file] = sys.orig_argv[-len(sys.argv)]
+    return texts[file]
 
 
 def source_of(function: FunctionType) -> Source:

@@ -20,10 +20,11 @@ from pir.graph.program import Access, Memory, Param, walk
 from pir.lang import library, numbers
 from pir.lang.direct import runtime
 from pir.lang.direct.arrays import Array, NDArray
-from pir.lang.direct.races import Marks, contested_memories
+from pir.lang.direct.races import Marks
 from pir.lang.direct.rewrite import FACTS, RUNTIME, rewritten
 from pir.lang.direct.scheduler import Scheduler, Wait
 from pir.lang.frontend import stage_call
+from pir.lang.frontend.sharing import contested_memories
 from pir.lang.kernel import FREE_THREADS, Kernel
 from pir.lang.traces import LAST_TRACES, TraceBuffer, Traces
 
@@ -59,7 +60,7 @@ class DirectCall:
             isinstance(s, Access) and s.memory.space == "fifo" for s in walk(program.body)
         )
         self.scheduler = Scheduler(self, program.name, threads, has_fifos, max_steps)
-        self._contested = contested_memories(program)
+        self._contested = contested_memories(program.body)
         self._tables: dict[library.Table, Array] = {}
 
     @property

@@ -9,14 +9,15 @@ import numpy as np
 
 from pir.graph.build import signed
 from pir.lang import numbers
+from pir.lang.functions import UNARY_FUNCTIONS, call_numeric
 from pir.lang.source import OPERATORS
 
 _UNARY = ("neg", "pos", "invert")
+_BINARY = [name for name in OPERATORS.values() if name not in _UNARY]
 
 
-def _binary(name: str, in_place: bool) -> Callable[[Any, Any], Any]:
+def _binary(name: str, on_objects: Callable[..., Any]) -> Callable[[Any, Any], Any]:
     on_integers, on_floats = numbers.ON_INTEGERS.get(name), numbers.ON_FLOATS.get(name)
-    on_objects = numbers.python_operator(name, in_place)
     compares, f32, known = name in numbers.COMPARISONS, np.float32, numbers.NUMBERS
 
     def operator(left: Any, right: Any) -> Any:
@@ -41,20 +42,45 @@ def _binary(name: str, in_place: bool) -> Callable[[Any, Any], Any]:
 
 def _unary(name: str) -> Callable[[Any], Any]:
     on_objects = numbers.python_operator(name)
-    return lambda x: numbers.operate(name, x) if numbers.is_number(x) else on_objects(x)
+
+    def operator(operand: Any) -> Any:
+        if type(operand) is np.float32 or not numbers.is_number(operand):
+            return on_objects(operand)
+        return numbers.operate(name, operand)
+
+    return operator
 
 
 BY_NAME: dict[str, Callable[..., Any]] = {
+    **{name: _unary(name) for name in _UNARY},
+    **{name: _binary(name, numbers.python_operator(name)) for name in _BINARY},
     **{
-        name: _unary(name) if name in _UNARY else _binary(name, False)
-        for name in OPERATORS.values()
-    },
-    **{
-        f"i{name}": _binary(name, True)
-        for name in OPERATORS.values()
-        if name not in _UNARY + numbers.COMPARISONS
+        f"i{name}": _binary(name, numbers.python_operator(name, in_place=True))
+        for name in _BINARY
+        if name not in numbers.COMPARISONS
     },
 }
+
+
+def numeric_function(function: Any) -> Callable[..., Any]:
+    """A function of `functions`, by the chip's rules."""
+
+    def general(*args: Any, **keywords: Any) -> Any:
+        if keywords:
+            return function(*args, **keywords)
+        return call_numeric(numbers, function, args, lambda given: function(*given))
+
+    if function in (min, max):
+        pair = _binary(function.__name__, function)
+        return lambda *args, **named: (
+            pair(*args) if len(args) == 2 and not named else general(*args, **named)
+        )
+    on_floats = numbers.ON_FLOATS.get(UNARY_FUNCTIONS.get(function, ""))
+    if on_floats:
+        return lambda x, *rest, **named: (
+            on_floats(x) if type(x) is np.float32 and not rest else general(x, *rest, **named)
+        )
+    return general
 
 
 def _comparison(name: str) -> Callable[[Chained, Any], Any]:

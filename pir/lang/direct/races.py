@@ -8,25 +8,7 @@ from typing import Any
 import numpy as np
 
 from pir.errors import RunError
-from pir.graph.program import Memory, Parallel, Program, walk
 from pir.lang.direct.scheduler import Scheduler
-from pir.lang.frontend.tasks import reads, writes
-
-
-def contested_memories(program: Program) -> set[Memory]:
-    """The memories that one task writes while another uses them. Only these need watching."""
-    contested: set[Memory] = set()
-    for statement in walk(program.body):
-        if isinstance(statement, Parallel):
-            written: set[Memory] = set()
-            used: set[Memory] = set()
-            for task in statement.tasks:
-                writing = {memory for memory, _ in writes(task.body)}
-                using = writing | {memory for memory, _ in reads(task.body)}
-                contested |= (writing & used) | (using & written)
-                written |= writing
-                used |= using
-    return contested
 
 
 @dataclass(frozen=True)
@@ -58,8 +40,8 @@ class Marks:
                     raise RunError(
                         f"task `{task.name}` {'writes' if writes else 'reads'} `{name}{element}`, "
                         f"which task `{tasks[number].name}` "
-                        f"{'writes' if marks is self.writer else 'reads'} in the same "
-                        "pir.parallel; pass the values through a pir.fifo, or use them after it"
+                        f"{'writes' if marks is self.writer else 'reads'} at the same "
+                        "time; pass the values through a pir.fifo, or use them afterward"
                     )
         if writes:
             self.writer[index] = task.number

@@ -20,7 +20,7 @@ from pir.lang.direct.rewrite import FACTS, rewritten
 from pir.lang.direct.scheduler import Queue, current_task
 from pir.lang.facts import Facts
 from pir.lang.frontend.calls import unwrap
-from pir.lang.functions import call_numeric, is_numeric_function
+from pir.lang.functions import is_numeric_function
 from pir.lang.kernel import Kernel, is_func
 
 if TYPE_CHECKING:
@@ -65,12 +65,13 @@ def load(owner: Any, index: Any, facts: Facts, site: int) -> Any:
 def store(value: Any, owner: Any, index: Any, facts: Facts, site: int) -> None:
     if type(owner) is not Array:
         owner[index] = value
-    elif owner.is_element(index) or owner.is_element(
-        index := owner.checked(index, facts.from_end.get(site, ()))
-    ):
-        owner.store(index, value)
-    else:
-        owner.view(index).fill(value, facts.stretched.get(site, ()))
+        return
+    if not owner.is_element(index):
+        index = owner.checked(index, facts.from_end.get(site, ()))
+        if not owner.is_element(index):
+            owner.view(index).fill(value, facts.stretched.get(site, ()))
+            return
+    owner.store(index, value)
 
 
 class Target:
@@ -85,18 +86,25 @@ class Target:
 
 def callee(function: Any, facts: Facts, site: int) -> Any:
     """What to call in place of `function`. The kernel's own frame calls it, for `breakpoint`."""
+    last = facts.callees.get(site)
+    if last is None or last[0] != function:
+        last = facts.callees[site] = function, _stand_in(function, facts, site)
+    return last[1]
+
+
+def _stand_in(function: Any, facts: Facts, site: int) -> Any:
     if site in facts.results:
-        return lambda *_, **__: found.snapshot(facts.results[site])
+        return lambda *_, **__: found.snapshot(facts.results[site].value)
     if isinstance(function, partial | MethodType):
         plain, args, keywords = unwrap(function, (), {})
         if plain is not function:
-            return partial(callee(plain, facts, site), *args, **keywords)
+            return partial(_stand_in(plain, facts, site), *args, **keywords)
     elif not isinstance(function, Hashable):
         return function
     elif function in _LIBRARY:
         return partial(_LIBRARY[function], facts, site)
     elif is_numeric_function(function):
-        return partial(_numeric, function)
+        return operators.numeric_function(function)
     elif isinstance(function, Kernel) or is_func(function) or _is_rewritten(function):
         return _inlined(function, facts.child(site))
     return function
@@ -114,12 +122,6 @@ def _inlined(function: Any, facts: Facts) -> Callable[..., Any]:
             twins[function] = rewritten(function, sys.modules[__name__])
         function = twins[function]
     return partial(function, **{FACTS: facts})
-
-
-def _numeric(function: Any, /, *args: Any, **keywords: Any) -> Any:
-    if keywords:
-        return function(*args, **keywords)
-    return call_numeric(numbers, function, args, lambda given: function(*given))
 
 
 def _range(_: Facts, __: int, *bounds: Any, **___: Any) -> range:

@@ -12,6 +12,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from queue import SimpleQueue
 from types import FrameType
 from typing import Any, Literal, NamedTuple
 
@@ -27,6 +28,7 @@ Operation = Literal["put", "get", "peek"]
 _TURN = 4096  # FIFO operations after which a task that has not had to wait gives way
 _DAEMONS_LAST_STEPS = 100_000  # daemons that feed each other may never come to rest
 _SHOWN_WAITS = 6
+_PATIENCE = 1.0  # seconds for a thread to end
 
 _local = threading.local()
 
@@ -71,14 +73,15 @@ class Task:
     done: bool = False
     ready: Callable[[], bool] | None = None  # while it is not running: whether it can
     wait: Callable[[], Wait] | None = None
-    gate: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(0))
+    gate: SimpleQueue[None] = field(default_factory=SimpleQueue)  # an item lets it run
     thread: threading.Thread | None = None
 
-    def runs_beside(self, other: Task) -> bool:
-        for mine, theirs in zip(self.path, other.path, strict=False):
+    def runs_beside(self, earlier: Task) -> bool:
+        """Whether `earlier` is in the same `parallel` as this task, or is a daemon."""
+        for mine, theirs in zip(self.path, earlier.path, strict=False):
             if mine != theirs:
-                return mine[0] == theirs[0]
-        return False
+                return mine[0] == theirs[0] or earlier.daemon
+        return earlier.daemon and len(earlier.path) > len(self.path)
 
 
 def kernel_line(frame: FrameType | None) -> Loc:
@@ -130,10 +133,8 @@ class Scheduler:
 
     def _let_daemons_rest(self) -> None:
         """So that what they print, trace and assert does not depend on whose turn it was."""
-        others, last = (
-            [task for task in self._live if task.number],
-            self.steps + _DAEMONS_LAST_STEPS,
-        )
+        others = [task for task in self._live if task.number]
+        last = self.steps + _DAEMONS_LAST_STEPS
 
         def resting() -> bool:
             return self.steps > last or all(t.done or (t.ready and not t.ready()) for t in others)
@@ -144,14 +145,15 @@ class Scheduler:
     def _end_threads(self) -> None:
         with self.lock:
             self._stopping = True
-            threads = [(task, task.thread) for task in self._live if task.thread]
-            for task, thread in threads:
-                if task.ready is None and thread.ident:  # it is computing, and may never stop
-                    stop = ctypes.py_object(_Stopped)
-                    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident), stop)
-                task.gate.release()
-        for _, thread in threads:
-            thread.join(timeout=1)
+            threads = [task.thread for task in self._live if task.thread]
+            for task in self._live:
+                task.gate.put(None)
+        for thread in threads:
+            thread.join(_PATIENCE)
+            if thread.is_alive() and thread.ident:  # it is computing, and may never stop
+                stop = ctypes.py_object(_Stopped)
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident), stop)
+                thread.join(_PATIENCE)
 
     def parallel(self, calls: Sequence[tuple[library.TaskCall, str, Callable[[], Any]]]) -> None:
         parent, started = self.current, []
@@ -181,7 +183,7 @@ class Scheduler:
     def _work(self, task: Task, body: Callable[[], Any]) -> None:
         _local.task = task
         try:
-            task.gate.acquire()
+            task.gate.get()
             if not self._stopping:
                 with np.errstate(all="ignore"):
                     body()
@@ -200,7 +202,7 @@ class Scheduler:
     def _fail(self, error: BaseException) -> None:
         """Wakes the kernel's own thread, which raises the error and ends the others."""
         self._error, self._stopping = self._error or error, True
-        self.tasks[0].gate.release()
+        self.tasks[0].gate.put(None)
 
     def wait_until(self, ready: Callable[[], bool], wait: Callable[[], Wait] | None = None) -> None:
         """Called with the lock held."""
@@ -216,7 +218,7 @@ class Scheduler:
         self._dispatch()
         self.lock.release()
         try:
-            task.gate.acquire()
+            task.gate.get()
         finally:
             self.lock.acquire()
 
@@ -240,7 +242,7 @@ class Scheduler:
             if task.ready and task.ready():
                 task.ready = task.wait = None
                 self._running += 1
-                task.gate.release()
+                task.gate.put(None)
                 if not self.free:
                     return
         if not self._running and not self._stopping:

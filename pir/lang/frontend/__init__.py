@@ -19,8 +19,8 @@ from pir.lang.arguments import Argument, bind_arguments, check_written, location
 from pir.lang.facts import Facts
 from pir.lang.frontend import calls, memories
 from pir.lang.frontend.fifos import connect_fifos
+from pir.lang.frontend.sharing import writes
 from pir.lang.frontend.stager import RestageError, Stager
-from pir.lang.frontend.tasks import writes
 from pir.lang.frontend.values import Scalar, describe, is_scalar, type_of
 from pir.lang.kernel import Kernel
 from pir.lang.library import Table
@@ -48,7 +48,7 @@ def stage_call(kernel: Kernel, args: Sequence[Any], params: Mapping[str, Any]) -
     facts, loc = Facts(), location_of(kernel)
     rounds = 0
     while rounds < MAX_TYPING_ROUNDS:
-        facts.forget_all_but_types()
+        facts.start_round()
         try:
             with deep_recursion(), np.errstate(all="ignore"):
                 program = _attempt(s := Stager(loc), kernel, arguments, params, facts)

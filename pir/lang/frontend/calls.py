@@ -4,61 +4,39 @@ from __future__ import annotations
 
 import ast
 import inspect
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import lru_cache, partial
 from types import FunctionType, MethodType
 from typing import Any
 
-import numpy as np
-
 from pir.errors import CompileError
-from pir.graph.program import Loc
+from pir.graph.program import Block, Loc
 from pir.lang import library
-from pir.lang.facts import Facts, snapshot
-from pir.lang.frontend import expressions, intrinsics, statements
-from pir.lang.frontend.stager import Frame, Region, Scope, Stager
-from pir.lang.frontend.values import RunTime, describe, find, run_time_part
+from pir.lang.facts import Facts
+from pir.lang.frontend import compile_time, expressions, intrinsics, statements
+from pir.lang.frontend.compile_time import in_python
+from pir.lang.frontend.stager import Closure, Frame, Region, Scope, Stager
+from pir.lang.frontend.values import RunTime, describe, run_time_part
 from pir.lang.frontend.variables import FALSE, RESULT, UNUSED
 from pir.lang.functions import call_numeric, is_numeric_function
 from pir.lang.kernel import Kernel, func, is_func
 from pir.lang.limits import MAX_CALL_DEPTH
 from pir.lang.source import Definition, bound_names, own_nodes, parameters_of, source_of
 
-# These only arrange what they are given, so they may be given run-time values.
-_ARRANGERS = (list, tuple, dict, zip, enumerate, reversed, iter, next, len, slice, partial)
-_ARRANGERS_OF_PIR = (library.task, library.static)
-_CHANGING_METHODS = {
-    *("append", "extend", "insert", "pop", "remove", "clear", "sort", "reverse"),
-    *("add", "discard", "update", "setdefault", "popitem", "fill", "put", "resize"),
-}
 
-
-@dataclass(eq=False)
-class Closure:
-    """A function that is inlined wherever it is called."""
-
-    stager: Stager
-    definition: Definition
-    file: str
-    scope: Scope
-    signature: inspect.Signature
-
-    @property
-    def __name__(self) -> str:
-        return getattr(self.definition, "name", "lambda")
-
-    def __call__(self, /, *args: Any, **keywords: Any) -> Any:
-        """A call from Python code that runs at compile time, such as the `key` of `sorted`."""
-        s = self.stager
-        with s.inside(emitted := [], region := Region("branch")):  # type: ignore[var-annotated]
-            result = inline(s, self, args, keywords, Facts())
-        if emitted or region.before or run_time_part(result) is not None:
-            raise CompileError(
-                f"`{self.__name__}` works on run-time values, so a function that runs at compile "
-                "time cannot call it; call it from the kernel, or mark its caller @pir.func"
-            )
-        return result
+def _call_from_python(
+    s: Stager, closure: Closure, args: Sequence[Any], keywords: dict[str, Any]
+) -> Any:
+    """A call by Python code that runs at compile time, as of the `key` of `sorted`."""
+    emitted: Block = []
+    with s.inside(emitted, region := Region("branch")):
+        result = inline(s, closure, args, keywords, Facts())
+    if emitted or region.before or run_time_part(result) is not None:
+        raise CompileError(
+            f"`{closure.__name__}` works on run-time values, so a function that runs at compile "
+            "time cannot call it; call it from the kernel, or mark its caller @pir.func"
+        )
+    return result
 
 
 def define(s: Stager, node: Definition) -> Any:
@@ -88,14 +66,16 @@ def define(s: Stager, node: Definition) -> Any:
     )
     if any(decorator is not func for decorator in decorators):
         raise CompileError("a nested function takes no decorator but @pir.func; remove it")
-    return Closure(s, node, s.loc.file, s.frame.scope, signature)
+    return Closure(partial(_call_from_python, s), node, s.loc.file, s.frame.scope, signature)
 
 
 def closure_of(s: Stager, function: FunctionType) -> Closure:
     source = source_of(function)
     s.sources[source.file] = source.text
     signature = inspect.signature(function, follow_wrapped=False)
-    return Closure(s, source.definition, source.file, Scope(function), signature)
+    return Closure(
+        partial(_call_from_python, s), source.definition, source.file, Scope(function), signature
+    )
 
 
 def evaluate_call(s: Stager, node: ast.Call) -> Any:
@@ -105,7 +85,7 @@ def evaluate_call(s: Stager, node: ast.Call) -> Any:
     keywords: dict[str, Any] = {}
     for keyword in node.keywords:
         value = expressions.evaluate(s, keyword.value)
-        more = {keyword.arg: value} if keyword.arg else expressions.in_python(dict, value)
+        more = {keyword.arg: value} if keyword.arg else in_python(dict, value)
         if repeated := more.keys() & keywords.keys():
             raise CompileError(f"the argument `{min(repeated)}` is given twice")
         keywords |= more
@@ -142,51 +122,10 @@ def _call(
     if result is not NotImplemented:
         return result
     if not keywords and is_numeric_function(function):
-        return call_numeric(s, function, args, lambda a: _call_python(s, function, a, {}, None))
-    return _call_python(s, function, args, keywords, node)
-
-
-def _call_python(
-    s: Stager, function: Any, args: Sequence[Any], keywords: dict[str, Any], node: ast.Call | None
-) -> Any:
-    """Runs a call now. Unless it touches the kernel's own objects, the direct call replays it."""
-    name = getattr(function, "__name__", type(function).__name__)
-    receiver = getattr(function, "__self__", None)
-    given = [receiver, *args, *keywords.values()]
-    arranges = (
-        any(function is arranger for arranger in (*_ARRANGERS, *_ARRANGERS_OF_PIR))
-        or type(receiver) in (list, tuple, dict)
-        or (isinstance(function, type) and issubclass(function, tuple))
-    )
-    if not arranges and (found := run_time_part(given)) is not None:
-        own = isinstance(function, FunctionType) and not function.__module__.startswith(
-            ("pir.", "numpy")
+        return call_numeric(
+            s, function, args, lambda a: compile_time.call(s, function, a, {}, None)
         )
-        advice = "mark it @pir.func" if own else "write it out with loops and operators"
-        raise CompileError(
-            f"`{name}` runs at compile time, so it cannot take {describe(found)}; {advice}"
-        )
-    if name in _CHANGING_METHODS and isinstance(receiver, list | dict | set | np.ndarray):
-        s.check_change(receiver)
-    guarded = [x for x in given if s.is_own(x) and not s.may_change(x)]
-    for value in guarded:
-        if isinstance(value, Iterator):
-            s.check_change(value)
-    before = [_fingerprint(value) for value in guarded]
-    result = expressions.in_python(function, *args, **keywords)
-    for value, fingerprint in zip(guarded, before, strict=True):
-        if _fingerprint(value) != fingerprint:
-            s.check_change(value)
-    tied = find(given, lambda x: s.is_own(x) or isinstance(x, RunTime | Closure)) is not None
-    if node and not tied and not isinstance(result, Iterator | library.Static):
-        s.facts.results[id(node)] = snapshot(result)
-    return s.made(result)
-
-
-def _fingerprint(container: Any) -> Any:
-    if isinstance(container, np.ndarray | bytearray):
-        return bytes(np.ascontiguousarray(container))
-    return [id(item) for item in (container.values() if isinstance(container, dict) else container)]
+    return compile_time.call(s, function, args, keywords, node)
 
 
 @lru_cache(maxsize=1024)

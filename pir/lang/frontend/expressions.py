@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Sized
 from functools import partial
-from itertools import islice
 from typing import Any
 
-from pir.errors import CompileError, Error
+from pir.errors import CompileError
 from pir.graph.build import known
 from pir.graph.program import Const, Joined, Op, Value
 from pir.lang import library, numbers
 from pir.lang.facts import Kind, rebuild
 from pir.lang.frontend import calls, memories, messages, statements
 from pir.lang.frontend.arithmetic import require_scalar
+from pir.lang.frontend.compile_time import in_python, items_of
 from pir.lang.frontend.stager import Scope, Stager
 from pir.lang.frontend.values import (
-    LoopRange,
     Queue,
     RunTime,
     Scalar,
@@ -31,18 +30,8 @@ from pir.lang.frontend.values import (
     unflatten,
     widest_kind,
 )
-from pir.lang.limits import MAX_ELEMENTS, MAX_UNROLL
+from pir.lang.limits import MAX_ELEMENTS
 from pir.lang.source import OPERATORS
-
-
-def in_python(function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Any:
-    """Runs Python at compile time. What it raises is the kernel's mistake."""
-    try:
-        return function(*args, **keywords)
-    except Error:
-        raise
-    except Exception as error:
-        raise CompileError(f"{type(error).__name__} at compile time: {error}") from error
 
 
 def evaluate(s: Stager, node: ast.expr) -> Any:
@@ -111,38 +100,10 @@ def evaluate_items(s: Stager, nodes: list[ast.expr]) -> list[Any]:
     items = []
     for node in nodes:
         if isinstance(node, ast.Starred):
-            items += items_of(evaluate(s, node.value))
+            items += items_of(s, evaluate(s, node.value))
         else:
             items.append(evaluate(s, node))
     return items
-
-
-def items_of(iterable: Any, limit: int = MAX_UNROLL) -> list[Any]:
-    """The items of a compile-time iterable."""
-    if isinstance(iterable, library.Static):
-        iterable = iterable.items
-    if isinstance(iterable, LoopRange):
-        bounds = iterable.start, iterable.stop, iterable.step
-        iterable = iterable if run_time_part(bounds) is not None else range(*bounds)
-    if isinstance(iterable, View | library.Table):
-        raise CompileError("a memory cannot be iterated over; write `for i in range(len(a))`")
-    if isinstance(iterable, RunTime):
-        raise CompileError(f"{describe(iterable)} cannot be unrolled at compile time")
-    items: list[Any] = in_python(lambda: list(islice(iterable, limit + 1)))
-    if len(items) > limit:
-        raise CompileError(
-            f"this would unroll more than {limit:,} items; use a loop over `range`"
-            + ("" if limit == MAX_UNROLL else ", or ask for it with pir.static")
-        )
-    return items
-
-
-def unrolled(s: Stager, iterable: Any, limit: int = MAX_UNROLL) -> list[Any]:
-    """The items of a loop, which uses up an iterator."""
-    source = iterable.items if isinstance(iterable, library.Static) else iterable
-    if isinstance(source, Iterator):
-        s.check_change(source)
-    return items_of(iterable, limit)
 
 
 def truth(s: Stager, value: Any) -> Any:
@@ -289,7 +250,8 @@ def subscript(s: Stager, owner: Any, index: Any, node: ast.AST) -> Any:
         raise CompileError(f"{describe(owner)} cannot be indexed")
     check_compile_time_index(owner, index)
     item = in_python(lambda: owner[index])
-    return s.made(item) if isinstance(owner, list) and isinstance(index, slice) else item
+    copied = isinstance(owner, list) and isinstance(index, slice)
+    return s.made(item) if copied or s.may_change(owner) else item
 
 
 def check_compile_time_index(owner: Any, index: Any) -> None:
@@ -332,7 +294,7 @@ def _comprehension(
             return
         clause = clauses[0]
         s.facts.unrolled.add(id(clause))
-        iterable = unrolled(s, evaluate(s, clause.iter))
+        iterable = items_of(s, evaluate(s, clause.iter))
         s.frame.scope = scope
         for number, item in enumerate(iterable):
             with s.using(s.facts.child(id(clause), number)):

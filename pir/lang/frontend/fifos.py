@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from pir.errors import CompileError
 from pir.graph.build import Builder, constant, known, new_carry, word_type
@@ -30,6 +30,8 @@ from pir.graph.program import (
     walk,
 )
 
+T = TypeVar("T")
+
 
 class _Demand(NamedTuple):
     peak: int = 0  # how many tasks use one end of a FIFO at the same time
@@ -41,13 +43,17 @@ class _End:
     """The puts or the gets of one FIFO."""
 
     accesses: list[Access] = field(default_factory=list)
-    around: set[Statement] = field(default_factory=set)  # the accesses, and what holds them
+    # By the `id` of a block or a list of tasks: the members that are, or hold, an access.
+    holders: dict[int, dict[Any, None]] = field(default_factory=dict)
+
+    def among(self, members: list[T]) -> list[T]:
+        return list(self.holders.get(id(members), ()))
 
     def demand(self, block: Block) -> _Demand:
         peak = kept = 0
-        for statement in filter(self.around.__contains__, block):
+        for statement in self.among(block):
             if isinstance(statement, Parallel):
-                parts = [self.task_demand(task) for task in statement.tasks]
+                parts = [self.task_demand(task) for task in self.among(statement.tasks)]
                 inner = _Demand(*map(sum, zip(*parts, strict=True)))
             else:
                 parts = [self.demand(inner) for inner in statement.blocks()] or [_Demand(1)]
@@ -63,12 +69,12 @@ class _End:
         self, block: Block, pool: list[int], found: dict[Load | Memory, list[int]]
     ) -> list[int]:
         """Gives each get in a block its readers from `pool`. Returns those no daemon has kept."""
-        for statement in [statement for statement in block if statement in self.around]:
+        for statement in self.among(block):
             if isinstance(statement, Load):
                 found[statement] += pool
                 _read_for_all(block, statement, pool)
             elif isinstance(statement, Parallel):
-                pool = self._share_among(statement.tasks, pool, found)
+                pool = self._share_among(self.among(statement.tasks), pool, found)
             else:
                 left = [self.share(inner, pool, found) for inner in statement.blocks()]
                 pool = [reader for reader in pool if all(reader in rest for rest in left)]
@@ -92,7 +98,7 @@ class _End:
 
 def _read_for_all(block: Block, load: Load, readers: list[int]) -> None:
     load.reader = readers[0]
-    if not load.peek:
+    if readers[1:] and not load.peek:
         after = block.index(load) + 1
         block[after:after] = [
             Load(memory=load.memory, type=load.type, reader=reader, loc=load.loc)
@@ -106,17 +112,23 @@ def connect_fifos(body: Block, found: dict[Load | Memory, list[int]]) -> None:
     gets: dict[Memory, _End] = {}
     homes: list[tuple[Memory, Block, bool]] = []
 
-    def survey(block: Block, path: list[Statement]) -> None:
+    def survey(block: Block, outer: list[tuple[int, Statement | Task]]) -> None:
         for statement in block:
+            path = [*outer, (id(block), statement)]
             if isinstance(statement, Alloc) and statement.memory.space == "fifo":
                 puts[statement.memory], gets[statement.memory] = _End(), _End()
-                homes.append((statement.memory, block, any(isinstance(s, Loop) for s in path)))
+                homes.append((statement.memory, block, any(isinstance(s, Loop) for _, s in path)))
             elif isinstance(statement, Access) and statement.memory.space == "fifo":
                 end = (puts if isinstance(statement, Store) else gets)[statement.memory]
                 end.accesses.append(statement)
-                end.around.update(path, [statement])
-            for inner in statement.blocks():
-                survey(inner, [*path, statement])
+                for members, holder in path:
+                    end.holders.setdefault(members, {})[holder] = None
+            elif isinstance(statement, Parallel):
+                for task in statement.tasks:
+                    survey(task.body, [*path, (id(statement.tasks), task)])
+            else:
+                for inner in statement.blocks():
+                    survey(inner, path)
 
     survey(body, [])
     for fifo, block, repeats in homes:
@@ -142,8 +154,9 @@ def _drain(fifo: Memory, block: Block, readers: list[int]) -> None:
     for reader in readers:
 
         def is_get(statement: Statement, reader: int = reader) -> bool:
-            taking = isinstance(statement, Load) and not statement.peek
-            return taking and (statement.memory, statement.reader) == (fifo, reader)  # type: ignore[attr-defined]
+            if not isinstance(statement, Load) or statement.peek:
+                return False
+            return statement.memory is fifo and statement.reader == reader
 
         trips = _trips(block, is_put)
         if trips is not None and trips == _trips(block, is_get):

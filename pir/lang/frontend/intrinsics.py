@@ -15,6 +15,7 @@ from pir.errors import CompileError, FitError
 from pir.graph.build import word_type
 from pir.graph.program import Alloc, Load, Memory, Store
 from pir.lang import library
+from pir.lang.facts import CallResult
 from pir.lang.frontend import memories, messages, tasks
 from pir.lang.frontend.stager import Stager
 from pir.lang.frontend.values import LoopRange, Queue, Scalar, View, describe, run_time_part
@@ -139,7 +140,7 @@ def _lut(s: Stager, node: ast.Call, array: Any) -> View:
             "pass the array as a keyword-only parameter"
         )
     table = array if isinstance(array, library.Table) else library.lut(array)
-    s.facts.results[id(node)] = table
+    s.facts.results[id(node)] = CallResult([], table)
     view: View = memories.as_view(s, table)
     return view
 

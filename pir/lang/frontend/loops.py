@@ -12,6 +12,7 @@ from pir.graph.build import constant, known, new_carry, surely_iterates
 from pir.graph.program import Index, Loop, Value
 from pir.lang import library
 from pir.lang.frontend import expressions, statements
+from pir.lang.frontend.compile_time import items_of
 from pir.lang.frontend.stager import LoopFlags, Region, Stager
 from pir.lang.frontend.values import LoopRange, Scalar
 from pir.lang.frontend.variables import FALSE, TRUE, Assigned, open_header
@@ -38,7 +39,7 @@ def _new_flags(s: Stager, node: ast.stmt) -> LoopFlags:
 
 def _unroll(s: Stager, node: ast.For, iterable: Any) -> None:
     limit = MAX_UNROLL if isinstance(iterable, library.Static) else MAX_IMPLICIT_UNROLL
-    items = expressions.unrolled(s, iterable, limit)
+    items = items_of(s, iterable, limit)
     s.facts.unrolled.add(id(node))
     flags, returned, loc = _new_flags(s, node), s.frame.returned.binding, s.loc
 
@@ -164,7 +165,7 @@ def _stage_loop(
     `proceed` ends the body, and gives whether there is another iteration, or None if the loop
     needs no such carry. `enter` then gives whether there is a first.
     """
-    frame, site = s.frame, id(node)
+    frame, site, returned = s.frame, id(node), s.frame.returned.binding
     parts = [node.target if isinstance(node, ast.For) else node.test, *node.body]
     region = Region("loop", carried=s.facts.carried.setdefault(site, []))
     changed = [frame.scope.lookup(name) for name in bound_names(parts)]
@@ -203,9 +204,7 @@ def _stage_loop(
             s.bind(variable, after)
     if flags.endless:
         s.bind(frame.returned, TRUE)
-    if flags.endless or frame.returned.binding is not region.before.get(
-        frame.returned, frame.returned.binding
-    ):
+    if frame.returned.binding is not returned:
         _pass_return_on(s, flags)
     _stage_else(s, node, flags)
 

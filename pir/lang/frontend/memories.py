@@ -32,7 +32,13 @@ def as_view(s: Stager, value: Any) -> Any:
         array = value.array
         words = array.view(np.uint32) if array.dtype.kind == "f" else array.astype(np.int64) & MASK
         dtype = library.dtype_named(array.dtype)
-        table = Memory(name="", space="lut", dtype=dtype, shape=array.shape, loc=s.loc)
+        table = Memory(
+            name=s.table_names.get(value, ""),
+            space="lut",
+            dtype=dtype,
+            shape=array.shape,
+            loc=s.loc,
+        )
         table.words = words.ravel().tolist()
         s.tables[value] = whole(table)
     return s.tables[value]

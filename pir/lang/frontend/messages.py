@@ -12,6 +12,7 @@ from pir.graph.build import constant
 from pir.graph.program import Assert, Message, Print, Trace, Type
 from pir.lang import library, numbers, text
 from pir.lang.frontend import expressions
+from pir.lang.frontend.compile_time import in_python
 from pir.lang.frontend.stager import Stager
 from pir.lang.frontend.values import RunTime, Scalar, Text, describe
 
@@ -36,7 +37,7 @@ def _shown(value: Any) -> str | Text:
         elif isinstance(item, RunTime | library.Table):
             raise CompileError(f"{describe(item)} cannot be shown; show numbers, one by one")
         else:
-            items.append(expressions.in_python(text.show_item, item, inner))
+            items.append(in_python(text.show_item, item, inner))
         return "\0"
 
     first, *rest = text.show(value, set_aside).split("\0")
@@ -58,11 +59,11 @@ def _field(s: Stager, node: ast.FormattedValue) -> str | Text:
     if not isinstance(spec, str):
         raise CompileError("the format of an f-string's field must be a compile-time value")
     if isinstance(value, Scalar) and node.conversion == -1:
-        expressions.in_python(format, numbers.from_word(0, value.type), spec)
+        in_python(format, numbers.from_word(0, value.type), spec)
         return Text([(value, spec)])
     shown = _shown(value)
     if isinstance(shown, str):
-        return str(expressions.in_python(text.format_field, value, node.conversion, spec))
+        return str(in_python(text.format_field, value, node.conversion, spec))
     if spec:
         raise CompileError(f"the format `{spec}` applies only to a plain run-time number")
     return shown
@@ -104,8 +105,9 @@ def stage_assert(s: Stager, node: ast.Assert) -> None:
     if holds is False:
         fail(constant(0, "boolean"))
         return
+    assignments = s.assignments
     choice = s.branch(holds.word, lambda: None, lambda: fail(holds.word))
-    if len(choice.otherwise) == 1:
+    if len(choice.otherwise) == 1 and assignments == s.assignments:
         s.block[-1:] = choice.otherwise
 
 

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import ast
 import builtins
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from inspect import Signature
 from types import FunctionType
 from typing import Any, Literal
 
 import numpy as np
 
 from pir.errors import CompileError
-from pir.graph.build import constant
+from pir.graph.build import S, constant
 from pir.graph.program import Assert, Block, If, Load, Loc, Memory, Op, Value
 from pir.lang.facts import Facts, widen
 from pir.lang.frontend.arithmetic import Emitter
@@ -29,9 +30,11 @@ from pir.lang.frontend.variables import (
     join,
 )
 from pir.lang.library import Table
-from pir.lang.limits import MAX_STEPS
+from pir.lang.limits import MAX_STATEMENTS, MAX_STEPS
+from pir.lang.source import Definition
 
-MUTABLE = (list, dict, set, bytearray, np.ndarray, Iterator)
+_STEPS_PER_ITERATION = 3  # even an empty iteration takes time and memory
+_MUTABLE = (list, dict, set, bytearray, np.ndarray, Iterator)
 
 
 class RestageError(Exception):
@@ -50,6 +53,24 @@ class Scope:
         if name in self.variables or self.parent is None:
             return self.variables.get(name)
         return self.parent.lookup(name)
+
+
+@dataclass(eq=False)
+class Closure:
+    """A function that is inlined wherever it is called."""
+
+    call_from_python: Callable[[Closure, Sequence[Any], dict[str, Any]], Any]
+    definition: Definition
+    file: str
+    scope: Scope
+    signature: Signature
+
+    @property
+    def __name__(self) -> str:
+        return getattr(self.definition, "name", "lambda")
+
+    def __call__(self, /, *args: Any, **keywords: Any) -> Any:
+        return self.call_from_python(self, args, keywords)
 
 
 @dataclass(eq=False)
@@ -98,26 +119,31 @@ class Stager(Emitter):
         self.calls: list[Hashable] = []
         self.sources: dict[str, str] = {}
         self.variables: dict[Hashable, Variable] = {}
+        self.table_names: dict[Table, str] = {}  # of those made outside the kernel
         self.tables: dict[Table, View] = {}
         # Each FIFO's `get`s, `peek`s and making, with where the direct call finds their readers.
         self.reader_lists: dict[Load | Memory, list[int]] = {}
         self.frozen: dict[Variable, str] = {}  # the variables that daemons read, and who reads
         self.task_count = 0
         self.assignments = 0  # how many have been to variables from outside their region
-        self._steps = 0
+        self._steps = self._statements = 0
         self._made: dict[int, tuple[Any, Region | None]] = {}
 
     @property
     def facts(self) -> Facts:
         return self.frame.facts
 
+    def emit(self, statement: S) -> S:
+        self._statements += 1
+        return super().emit(statement)
+
     def visit(self, node: ast.stmt | ast.expr) -> Loc:
         """Moves to the line of `node`, and gives the place before."""
         self._steps += 1
-        if self._steps > MAX_STEPS:
+        if self._steps > MAX_STEPS or self._statements > MAX_STATEMENTS:
             raise CompileError(
-                f"the kernel has over {MAX_STEPS:,} expressions once it is unrolled and inlined; "
-                "use `range` in place of pir.static"
+                f"unrolled and inlined, the kernel is over the limit of {MAX_STATEMENTS:,} "
+                f"operations or {MAX_STEPS:,} expressions; use `range` in place of pir.static"
             )
         before = self.loc
         if node.lineno != before.line:
@@ -126,6 +152,7 @@ class Stager(Emitter):
 
     @contextmanager
     def using(self, facts: Facts) -> Iterator[None]:
+        self._steps += _STEPS_PER_ITERATION
         before, self.frame.facts = self.facts, facts
         yield
         self.frame.facts = before
@@ -170,7 +197,10 @@ class Stager(Emitter):
     def read(self, name: str) -> Any:
         variable = self.frame.scope.lookup(name)
         if variable is None:
-            return self._read_outer(name)
+            value = self._read_outer(name)
+            if isinstance(value, Table):
+                self.table_names.setdefault(value, name)
+            return value
         for task in self.tasks:
             task.reads.setdefault(variable, self.loc)
         binding = variable.binding
@@ -234,7 +264,7 @@ class Stager(Emitter):
 
     def made(self, value: Any) -> Any:
         """Notes that the code at hand made `value`, and so may change it."""
-        if isinstance(value, MUTABLE):
+        if isinstance(value, _MUTABLE):
             self._made.setdefault(id(value), (value, self.regions[-1] if self.regions else None))
         return value
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from pir.errors import CompileError
 from pir.lang.frontend import calls, expressions, loops, memories, messages
+from pir.lang.frontend.compile_time import in_python, items_of
 from pir.lang.frontend.stager import Stager
 from pir.lang.frontend.values import RunTime, Scalar, View, describe
 from pir.lang.frontend.variables import FALSE, TRUE, Variable
@@ -157,7 +158,7 @@ def assign(s: Stager, target: ast.expr, value: Any, just_sliced: bool = False) -
 def _unpack(s: Stager, targets: list[ast.expr], value: Any) -> list[Any]:
     if isinstance(value, RunTime):
         raise CompileError(f"{describe(value)} cannot be unpacked; assign one value at a time")
-    items = expressions.unrolled(s, value)
+    items = items_of(s, value)
     for first, target in enumerate(targets):
         last = len(items) - (len(targets) - first - 1)
         if isinstance(target, ast.Starred) and last >= first:
@@ -176,7 +177,7 @@ def _store(s: Stager, owner: Any, index: Any, value: Any, node: ast.AST, just_sl
         raise CompileError(f"{describe(owner)} has no elements to assign")
     expressions.check_compile_time_index(owner, index)
     s.check_change(owner)
-    expressions.in_python(owner.__setitem__, index, value)
+    in_python(owner.__setitem__, index, value)
 
 
 def _update(s: Stager, node: ast.AugAssign) -> None:
@@ -198,10 +199,8 @@ def _import(s: Stager, node: ast.Import | ast.ImportFrom) -> None:
     for alias in node.names:
         if isinstance(node, ast.ImportFrom):
             source = node.module or "", names, None, [alias.name], node.level
-            value = expressions.in_python(
-                getattr, expressions.in_python(__import__, *source), alias.name
-            )
+            value = in_python(getattr, in_python(__import__, *source), alias.name)
         else:
             load = importlib.import_module if alias.asname else __import__
-            value = expressions.in_python(load, alias.name)
+            value = in_python(load, alias.name)
         assign_name(s, alias.asname or alias.name.partition(".")[0], value, alias)

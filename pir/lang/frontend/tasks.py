@@ -3,30 +3,27 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from types import FunctionType, MethodType
 from typing import Any
 
 from pir.errors import CompileError
-from pir.graph.build import surely_iterates
 from pir.graph.program import (
     Alloc,
     Block,
-    Copy,
     If,
     Load,
     Loc,
     Loop,
-    Memory,
     Parallel,
     Statement,
-    Store,
     Task,
     walk,
 )
 from pir.lang import library
 from pir.lang.frontend import calls
-from pir.lang.frontend.stager import Region, Stager
+from pir.lang.frontend.sharing import check_sharing, writes
+from pir.lang.frontend.stager import Closure, Region, Stager
 from pir.lang.kernel import Kernel
 from pir.lang.limits import MAX_TASKS
 
@@ -58,14 +55,15 @@ def stage_parallel(s: Stager, node: ast.Call, given: Sequence[Any]) -> None:
         statement.tasks.append(task)
         regions.append(region)
     _publish_variables(s, statement.tasks, regions)
+    check_sharing(statement.tasks)
 
 
-def _as_closure(s: Stager, function: Any) -> calls.Closure:
+def _as_closure(s: Stager, function: Any) -> Closure:
     if isinstance(function, Kernel):
         function = function.function
     if isinstance(function, FunctionType) and function.__module__ != library.__name__:
         function = calls.closure_of(s, function)
-    if not isinstance(function, calls.Closure):
+    if not isinstance(function, Closure):
         raise CompileError("a task must be written in Python; wrap this one in a `def` or a lambda")
     return function
 
@@ -126,25 +124,7 @@ def _gets(statement: Statement) -> bool:
         case If(then=then, otherwise=otherwise):
             return _always_gets(then) and _always_gets(otherwise)
         case Loop():
-            return surely_iterates(statement) and _always_gets(statement.body)
+            return _always_gets(statement.body)  # trusting that it is not empty
         case Parallel(tasks=tasks):
             return any(_always_gets(task.body) for task in tasks)
     return False
-
-
-def writes(block: Block) -> Iterator[tuple[Memory, Statement]]:
-    """Each write to an array or a scratchpad."""
-    for statement in walk(block):
-        if isinstance(statement, Store) and statement.memory.space != "fifo":
-            yield statement.memory, statement
-        elif isinstance(statement, Copy):
-            yield statement.target, statement
-
-
-def reads(block: Block) -> Iterator[tuple[Memory, Statement]]:
-    """Each read of an array, a scratchpad or a table."""
-    for statement in walk(block):
-        if isinstance(statement, Load) and statement.memory.space != "fifo":
-            yield statement.memory, statement
-        elif isinstance(statement, Copy) and statement.source:
-            yield statement.source, statement

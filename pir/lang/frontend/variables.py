@@ -185,15 +185,13 @@ class Merger:
         return web
 
     def _convert_assignment(self, end: Assigned, kind: Kind) -> None:
-        literals = [
-            pair
-            for pair in zip(flatten(end.value), flatten(kind), strict=True)
-            if not isinstance(pair[0], Scalar)
-        ]
-        rounded = any(abs(float(numbers.cast(x, type)) - float(x)) > 0 for x, type in literals)
-        changed = rounded or kind_of(end.value) != kind
-        self.stale |= changed
-        if changed or literals:
+        """Even a literal of the right type is converted, so that it is rounded just once."""
+        pairs = zip(flatten(end.value), flatten(kind), strict=True)
+        if kind_of(end.value) != kind or any(
+            not isinstance(item, Scalar) and type(numbers.cast(item, dtype)) is not type(item)
+            for item, dtype in pairs
+        ):
+            self.stale = True
             _record(end, kind)
 
     def _link(self, merge: Merge) -> None:

@@ -1,0 +1,142 @@
+"""Runs ordinary Python at compile time, and keeps it from touching what exists only at run time."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import islice
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from pir.errors import CompileError, Error
+from pir.lang import library, numbers
+from pir.lang.facts import CallResult, snapshot
+from pir.lang.frontend.stager import Closure, Stager
+from pir.lang.frontend.values import LoopRange, RunTime, View, describe, find, run_time_part
+from pir.lang.limits import MAX_UNROLL
+
+# These only arrange what they are given, so they may be given run-time values.
+_ARRANGERS = (
+    *(list, tuple, dict, zip, enumerate, reversed, iter, next, len, slice, partial),
+    *(library.task, library.static),
+)
+_CHANGING_METHODS = {
+    *("append", "extend", "insert", "pop", "remove", "clear", "sort", "reverse"),
+    *("add", "discard", "update", "setdefault", "popitem", "fill", "put", "resize"),
+}
+
+
+def in_python(function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Any:
+    """What the function raises is the kernel's mistake."""
+    try:
+        return function(*args, **keywords)
+    except Error:
+        raise
+    except Exception as error:
+        raise CompileError(f"{type(error).__name__} at compile time: {error}") from error
+
+
+def items_of(s: Stager, iterable: Any, limit: int = MAX_UNROLL) -> list[Any]:
+    """The items of a compile-time iterable."""
+    if isinstance(iterable, library.Static):
+        iterable = iterable.items
+    if isinstance(iterable, LoopRange):
+        bounds = iterable.start, iterable.stop, iterable.step
+        iterable = iterable if run_time_part(bounds) is not None else range(*bounds)
+    if isinstance(iterable, View | library.Table):
+        raise CompileError("a memory cannot be iterated over; write `for i in range(len(a))`")
+    if isinstance(iterable, RunTime):
+        raise CompileError(f"{describe(iterable)} cannot be unrolled at compile time")
+    if isinstance(iterable, Iterator):
+        s.check_change(iterable)
+    items: list[Any] = in_python(lambda: list(islice(iterable, limit + 1)))
+    if len(items) > limit:
+        raise CompileError(
+            f"this would unroll more than {limit:,} items; use a loop over `range`"
+            + ("" if limit == MAX_UNROLL else ", or ask for it with pir.static")
+        )
+    return items
+
+
+def call(
+    s: Stager, function: Any, args: Sequence[Any], keywords: dict[str, Any], node: ast.Call | None
+) -> Any:
+    """Makes a call now.
+
+    Unless it touches the kernel's own objects it is made just once: later rounds and the direct
+    call reuse its result.
+    """
+    receiver = getattr(function, "__self__", None)
+    given = [receiver, *args, *keywords.values()]
+    arranges = (
+        any(function is arranger for arranger in _ARRANGERS)
+        or type(receiver) in (list, tuple, dict)
+        or (isinstance(function, type) and issubclass(function, tuple))
+    )
+    if not arranges and (found := run_time_part(given)) is not None:
+        raise _needs_compile_time_values(function, found)
+    tied = (arranges and function is not next) or _touches_own(s, given)
+    if tied or node is None:
+        return s.made(_call_guarded(s, function, args, keywords, given))
+    inputs = [function, *keywords, *given]
+    earlier = s.facts.earlier_results.get(id(node))
+    if earlier and len(earlier.inputs) == len(inputs) and all(map(_same, earlier.inputs, inputs)):
+        result = snapshot(earlier.value)
+    else:
+        result = _call_guarded(s, function, args, keywords, given)
+    if not isinstance(result, Iterator):
+        s.facts.results[id(node)] = CallResult(inputs, snapshot(result))
+    return s.made(result)
+
+
+def _touches_own(s: Stager, given: list[Any]) -> bool:
+    return find(given, lambda x: s.is_own(x) or isinstance(x, RunTime | Closure)) is not None
+
+
+def _same(first: Any, second: Any) -> bool:
+    comparable = numbers.is_number(first) or isinstance(first, str) or callable(first)
+    return first is second or (comparable and type(first) is type(second) and first == second)
+
+
+def _needs_compile_time_values(function: Any, found: Any) -> CompileError:
+    name = getattr(function, "__name__", type(function).__name__)
+    module = str(getattr(function, "__module__", "")).partition(".")[0]
+    if isinstance(function, FunctionType) and module not in ("pir", "numpy"):
+        advice = "mark it @pir.func"
+    elif name in ("str", "repr", "format"):
+        advice = "write an f-string"
+    elif isinstance(found, View):
+        advice = "write a loop over the elements"
+    else:
+        advice = "write it with operators, min, max, abs, int, float and the functions of pir"
+    return CompileError(
+        f"`{name}` runs at compile time, so it cannot take {describe(found)}; {advice}"
+    )
+
+
+def _call_guarded(
+    s: Stager, function: Any, args: Sequence[Any], keywords: dict[str, Any], given: list[Any]
+) -> Any:
+    """Refuses a call that changes a container that the code at hand may not change."""
+    changes = getattr(function, "__name__", "") in _CHANGING_METHODS
+    if changes and isinstance(given[0], list | dict | set | np.ndarray):
+        s.check_change(given[0])
+    guarded = [value for value in given if s.is_own(value) and not s.may_change(value)]
+    for value in guarded:
+        if isinstance(value, Iterator):
+            s.check_change(value)
+    before = [_fingerprint(value) for value in guarded]
+    result = in_python(function, *args, **keywords)
+    for value, fingerprint in zip(guarded, before, strict=True):
+        if _fingerprint(value) != fingerprint:
+            s.check_change(value)
+    return result
+
+
+def _fingerprint(container: Any) -> Any:
+    if isinstance(container, np.ndarray | bytearray):
+        return np.asarray(container).tobytes()
+    return [id(item) for item in (container.values() if isinstance(container, dict) else container)]
