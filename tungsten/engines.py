@@ -58,6 +58,8 @@ class ProcessClock(Clock):
             module.due = NEVER
             self.pending -= 1
             module.wake(module.step(self.now))
+            if module.due == NEVER:
+                self.sleeps[module.rank] = self.env.event()
             self.steps += 1
             if self.steps % STEPS_PER_POLL == 0:
                 self.poll()

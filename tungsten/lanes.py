@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tungsten.native import Ints, Words
+from tungsten.native import VECTOR, Ints, Words
 from tungsten.ops import IDENTITY, OPS
 
 Lanes = NDArray[np.uint32]
@@ -145,7 +145,7 @@ def evaluate(opcode: str, *operands: Lanes) -> Lanes:
 
 # `splat` is no op of the chip's: it makes the copy of a scalar that ops on vectors read.
 _OPCODES = [*OPS, "splat"]
-_LANE_BITS = np.uint64(1) << np.arange(64, dtype=np.uint64)
+_LANE_BITS = np.uint64(1) << np.arange(VECTOR, dtype=np.uint64)
 
 
 def encode(opcode: bytes, lanes: int) -> int:

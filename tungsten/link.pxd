@@ -22,10 +22,10 @@ cdef class Sink:
     cpdef int64_t arrival(self) noexcept
     cdef uint32_t word(self, int64_t lane) noexcept
     cpdef uint64_t mask(self) noexcept
-    cdef void load(self, uint32_t* target, int64_t to) noexcept
+    cdef uint64_t load(self, uint32_t* target, int64_t to) noexcept
     cdef int drop(self, int64_t now) except -1
     cdef inline int deliver(self, int64_t leaves) except -1
-    cdef int64_t random_delay(self) noexcept
+    cdef int64_t random_delay(self, int64_t event) noexcept
 
 
 @cython.final
@@ -40,11 +40,12 @@ cdef class Link(Component):
     cdef int64_t valid, valid_until, stall
 
     cpdef int64_t vacancy(self) noexcept
+    cpdef int64_t vacancy_after(self, int64_t promised) except -1
     @cython.locals(sink=Sink)
     cdef int put(self, int64_t now, int64_t delay, uint32_t* source, int64_t start, uint64_t mask) except -1
     cdef list element(self, int64_t number)
     @cython.locals(sink=Sink, room=int64_t)
-    cdef inline int find_room(self) except -1
+    cdef inline int64_t slot_seen(self, int64_t number) except -1
     cdef inline int count_take(self, int64_t now, int64_t arrived) except -1
     @cython.locals(sink=Sink, first=int64_t)
     cdef int64_t first_arrival(self) except -1

@@ -39,7 +39,7 @@ class Sink:
         self.vacancies = native.new_ints(link.owned, link.wrap + 1)
         self.last_arrival = -1
         self.waiting = False
-        self.noise = 0  # the state of its random delays, or 0 for none
+        self.noise = 0  # the seed of its random delays, or 0 for none
 
     def arrival(self) -> int:
         """The cycle from which the next element can be read.
@@ -56,10 +56,11 @@ class Sink:
     def mask(self) -> int:
         return self.link.masks[self.position & self.link.wrap]
 
-    def load(self, target: Words, to: int) -> None:
-        """Copies the words of the next element into a buffer."""
-        lanes = self.link.lanes
-        native.copy(target, to, self.link.words, (self.position & self.link.wrap) * lanes, lanes)
+    def load(self, target: Words, to: int) -> int:
+        """Copies the words of the next element into a buffer, and gives its mask."""
+        slot = self.position & self.link.wrap
+        native.copy(target, to, self.link.words, slot * self.link.lanes, self.link.lanes)
+        return self.link.masks[slot]
 
     def drop(self, now: int) -> None:
         """Takes the next element, which must have arrived."""
@@ -68,7 +69,7 @@ class Sink:
             self.whole.count_take(now, self.head)
         seen = now + self.credit_latency
         if self.noise:
-            seen += self.random_delay()
+            seen += self.random_delay(2 * self.position)
         self.vacancies[(self.position + self.capacity) & link.wrap] = seen
         self.position += 1
         if self.position == link.sent:
@@ -76,7 +77,13 @@ class Sink:
         else:
             self.head = self.arrivals[self.position & link.wrap]
         if link.room == native.NEVER:
-            link.find_room()
+            link.room = link.slot_seen(link.sent)
+        if link.waiting and link.room != native.NEVER and link.producer is not None:
+            link.waiting = False
+            link.producer.wake(max(link.room, seen))
+        if self.whole is not None and self.whole.watched:
+            for probe in self.whole.probes:
+                probe.taken(now)
 
     def take(self, now: int) -> list[int]:
         """Takes the next element and gives its words: `drop`, checked, for modules in Python."""
@@ -90,7 +97,7 @@ class Sink:
         """Stamps the element that the link is sending."""
         arrives = leaves + self.latency
         if self.noise:
-            arrives += self.random_delay()
+            arrives += self.random_delay(2 * self.link.sent + 1)
         arrives = max(arrives, self.last_arrival + 1)
         self.last_arrival = arrives
         self.arrivals[self.link.sent & self.link.wrap] = arrives
@@ -100,10 +107,11 @@ class Sink:
                 self.waiting = False
                 self.consumer.wake(arrives)
 
-    def random_delay(self) -> int:
+    def random_delay(self, event: int) -> int:
         """Mostly 0 to 3 cycles, and one time in 16 up to 63, to upset any reliance on timing."""
-        self.noise = native.next_random(self.noise) | 1
-        return (self.noise >> 22) & (63 if self.noise >> 28 == 0 else 3)
+        bits = native.next_random(self.noise ^ native.wrap(event))
+        bits = native.next_random(bits ^ (bits >> 15))
+        return (bits >> 22) & (63 if bits >> 28 == 0 else 3)
 
 
 class Link(Component):
@@ -125,9 +133,10 @@ class Link(Component):
         self.wrap = slots - 1  # element n lies in slot n & wrap
         self.words = native.new_words(self.owned, slots * lanes)
         self.masks = native.new_masks(self.owned, slots)
-        for slot in range(slots):  # what an initial token looks like
-            self.words[slot * lanes] = 1
-            self.masks[slot] = 1
+        for timing in timings:
+            for slot in range(slots - timing.initial, slots):
+                self.words[slot * lanes] = 1
+                self.masks[slot] = 1
         self.staged = native.new_words(self.owned, lanes)
         self.sinks = [Sink(self, timing) for timing in timings]
         self.ends = self.sinks
@@ -137,8 +146,7 @@ class Link(Component):
         self.valid = 0
         self.valid_until = 0  # `valid` covers the cycles before this one
         self.stall = 0  # covers the cycles up to the last send
-        self.room = 0  # the cycle from which the producer sees a free slot at every sink
-        self.find_room()
+        self.room = self.slot_seen(0)  # the cycle from which the next element can be sent
 
     def end_at(self, ends: list[Sink]) -> None:
         """Makes this the first segment of a longer link, whose counters it keeps."""
@@ -156,6 +164,12 @@ class Link(Component):
         self.waiting = self.room == native.NEVER
         return self.room
 
+    def vacancy_after(self, promised: int) -> int:
+        """`vacancy`, for a producer that has set some slots aside for earlier elements."""
+        room = self.slot_seen(self.sent + promised)
+        self.waiting = room == native.NEVER
+        return room
+
     def put(self, now: int, delay: int, source: Words, start: int, mask: int) -> None:
         """Claims a slot, which must be free, for an element that leaves `delay` cycles later."""
         slot = self.sent & self.wrap
@@ -167,7 +181,7 @@ class Link(Component):
         for sink in self.sinks:
             sink.deliver(now + delay)
         self.sent += 1
-        self.find_room()
+        self.room = self.slot_seen(self.sent)
         if self.watched:
             for probe in self.probes:
                 probe.sent(now, self.element(self.sent - 1), mask)
@@ -187,17 +201,14 @@ class Link(Component):
         start = (number & self.wrap) * self.lanes
         return [self.words[start + lane] for lane in range(self.lanes)]
 
-    def find_room(self) -> None:
+    def slot_seen(self, number: int) -> int:
+        """The cycle from which the producer sees room for an element at every sink."""
         room = 0
         for sink in self.sinks:
-            if self.sent - sink.position == sink.capacity:
-                room = native.NEVER
-            else:
-                room = max(room, sink.vacancies[self.sent & self.wrap])
-        self.room = room
-        if self.waiting and room != native.NEVER and self.producer is not None:
-            self.waiting = False
-            self.producer.wake(room)
+            if number - sink.position >= sink.capacity:
+                return native.NEVER
+            room = max(room, sink.vacancies[number & self.wrap])
+        return room
 
     def count_take(self, now: int, arrived: int) -> None:
         """Counts the cycles up to this one in which some sink held an element."""
@@ -205,9 +216,6 @@ class Link(Component):
             arrived = self.first_arrival()
         self.valid += now + 1 - max(arrived, self.valid_until)
         self.valid_until = now + 1
-        if self.watched:
-            for probe in self.probes:
-                probe.taken(now)
 
     def first_arrival(self) -> int:
         first = native.NEVER
@@ -242,5 +250,7 @@ class Link(Component):
             "stall": stall,
             "nelem": self.held(),
             "sent": self.sent,
+            "full": self.room == native.NEVER,
+            "empty": self.held() == 0,
             "sinks": sinks,
         }

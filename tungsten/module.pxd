@@ -21,10 +21,10 @@ cdef class Module(Component):
     cdef public int64_t rank, due
 
     cpdef int64_t step(self, int64_t now) except? -1
-    cpdef int wake(self, int64_t cycle) except -1
+    cpdef void wake(self, int64_t cycle) except *
 
 
 cdef class Clock:
     cdef public int64_t now, stop_at, pending
 
-    cpdef int schedule(self, Module module, int64_t cycle) except -1
+    cpdef void schedule(self, Module module, int64_t cycle) except *

@@ -9,7 +9,7 @@
 
 #define TG_NEVER ((int64_t)1 << 62)
 #define TG_CACHE_LINE 64
-#define TG_VECTOR 16 /* the usual number of lanes, which gets loops of a fixed length */
+#define TG_VECTOR 16
 
 static inline void tg_release(PyObject *capsule) { free(PyCapsule_GetPointer(capsule, NULL)); }
 
@@ -49,15 +49,21 @@ static inline void tg_copy(uint32_t *target, int64_t to, const uint32_t *source,
 static inline void tg_ramp(uint32_t *target, int64_t to, uint32_t first, uint32_t step,
                            int64_t count) {
     target += to;
-    if (count == TG_VECTOR)
+    if (count == 1)
+        *target = first;
+    else if (count == TG_VECTOR)
         for (int lane = 0; lane < TG_VECTOR; lane++, first += step) target[lane] = first;
     else
         for (int lane = 0; lane < count; lane++, first += step) target[lane] = first;
 }
 
-static inline uint64_t tg_true_lanes(const uint32_t *source, int64_t start, int64_t count) {
-    uint64_t mask = 0;
-    for (int lane = 0; lane < count; lane++) mask |= (uint64_t)(source[start + lane] != 0) << lane;
+static const uint32_t tg_lane_bits[TG_VECTOR] = {1,   2,   4,    8,    16,   32,   64,    128,
+                                                 256, 512, 1024, 2048, 4096, 8192, 16384, 32768};
+
+static inline uint64_t tg_lanes_below(const uint32_t *source, int64_t start, uint32_t limit) {
+    uint32_t mask = 0;
+    source += start;
+    for (int lane = 0; lane < TG_VECTOR; lane++) mask |= tg_lane_bits[lane] & -(source[lane] < limit);
     return mask;
 }
 
@@ -97,6 +103,15 @@ static inline uint64_t tg_low_bits(int64_t count) {
     return count >= 64 ? ~(uint64_t)0 : ((uint64_t)1 << count) - 1;
 }
 
+static inline uint64_t tg_first_lanes(int64_t count) {
+    return tg_low_bits(count < 0 ? 0 : count > TG_VECTOR ? TG_VECTOR : count);
+}
+
+static inline uint64_t tg_ramp_below(int64_t first, int64_t limit) {
+    return tg_first_lanes(limit - first) & ~tg_first_lanes(-first);
+}
+
+#define tg_true_lanes(source, start) (tg_lanes_below(source, start, 1) ^ tg_low_bits(TG_VECTOR))
 #define tg_fill(target, to, word, count) tg_ramp(target, to, word, 0, count)
 #define tg_wrap(value) ((uint32_t)(value))
 #define tg_signed(word) ((int64_t)(int32_t)(word))

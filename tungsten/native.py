@@ -15,6 +15,7 @@ Ints: TypeAlias = list[int]  # int64_t *
 Masks: TypeAlias = list[int]  # uint64_t *
 
 NEVER = 1 << 62  # a cycle later than any other
+VECTOR = 16  # the most lanes that a chip can have
 
 
 def new_words(owner: list[object], count: int) -> Words:
@@ -49,9 +50,19 @@ def ramp(target: Words, to: int, first: int, step: int, count: int) -> None:
         target[to + lane] = (first + lane * step) & 0xFFFFFFFF
 
 
-def true_lanes(source: Words, start: int, count: int) -> int:
-    """The mask of the words that are not 0."""
-    return sum(1 << lane for lane in range(count) if source[start + lane])
+def true_lanes(source: Words, start: int) -> int:
+    """The mask of a vector's words that are not 0."""
+    return sum(1 << lane for lane in range(VECTOR) if source[start + lane])
+
+
+def lanes_below(source: Words, start: int, limit: int) -> int:
+    """The mask of a vector's words that are in 0..limit-1, for a limit below 2**32."""
+    return sum(1 << lane for lane in range(VECTOR) if source[start + lane] < limit)
+
+
+def ramp_below(first: int, limit: int) -> int:
+    """The same, for the vector `first`, `first + 1`, ..."""
+    return low_bits(min(max(limit - first, 0), VECTOR)) & ~low_bits(min(max(-first, 0), VECTOR))
 
 
 def unpack(target: Words, to: int, source: Bytes, start: int, count: int, itemsize: int) -> None:

@@ -13,8 +13,8 @@ class Probe:
     def taken(self, now: int) -> None:
         """One of a link's consumers took an element."""
 
-    def fired(self, now: int, ended: int) -> None:
-        """A context fired, and so many of its loops ended, counting from the innermost."""
+    def fired(self, now: int) -> None:
+        """A context, merge or stream fired."""
 
     def waited(self, since: int, until: int, cause: str) -> None:
         """A module did nothing in cycles since..until-1."""

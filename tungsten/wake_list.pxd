@@ -11,7 +11,7 @@ cdef class WakeList(Clock):
     cdef uint64_t* wheel
     cdef int64_t* counts
 
-    cpdef int schedule(self, Module module, int64_t cycle) except -1
+    cpdef void schedule(self, Module module, int64_t cycle) except *
     cdef inline void flip(self, int64_t rank, int64_t cycle, int64_t change) noexcept
     @cython.locals(cycle=int64_t)
     cpdef int64_t next_cycle(self) noexcept

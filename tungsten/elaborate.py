@@ -1,0 +1,56 @@
+"""Builds the modules and links that a netlist describes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tungsten import netlist as nl
+from tungsten.entries import Recorder
+from tungsten.module import Component, Module
+from tungsten.modules.configure import build_context
+from tungsten.modules.host import Host
+from tungsten.modules.memory_system import MemorySystem
+from tungsten.modules.merge import Merge
+from tungsten.modules.scratchpad import Queue, Scratchpad
+from tungsten.validate import InvalidNetlist
+from tungsten.wiring import Wiring
+
+
+class Chip:
+    """A valid netlist, built and ready to run."""
+
+    def __init__(
+        self,
+        netlist: nl.Netlist,
+        image: NDArray[np.uint8],
+        arguments: Sequence[int],
+        depth_factor: int,
+    ) -> None:
+        self.wiring = Wiring(netlist, depth_factor)
+        self.recorder = Recorder()
+        self.queues: list[Queue] = []
+        # In the order of stepping. It matters only among the contexts of one PMU, where it is the
+        # fixed priority with which they book banks.
+        self.modules: list[Module] = []
+        for number, unit in enumerate(netlist.units):
+            memory = None
+            if unit.kind == "pmu":
+                memory = Scratchpad(unit, netlist.arch.sram, depth_factor)
+                self.queues += memory.queues
+            for spec in unit.contexts:
+                self.modules.append(build_context(spec, number, self.wiring, memory, self.recorder))
+            self.modules += [Merge(spec, self.wiring) for spec in unit.merges]
+            if unit.host:
+                self.host = Host(unit, unit.host, self.wiring, arguments)
+                self.modules.append(self.host)
+        self.memory = MemorySystem(netlist, self.wiring, image)
+        self.modules += [*self.memory.modules, *self.wiring.routers]
+
+    def components(self) -> dict[str, Component]:
+        """Everything that has counters and a log, by name."""
+        parts: dict[str, Component] = {}
+        for part in (*self.modules, *self.queues, *self.wiring.links):
+            if parts.setdefault(part.name, part) is not part:
+                raise InvalidNetlist(f"invalid netlist: two modules are named {part.name}")
+        return parts

@@ -1,0 +1,17 @@
+cimport cython
+from libc.stdint cimport int64_t, uint32_t, uint64_t
+
+from tungsten cimport lanes, native
+
+
+@cython.final
+cdef class RegisterFile:
+    cdef readonly object plan
+    cdef list owned
+    cdef uint32_t* words
+    cdef uint64_t* masks
+    cdef int64_t* program
+    cdef int64_t* starts
+    cdef int64_t stop
+
+    cdef int compute(self, int64_t level, uint64_t on) except -1

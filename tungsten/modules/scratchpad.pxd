@@ -1,0 +1,42 @@
+cimport cython
+from libc.stdint cimport int64_t, uint32_t, uint64_t
+
+from tungsten cimport native
+from tungsten.link cimport Link, Sink
+from tungsten.module cimport Component, Module
+
+
+@cython.final
+cdef class Banks:
+    cdef list owned
+    cdef int64_t count, all_free, lone_cycle, lone_first
+    cdef uint64_t lone_mask
+    cdef int64_t* free
+    cdef uint32_t* ramp
+
+    cdef int64_t claim_dense(self, int64_t now, int64_t first, uint64_t mask) noexcept
+    cdef int64_t claim(self, int64_t now, uint32_t* addresses, int64_t start, int64_t offset, uint64_t mask) noexcept
+    cdef inline bint repeats(self, uint32_t* addresses, int64_t start, int64_t lane, uint64_t mask) noexcept
+
+
+cdef class Party(Module):
+    cdef readonly list members
+
+    @cython.locals(member=Module)
+    cpdef void wake(self, int64_t cycle) except *
+
+
+cdef class Queue(Component):
+    cdef int64_t base, depth, peak
+    cdef readonly Link link
+    cdef Sink sink
+    cdef readonly Party putters, getters
+
+    cdef int64_t address(self, int64_t number) except -1
+
+
+cdef class Scratchpad:
+    cdef list owned
+    cdef uint32_t* words
+    cdef Banks read_ports, write_ports
+    cdef readonly list queues

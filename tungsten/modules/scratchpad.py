@@ -1,0 +1,113 @@
+"""The state that the contexts of one PMU share: words, banks and queues."""
+
+from typing import Any
+
+from tungsten import native
+from tungsten import netlist as nl
+from tungsten.arch import SramSpec
+from tungsten.link import Link, Timing
+from tungsten.module import Component, Module
+from tungsten.native import Words
+
+
+class Banks:
+    """The read ports, or the write ports, of a scratchpad. Each serves one word a cycle.
+
+    Accesses book ports in the order in which they fire; within a cycle, the context that comes
+    first in the unit books first. A claim gives the cycles that the access loses.
+    """
+
+    def __init__(self, count: int) -> None:
+        self.owned: list[object] = []
+        self.count = count  # a power of two
+        self.free = native.new_ints(self.owned, count)  # each bank's first free cycle
+        self.all_free = 0
+        self.ramp = native.new_words(self.owned, native.VECTOR)
+        # A dense access that found every bank free is written down only if another one meets it.
+        self.lone_cycle = -1
+        self.lone_first = 0
+        self.lone_mask = 0
+
+    def claim_dense(self, now: int, first: int, mask: int) -> int:
+        if self.all_free <= now and mask <= native.low_bits(min(self.count, native.VECTOR)):
+            self.all_free = now + 1
+            self.lone_cycle = now
+            self.lone_first = first
+            self.lone_mask = mask
+            return 0
+        native.ramp(self.ramp, 0, first, 1, native.VECTOR)
+        return self.claim(now, self.ramp, 0, 0, mask)
+
+    def claim(self, now: int, addresses: Words, start: int, offset: int, mask: int) -> int:
+        """Books the word `offset + addresses[start + lane]` for each lane of the mask."""
+        if self.lone_cycle == now:
+            self.lone_cycle = -1
+            for lane in range(native.VECTOR):
+                if self.lone_mask & native.bit(lane):
+                    self.free[(self.lone_first + lane) & (self.count - 1)] = now + 1
+        end = now + 1
+        left = mask
+        while left:
+            lane = native.lowest_bit(left)
+            left &= left - 1
+            bank = (offset + addresses[start + lane]) & (self.count - 1)
+            if self.free[bank] <= now:
+                self.free[bank] = now + 1
+            elif not self.repeats(addresses, start, lane, mask):
+                self.free[bank] += 1
+                end = max(end, self.free[bank])
+        self.all_free = max(self.all_free, end)
+        return end - now - 1
+
+    def repeats(self, addresses: Words, start: int, lane: int, mask: int) -> bool:
+        """Whether a lower lane wants the same word, so that the two share a port."""
+        for other in range(lane):
+            if addresses[start + other] == addresses[start + lane] and mask & native.bit(other):
+                return True
+        return False
+
+
+class Party(Module):
+    """Stands at one end of a queue for all the contexts that use that end."""
+
+    def __init__(self, name: str) -> None:
+        Module.__init__(self, name)
+        self.members: list[Module] = []
+
+    def wake(self, cycle: int) -> None:
+        for member in self.members:
+            member.wake(cycle)
+
+
+class Queue(Component):
+    """A FIFO. An element, or the room that it leaves, is seen from the next cycle on."""
+
+    def __init__(self, spec: nl.Queue, depth_factor: int) -> None:
+        Component.__init__(self, spec.name, spec.file, spec.line)
+        self.base = spec.base
+        self.depth = spec.depth
+        self.peak = 0
+        timing = Timing(1, 1, spec.depth * depth_factor)
+        self.link = Link(spec.name, spec.lanes, [timing], spec.file, spec.line)
+        self.sink = self.link.sinks[0]
+        self.link.producer = self.putters = Party(spec.name)
+        self.sink.consumer = self.getters = Party(spec.name)
+
+    def address(self, number: int) -> int:
+        """The first word of an element, whose banks an access to it uses."""
+        return self.base + number % self.depth * self.link.lanes
+
+    def report(self, cycle: int) -> dict[str, Any]:
+        return self.link.report(cycle) | {"peak": self.peak}
+
+
+class Scratchpad:
+    def __init__(self, unit: nl.Unit, sram: SramSpec, depth_factor: int) -> None:
+        self.owned: list[object] = []
+        self.words = native.new_words(self.owned, sram.bytes // 4)
+        for table in unit.tables:
+            for position, word in enumerate(table.words, table.base):
+                self.words[position] = word
+        self.read_ports = Banks(sram.banks)
+        self.write_ports = Banks(sram.banks)
+        self.queues = [Queue(spec, depth_factor) for spec in unit.queues]

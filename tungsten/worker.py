@@ -1,0 +1,88 @@
+"""Modules that fire, and account for every cycle in which they do not."""
+
+from typing import Any
+
+from tungsten.module import Module
+
+
+class Cause:
+    """Something that a worker can wait for, and the cycles charged to it.
+
+    An `input` or `output` is named by its link's id, and a queue that is `full` or `empty` by its
+    name. Other kinds, such as `carry` and `bank`, need no name.
+    """
+
+    def __init__(self, kind: str, name: int | str | None = None) -> None:
+        self.kind = kind
+        self.name = name
+        self.cycles = 0
+
+    def __str__(self) -> str:
+        if self.name is None:
+            return self.kind
+        return f"{self.kind} {self.name if isinstance(self.name, str) else f'go{self.name}'}"
+
+
+class Worker(Module):
+    """A wait is charged whole to its last `blocker`, which was the last thing to be ready."""
+
+    def __init__(self, name: str, file: str = "", line: int = 0) -> None:
+        Module.__init__(self, name, file, line)
+        self.causes: list[Cause] = []
+        self.blocker: Cause | None = None
+        self.idle_from = 0  # every cycle before this one is accounted for
+        self.first_firing = -1
+        self.finished = False
+
+    def cause(self, kind: str, name: int | str | None = None) -> Cause:
+        self.causes.append(Cause(kind, name))
+        return self.causes[len(self.causes) - 1]
+
+    def resume(self, now: int) -> None:
+        """Ends the present wait, if there is one."""
+        if self.blocker is not None:
+            self.lose(self.blocker, now - self.idle_from)
+            self.blocker = None
+
+    def lose(self, cause: Cause, cycles: int) -> None:
+        """Charges the next cycles that are not yet accounted for."""
+        if cycles > 0:
+            if self.watched:
+                for probe in self.probes:
+                    probe.waited(self.idle_from, self.idle_from + cycles, str(cause))
+            cause.cycles += cycles
+            self.idle_from += cycles
+
+    def fire(self, now: int) -> None:
+        """Counts a firing. There is at most one in a cycle."""
+        self.resume(now)
+        if self.first_firing < 0:
+            self.first_firing = now
+        self.worked(now)
+        self.idle_from = now + 1
+        if self.watched:
+            for probe in self.probes:
+                probe.fired(now)
+
+    def report(self, cycle: int) -> dict[str, Any]:
+        blocker = self.blocker if self.idle_from < cycle else None
+        # Causes with no name may be charged in advance, and so past the end of the run.
+        excess = max(0, self.idle_from - cycle)
+        waits: dict[str, Any] = {}
+        for cause in reversed(self.causes):
+            cycles = cause.cycles + (cycle - self.idle_from if cause is blocker else 0)
+            if cause.name is None:
+                cycles, excess = max(0, cycles - excess), max(0, excess - cycles)
+                waits[cause.kind] = waits.get(cause.kind, 0) + cycles
+            else:
+                named = waits.setdefault(cause.kind, {})
+                named[str(cause.name)] = named.get(str(cause.name), 0) + cycles
+        fired = self.first_firing >= 0
+        return Module.report(self, cycle) | {
+            "firings": self.active,
+            "first": self.first_firing if fired else None,
+            "last": self.last_active if fired else None,
+            "finished": self.finished,
+            "waits": waits,
+            "blocked": None if blocker is None else {"kind": blocker.kind, "on": blocker.name},
+        }
