@@ -35,8 +35,8 @@ class Reduction:
         )
 
     def identity(self) -> Value:
-        if self.seed.type == "boolean" and self.opcode == "and":
-            return constant(1, "boolean")
+        if self.seed.type == "boolean":  # it must stay one bit
+            return constant(self.opcode in ("and", "imin", "umin", "imul"), "boolean")
         return constant(IDENTITY[self.opcode], self.seed.type)
 
     def contribution(self, emit: Emitter) -> Value:
