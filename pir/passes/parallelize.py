@@ -4,6 +4,7 @@ from pir.errors import FitError
 from pir.graph.dependence import Dependences
 from pir.graph.program import Access, Block, Loop, Op, Parallel, Statement, Task, Value, walk
 from pir.graph.rewrite import Cloner, Emitter, expand, substitute
+from pir.passes.dead_code import remove_dead_code
 from pir.passes.independence import Independence, Obstacle, examine, takes_lanes
 from pir.passes.state import Compilation
 from tungsten.grid import site_counts
@@ -24,12 +25,12 @@ def parallelize(work: Compilation) -> None:
 
     wanted = [loop for loop in analysis.scopes.loops if loop.par > 1]
     for depth in sorted({analysis.scopes.depth(loop) for loop in wanted}, reverse=True):
-        # Deeper loops have changed what these contain, so they are examined afresh.
-        analysis = Dependences(work.program)
-        loops = {loop for loop in wanted if loop in analysis.scopes.places}
         _Widener(
-            work, analysis, {loop for loop in loops if analysis.scopes.depth(loop) == depth}
+            work, analysis, {loop for loop in wanted if analysis.scopes.depth(loop) == depth}
         ).run()
+        # The loops around these are examined afresh, and a partial sum must have no stale users.
+        remove_dead_code(work)
+        analysis = Dependences(work.program)
 
 
 def _record(work: Compilation, loop: Loop, obstacle: Obstacle) -> None:

@@ -80,7 +80,6 @@ FRONT_END = [
     *_TIDY,
     Pass("SinkAllocs", sink_allocs, level=2),
     Pass("Parallelize", parallelize),
-    Pass("DeadCode", remove_dead_code),  # a partial sum must have no stale users
     Pass("Accumulate", accumulate, level=1),
     *_TIDY,
 ]
