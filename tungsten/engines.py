@@ -99,7 +99,8 @@ def start(
 
 def run(env: simpy.Environment, clock: Clock) -> None:
     """Runs until the clock is halted or no module is due."""
-    while clock.pending and env.peek() < clock.stop_at:
+    # SimPy raises a process's exception from a further event at the same time.
+    while (upcoming := env.peek()) < clock.stop_at and (clock.pending or upcoming == env.now):
         env.step()
 
 

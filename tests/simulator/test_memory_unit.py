@@ -182,7 +182,7 @@ def test_a_merge_returns_each_reply_to_its_client(jitter):
         start = 1000 + 100 * number
         rig[replies[number]].check([list(range(i, i + 4)) for i in range(start, start + 40, 4)])
     if jitter is None:
-        assert [rig[reply].cycles[0] for reply in replies] == [14, 15, 16]
+        assert [rig[reply].cycles[0] for reply in replies] == [13, 14, 15]
         assert rig.modules["port"]["last"] - rig.modules["port"]["first"] == 29
 
 
