@@ -17,7 +17,7 @@ device:
     trefi: 7800
     trrd_s: 4
     trrd_l: 6
-    tfaw: 21
+    tfaw: 22
     twtr_s: 3
     twtr_l: 8
     twr: 15
