@@ -65,7 +65,7 @@ def test_random_requests_act_in_the_order_that_replies_give_them(seed):
     result = run(scripts, image, arch)
     assert result.replies == replies
     assert (image == expected).all()
-    assert run(scripts, start.copy(), arch, backward=True) == result
+    assert run(scripts, start.copy(), arch, "simpy", backward=True) == result
     assert run(scripts, start, arch, jitter=seed).replies == replies
 
 
@@ -151,3 +151,15 @@ def test_a_latency_of_200000_cycles_is_only_slow():
     assert result.replies[0][1] == list(range(16, 32))
     assert 400_000 < result.modules["mc0"]["dram_wait"] < result.cycles < 401_000
     assert sum(module["active"] for module in result.modules.values()) == 6
+
+
+def test_every_cycle_of_a_port_is_work_or_a_wait_with_a_cause():
+    """One port waits for a slow reader, one for its first request, and one for DRAM."""
+    late = Script([Request([0], after=((0, 100),))])
+    chase = Script([Request([4096 + 16 * n], after=((2, n),) if n else ()) for n in range(50)])
+    result = run([stream(0, 100, pause=19), late, chase], numbered(5000))
+    for name, cause in [("mc0", "output"), ("mc1", "input"), ("mc2", "dram")]:
+        port = result.modules[name]
+        waits = {k: v if k == "dram" else sum(v.values()) for k, v in port["waits"].items()}
+        assert sum(waits.values()) == port["inactive"]
+        assert max(waits, key=waits.get) == cause

@@ -3,18 +3,19 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 from tungsten cimport native
 from tungsten.link cimport Link, Sink
-from tungsten.module cimport Module
 from tungsten.modules.dram.address_map cimport AddressMap
 from tungsten.modules.dram.burst cimport Burst, Snoop
 from tungsten.modules.dram.channel cimport Channel
+from tungsten.worker cimport Cause, Worker
 
 cdef int64_t LINGER
 
 
-cdef class MemoryPort(Module):
+cdef class MemoryPort(Worker):
     cdef readonly Sink requests
     cdef readonly Link replies
     cdef list channels, piece_bursts, spare
+    cdef Cause request_cause, reply_cause, dram_cause
     cdef AddressMap address_map
     cdef readonly bint writes
     cdef bint dense
@@ -43,11 +44,12 @@ cdef class MemoryPort(Module):
     @cython.locals(burst=Burst)
     cdef int64_t served_at(self) except -1
     cdef int64_t reply_at(self) except -1
-    @cython.locals(served=int64_t, since=int64_t)
+    @cython.locals(served=int64_t)
     cdef int reply(self, int64_t now) except -1
     cdef int64_t waiting_since(self) noexcept
 
     cdef int64_t inputs_at(self) noexcept
+    cdef Cause input_cause(self)
     cdef int begin(self, int64_t now) except -1
     cdef Burst burst_for(self, int64_t block, int64_t now)
     cdef int transfer(self, Burst burst, int64_t offset, int64_t lane, int64_t count, int64_t now) except -1
@@ -72,11 +74,13 @@ cdef class ReadPort(MemoryPort):
 
 cdef class WritePort(MemoryPort):
     cdef readonly Sink data
+    cdef Cause data_cause
     cdef uint32_t* values
     cdef uint64_t full
     cdef list forming
 
     cdef int64_t inputs_at(self) noexcept
+    cdef Cause input_cause(self)
     cdef int begin(self, int64_t now) except -1
     @cython.locals(burst=Burst)
     cdef Burst burst_for(self, int64_t block, int64_t now)

@@ -9,11 +9,11 @@ from typing import Any
 from tungsten import native
 from tungsten import netlist as nl
 from tungsten.arch import BURST_BYTES
-from tungsten.module import Module
 from tungsten.modules.dram.address_map import AddressMap
 from tungsten.modules.dram.burst import Burst, Snoop
 from tungsten.modules.dram.channel import Channel
 from tungsten.wiring import Wiring
+from tungsten.worker import Cause, Worker
 
 LINGER = 4  # the cycles for which a partly filled write waits for more of its block
 
@@ -23,16 +23,19 @@ def ring_mask(count: int) -> int:
     return native.low_bits(int(count - 1).bit_length())
 
 
-class MemoryPort(Module):
+class MemoryPort(Worker):
     """What reading and writing have in common: the buffer of requests, and the bursts."""
 
     def __init__(
         self, stream: nl.Stream, wiring: Wiring, channels: list[Channel], source: int, size: int
     ) -> None:
-        Module.__init__(self, stream.name, stream.file, stream.line)
+        Worker.__init__(self, stream.name, stream.file, stream.line)
         arch = wiring.netlist.arch
         self.requests = wiring.input(stream.client.request, self)
         self.replies = wiring.output(stream.client.reply, self)
+        self.request_cause = self.cause("input", stream.client.request.link)
+        self.reply_cause = self.cause("output", stream.client.reply)
+        self.dram_cause = self.cause("dram")
         self.channels = channels
         self.address_map = AddressMap(arch.dram)
         self.source = source
@@ -69,12 +72,21 @@ class MemoryPort(Module):
 
     def step(self, now: int) -> int:
         if self.reply_at() <= now:
+            self.fire(now)
             self.reply(now)
         if self.accept_at() <= now:
+            if self.last_active != now:
+                self.blocker = self.input_cause() if self.inputs_at() == now else self.dram_cause
+                self.fire(now)
             self.accept(now)
         if self.close_at <= now:
             self.close(now)
-        return max(now + 1, min(self.reply_at(), self.accept_at(), self.close_at))
+        reply_at = self.reply_at()
+        if self.replied == self.accepted:
+            self.blocker = self.input_cause()
+        else:
+            self.blocker = self.reply_cause if reply_at > self.served_at() else self.dram_cause
+        return max(now + 1, min(reply_at, self.accept_at(), self.close_at))
 
     def accept_at(self) -> int:
         if self.accepted - self.replied == self.capacity or self.bursts_held > self.bursts_limit:
@@ -82,9 +94,7 @@ class MemoryPort(Module):
         return max(self.free_at, self.inputs_at())
 
     def accept(self, now: int) -> None:
-        self.worked(now)
-        self.requests.load(self.addresses, 0)
-        mask = self.requests.mask() & native.low_bits(self.lanes)
+        mask = self.requests.load(self.addresses, 0) & native.low_bits(self.lanes)
         self.requests.drop(now)
         if self.watched:
             shown = [self.addresses[lane] for lane in range(1 if self.dense else self.lanes)]
@@ -173,15 +183,10 @@ class MemoryPort(Module):
         return served if served == native.NEVER else max(served, self.replies.vacancy())
 
     def reply(self, now: int) -> None:
-        self.worked(now)
         slot = self.replied & self.request_wrap
-        served, since = self.served_at(), self.waiting_since()
+        served = self.served_at()
         self.total_latency += served - self.accepted_at[slot]
-        if served > since:
-            self.dram_wait += served - since
-            if self.watched:
-                for probe in self.probes:
-                    probe.waited(since, served, "dram")
+        self.dram_wait += max(0, served - self.waiting_since())
         mask = self.compose(slot)
         while self.first_piece < self.piece_ends[slot]:
             self.release(self.piece_bursts[self.first_piece & self.piece_wrap])
@@ -203,7 +208,7 @@ class MemoryPort(Module):
             for piece in range(self.first_piece, self.piece_ends[slot]):
                 served = max(served, self.piece_bursts[piece & self.piece_wrap].done)
             wait += max(0, min(served, cycle) - self.waiting_since())
-        return Module.report(self, cycle) | {
+        return Worker.report(self, cycle) | {
             "requests": self.accepted,
             "pending": self.accepted - self.replied,
             "bursts": self.bursts,
@@ -215,6 +220,10 @@ class MemoryPort(Module):
     def inputs_at(self) -> int:
         """When all of the next request has arrived."""
         return self.requests.arrival()
+
+    def input_cause(self) -> Cause:
+        """The part of the next request that comes last."""
+        return self.request_cause
 
     def begin(self, now: int) -> None:
         """Called before a request is cut into pieces."""
@@ -299,12 +308,16 @@ class WritePort(MemoryPort):
         MemoryPort.__init__(self, stream, wiring, channels, source, size)
         assert stream.client.data is not None
         self.data = wiring.input(stream.client.data, self)
+        self.data_cause = self.cause("input", stream.client.data.link)
         self.values = native.new_words(self.owned, max(self.lanes, self.data.link.lanes))
         self.full = native.low_bits(1 << self.block_shift)
         self.forming: list[Burst] = []  # not yet sent; between requests, only the latest
 
     def inputs_at(self) -> int:
         return max(self.requests.arrival(), self.data.arrival())
+
+    def input_cause(self) -> Cause:
+        return self.data_cause if self.data.head > self.requests.head else self.request_cause
 
     def begin(self, now: int) -> None:
         if self.data.link.lanes == 1:
