@@ -1,12 +1,13 @@
 """PIR: compiles Python kernels for a reconfigurable dataflow accelerator."""
 
+from typing import TYPE_CHECKING
+
 from pir.errors import CompileError, ConfigError, Deadlock, Error, FitError, ParWarning, RunError
 from pir.flow.api import compile, ir_string, simulate
 from pir.flow.app import Case, app
 from pir.flow.config import Config, kernel_config
 from pir.flow.design import Design, load
 from pir.flow.run import Run
-from pir.flow.sweep.driver import sweep
 from pir.lang.kernel import Kernel, free_threads, func, kernel
 from pir.lang.library import (
     boolean,
@@ -36,6 +37,9 @@ from pir.lang.library import (
     u32,
 )
 from pir.lang.traces import traces
+
+if TYPE_CHECKING:
+    from pir.flow.sweep.driver import sweep
 
 __version__ = "0.1.0"
 
@@ -89,3 +93,12 @@ __all__ = [
     "u16",
     "u32",
 ]
+
+
+def __getattr__(name: str) -> object:
+    """Imports `sweep` on first use, which keeps `import pir` quick."""
+    if name != "sweep":
+        raise AttributeError(f"module 'pir' has no attribute {name!r}")
+    from pir.flow.sweep.driver import sweep
+
+    return sweep

@@ -19,10 +19,11 @@ from pir.flow.config import Config, layered
 from pir.flow.design import Design, load
 from pir.flow.files import file_digest
 from pir.flow.fingerprint import code_digest, digest, program_digest
+from pir.flow.folder import Folder
 from pir.flow.inputs import Inputs
 from pir.flow.journal import Event, Journal, Listener
 from pir.flow.options import LOWERING, ROUTING, SIMULATION
-from pir.flow.status import PASSES, VERSION, Status, ending
+from pir.flow.status import PASSES, VERSION, Status, ending, read_status
 from pir.flow.what_if import what_if
 
 
@@ -65,6 +66,17 @@ def run_app(job: Job, listener: Listener) -> Status:
             _AppRun(job, journal, config, case, staged).run()
     except (Exception, KeyboardInterrupt) as error:
         status.status, status.error = ending(error)
+    return status
+
+
+def record_crash(job: Job, cause: str) -> Status:
+    """Writes the status of an app whose process died before it could."""
+    status = Status(VERSION, job.app.name, "failed", cause)
+    with contextlib.suppress(Error, OSError), Folder.opened(job.root(layered(job.config))) as folder:
+        left = read_status(folder.root)
+        status.passes = left.passes if left and left.status == "running" else {}
+        status.abandon("failed", cause)
+        folder.write({paths.STATUS: paths.json_text(status)})
     return status
 
 

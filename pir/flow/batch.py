@@ -10,9 +10,9 @@ from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from typing import Any
 
-from pir.flow.app_run import Job, run_app
+from pir.flow.app_run import Job, record_crash, run_app
 from pir.flow.journal import Event
-from pir.flow.status import VERSION, Status
+from pir.flow.status import Status
 
 _TICK_SECONDS = 0.25
 
@@ -62,7 +62,7 @@ class Batch:
             news = pipe.recv()
         except (EOFError, OSError):
             process.join()
-            news = Status(VERSION, job.app.name, "failed", _death(process.exitcode or 0))
+            news = record_crash(job, _death(process.exitcode or 0))
         if isinstance(news, Status):
             process.join()
             pipe.close()

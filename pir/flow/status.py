@@ -38,6 +38,13 @@ class Status(msgspec.Struct):
     passes: dict[str, PassResult] = {}
     pages: PassResult | None = None
 
+    def abandon(self, status: str, error: str) -> None:
+        """Ends a run whose process is gone."""
+        self.status, self.error = status, error
+        for result in self.passes.values():
+            if result.status == "running":
+                result.status = status
+
     def row(self) -> dict[str, Any]:
         """A later pass's figures replace an earlier one's."""
         figures = dict.fromkeys(_FIGURES)
@@ -100,8 +107,5 @@ def _settled(root: Path) -> Status:
     """The folder's status, allowing for a run that was killed."""
     status = read_status(root) or Status(VERSION, root.resolve().name)
     if status.status == "running" and not is_locked(root / LOCK):
-        status.status, status.error = "interrupted", f"the run left no whole {STATUS}"
-        for result in status.passes.values():
-            if result.status == "running":
-                result.status, status.error = "interrupted", "the run was killed"
+        status.abandon("interrupted", "the run was killed")
     return status

@@ -112,7 +112,7 @@ def resealed(change):
         (lambda text: "", "not a saved design"),
         (lambda text: "[1, 2]", "not a saved design"),
         (lambda text: text.replace('"version":1', '"version":2', 1), "version 2"),
-        (lambda text: text.replace('"add"', '"sub"'), "checksum"),
+        (lambda text: text.replace('"lanes":16', '"lanes":32'), "checksum"),
         (resealed(lambda b: b["netlist"]["links"].pop()), "not valid"),
         (resealed(lambda b: b["parameters"][1].update(address=1 << 40)), "outside the DRAM"),
         (resealed(lambda b: b.update(kernel=3)), "not valid"),

@@ -30,7 +30,7 @@ class Cluster:
         submit = self.client.submit
         points = {submit(run_point, each, pure=False): at for at, each in assignments.items()}
         try:
-            for future in as_completed(list(points)):  # type: ignore[no-untyped-call]
+            for future in as_completed(list(points), loop=self.client.loop):  # type: ignore[no-untyped-call]
                 point = points.pop(future)
                 try:
                     row, suspects = future.result()
