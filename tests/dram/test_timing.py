@@ -45,7 +45,7 @@ def commands_for(dram, blocks_and_writes):
     for block, write in blocks_and_writes:
         controller.submit(located(address_map, block, write), 0)
     commands, banks = [], controller.banks.banks
-    while controller.reads.size or controller.writes.size or controller.busy:
+    while controller.reads.size or controller.writes.size or controller.busy_count:
         clock, rows = controller.due, [bank.row for bank in banks]
         served = controller.tick()
         if served is not None:

@@ -13,12 +13,16 @@ cdef int64_t TABLE_SIZE
 cdef class BankQueue:
     cdef Bank bank
     cdef BurstQueue bursts
-    cdef int64_t number, position
+    cdef int64_t number, position, row_hit_cap
     cdef Burst read_hit, write_hit
     cdef bint may_close
 
-    @cython.locals(burst=Burst, hits=bint)
-    cdef void survey(self, int64_t row_hit_cap) noexcept
+    cdef int survey(self) except -1
+    cdef inline Burst next_hit(self, Burst burst, bint write)
+    cdef inline void add(self, Burst burst) noexcept
+    cdef inline int remove_hit(self, Burst burst) except -1
+    @cython.locals(hits=bint)
+    cdef inline void judge_row(self) noexcept
     cdef inline int64_t read_at(self) noexcept
     cdef inline int64_t write_at(self) noexcept
     cdef inline int64_t ready_at(self) noexcept
@@ -29,12 +33,11 @@ cdef class BankQueue:
 cdef class Controller:
     cdef readonly Banks banks
     cdef bint dual_command, oldest_first, blocked
-    cdef int64_t read_queue, write_queue, bank_queue, row_hit_cap, idle_writes, write_timeout
+    cdef int64_t read_queue, write_queue, bank_queue, idle_writes, write_timeout
     cdef readonly BurstQueue reads, writes
-    cdef list pending, queues
-    cdef readonly list busy
+    cdef list pending, queues, busy
     cdef BankQueue planned
-    cdef readonly int64_t batch, owed, turn, planned_at, due, data_end, row_hits
+    cdef readonly int64_t batch, owed, busy_count, turn, planned_at, due, data_end, row_hits
 
     cpdef bint has_room(self, bint write) noexcept
     cdef inline int64_t slot(self, Burst burst) noexcept
@@ -42,7 +45,7 @@ cdef class Controller:
     cpdef int submit(self, Burst burst, int64_t clock) except -1
     @cython.locals(queue=BankQueue, served=Burst, second=Burst)
     cpdef Burst tick(self)
-    @cython.locals(queue=BankQueue)
+    @cython.locals(queue=BankQueue, position=int64_t)
     cdef int plan(self, int64_t earliest) except -1
     cdef inline void consider(self, BankQueue queue, int64_t earliest) noexcept
     @cython.locals(turns=int64_t)

@@ -17,8 +17,9 @@ TABLE_SIZE = 512
 class BankQueue:
     """The bursts that wait for one bank."""
 
-    def __init__(self, bank: Bank, number: int) -> None:
+    def __init__(self, bank: Bank, number: int, row_hit_cap: int) -> None:
         self.bank = bank
+        self.row_hit_cap = row_hit_cap
         self.number = number
         self.bursts = BurstQueue()
         self.position = 0  # in the controller's `busy`
@@ -26,22 +27,41 @@ class BankQueue:
         self.write_hit: Burst | None = None
         self.may_close = False
 
-    def survey(self, row_hit_cap: int) -> None:
-        """Finds what could issue. Called whenever the queue or the open row changes."""
-        self.read_hit = self.write_hit = None
-        burst = self.bursts.tail
-        while burst is not None:
-            if burst.row == self.bank.row:
-                if burst.write:
-                    self.write_hit = burst
-                else:
-                    self.read_hit = burst
-            burst = burst.previous
+    def survey(self) -> None:
+        """Finds the hits again, after a row has opened or closed."""
+        self.read_hit = self.next_hit(self.bursts.head, False)
+        self.write_hit = self.next_hit(self.bursts.head, True)
+        self.judge_row()
+
+    def next_hit(self, burst: Burst | None, write: bool) -> Burst | None:
+        while burst is not None and (burst.write != write or burst.row != self.bank.row):
+            burst = burst.next
+        return burst
+
+    def add(self, burst: Burst) -> None:
+        self.bursts.append(burst)
+        if burst.row == self.bank.row:
+            if burst.write and self.write_hit is None:
+                self.write_hit = burst
+            elif not burst.write and self.read_hit is None:
+                self.read_hit = burst
+        self.judge_row()
+
+    def remove_hit(self, burst: Burst) -> None:
+        if burst.write:
+            self.write_hit = self.next_hit(burst.next, True)
+        else:
+            self.read_hit = self.next_hit(burst.next, False)
+        self.bursts.remove(burst)
+        self.judge_row()
+
+    def judge_row(self) -> None:
+        """Only the oldest burst may close the row, and it lets hits go first, up to the cap."""
         hits = self.read_hit is not None or self.write_hit is not None
         self.may_close = (
             self.bursts.head is not None
             and self.bursts.head.row != self.bank.row
-            and (not hits or self.bank.accesses >= row_hit_cap)
+            and (not hits or self.bank.accesses >= self.row_hit_cap)
         )
 
     def read_at(self) -> int:
@@ -81,7 +101,7 @@ class Controller:
         self.banks = Banks(device)
         self.dual_command, self.oldest_first = device.dual_command, device.oldest_first
         self.read_queue, self.write_queue = device.read_queue, device.write_queue
-        self.bank_queue, self.row_hit_cap = device.bank_queue, device.row_hit_cap
+        self.bank_queue = device.bank_queue
         self.idle_writes, self.write_timeout = device.idle_writes, device.write_timeout
 
         # Bursts beyond the length of these queues are still in their MCs' buffers.
@@ -92,8 +112,11 @@ class Controller:
         self.blocked = False  # nothing can move until a burst comes or goes
         self.pending: list[Burst | None] = [None] * TABLE_SIZE  # by `slot`, to find a leader
 
-        self.queues = [BankQueue(bank, n) for n, bank in enumerate(self.banks.banks)]
-        self.busy: list[BankQueue] = []  # those that are not empty, in no order
+        self.queues = [
+            BankQueue(bank, n, device.row_hit_cap) for n, bank in enumerate(self.banks.banks)
+        ]
+        self.busy = list(self.queues)  # begins with those that are not empty, in no order
+        self.busy_count = 0
         self.turn = 0
         self.planned = self.queues[0]  # which issues next,
         self.planned_at = native.NEVER  # and when
@@ -133,8 +156,8 @@ class Controller:
         clock = self.due
         if self.banks.refresh_at <= clock:
             self.banks.catch_up(clock)
-            for queue in self.busy:
-                queue.survey(self.row_hit_cap)
+            for queue in self.queues:
+                queue.survey()
             self.plan(clock)
         served = None
         if self.planned_at <= clock:
@@ -154,7 +177,8 @@ class Controller:
     def plan(self, earliest: int) -> None:
         """Finds the next command, supposing that no burst joins a bank's queue before it."""
         self.planned_at = native.NEVER
-        for queue in self.busy:
+        for position in range(self.busy_count):
+            queue = self.busy[position]
             self.consider(queue, earliest)
 
     def consider(self, queue: BankQueue, earliest: int) -> None:
@@ -183,19 +207,20 @@ class Controller:
             else:
                 self.data_end = self.banks.read(queue.bank, clock)
             self.retire(queue, burst)
-        elif queue.bank.row != banks.CLOSED:
-            self.banks.precharge(queue.bank, clock)
-        elif queue.bursts.head is not None:
-            self.banks.activate(queue.bank, queue.bursts.head.row, clock)
-        queue.survey(self.row_hit_cap)
+        else:
+            if queue.bank.row != banks.CLOSED:
+                self.banks.precharge(queue.bank, clock)
+            elif queue.bursts.head is not None:
+                self.banks.activate(queue.bank, queue.bursts.head.row, clock)
+            queue.survey()
 
     def retire(self, queue: BankQueue, burst: Burst) -> None:
-        queue.bursts.remove(burst)
+        queue.remove_hit(burst)
         if queue.bursts.size == 0:
-            last = self.busy.pop()
-            if last is not queue:
-                last.position = queue.position
-                self.busy[last.position] = last
+            self.busy_count -= 1
+            last = self.busy[self.busy_count]
+            last.position = queue.position
+            self.busy[last.position] = last
         slot = self.slot(burst)
         if self.pending[slot] is burst:
             self.pending[slot] = None
@@ -222,7 +247,7 @@ class Controller:
         """The clock from which the waiting writes go ahead of reads."""
         if self.writes.head is None or self.owed:
             return native.NEVER
-        idle = len(self.busy) == 0 and self.writes.size > self.idle_writes
+        idle = self.busy_count == 0 and self.writes.size > self.idle_writes
         if idle or self.writes.size >= self.write_queue:
             return 0
         return self.writes.head.submitted + self.write_timeout
@@ -241,11 +266,12 @@ class Controller:
 
     def enter(self, queue: BankQueue, burst: Burst, clock: int) -> None:
         if queue.bursts.size == 0:
-            queue.position = len(self.busy)
-            self.busy.append(queue)
-        queue.bursts.append(burst)
-        queue.survey(self.row_hit_cap)
-        if queue is self.planned:  # a new hit may call off its precharge
+            queue.position = self.busy_count
+            self.busy[queue.position] = queue
+            self.busy_count += 1
+        was_closing = queue.may_close
+        queue.add(burst)
+        if was_closing and not queue.may_close:  # the new hit calls off a precharge
             self.plan(clock + 1)
         else:
             self.consider(queue, clock + 1)
