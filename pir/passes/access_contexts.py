@@ -115,7 +115,7 @@ def _absorb(context: Context, graph: ContextGraph, others: Demand, tile: str) ->
         redirect(op, clone)
         context.ops.insert(0, clone)
         after = graph.demand(context)
-        registers = len(set(graph.operands(context)))
+        registers = len({v for v in graph.operands(context) if v in scopes.places})
         if (
             after.inputs[0] > before.inputs[0]
             or registers > graph.arch.tile(tile).registers

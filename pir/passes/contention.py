@@ -7,7 +7,7 @@ from pir.graph.program import Access, Memory
 from pir.graph.scopes import Scopes
 from pir.passes.state import Compilation
 
-_TOLERANCE = 1.05
+_TOLERANCE = 1.03
 
 
 class Contention:
@@ -30,7 +30,9 @@ class Contention:
         time = self._whole_run
         if shared:
             time = self._estimates.firings(shared) * self._estimates.period(shared[-1])
-        narrowest = 1 / (ports or self._arch.pmu.contexts)
+        # A scalar takes one bank, but a vector that needs that bank waits whole.
+        widest = max(map(self._scopes.lanes, accesses))
+        narrowest = max(1 / (ports or self._arch.pmu.contexts), widest / self._arch.sram.banks)
         busy = [
             self.firings(access) * (1 if self._scopes.lanes(access) > 1 else narrowest)
             for access in accesses

@@ -1,9 +1,11 @@
 """A netlist under construction, in which every context and merge still has a unit to itself."""
 
 from collections import Counter as Tally
+from collections import defaultdict
 from collections.abc import Sequence
 
 from pir.graph.affine import Facts
+from pir.graph.contexts import BankUse
 from pir.graph.counts import CountsBuilder
 from pir.graph.estimates import Estimates
 from pir.graph.program import Loc, Memory
@@ -39,6 +41,8 @@ class Fabric:
         self.estimates = Estimates(Facts(work.program.body))
         self.counting = CountsBuilder(work.program)
         self.nests: list[Sequence[Nest]] = []  # by link: it carries an element per iteration
+        self.bank_uses: dict[int, list[BankUse]] = defaultdict(list)  # by unit
+        self._delayed: dict[tuple[int, int], Link] = {}
         self._named: Tally[str] = Tally()
 
     def name(self, stem: str) -> str:
@@ -87,13 +91,17 @@ class Fabric:
     def buffered(self, link: Link, room: int) -> Link:
         """The same stream, after buffers that hold `room` more elements."""
         relays = -(-room // self.arch.fifo_depth)
-        if relays > _MOST_RELAYS:
-            return self._queued(link, room)
-        for _ in range(relays):
-            unit = self.add_unit("pcu", Loc(link.file, link.line))
-            relay = self._relay(unit, link)
-            link = self._continuation(link, unit, relay)
-        return link
+        if not relays:
+            return link
+        if (link.id, relays) not in self._delayed:  # consumers that need about as much share it
+            if relays > _MOST_RELAYS:
+                later = self._queued(link, room)
+            else:
+                earlier = self.buffered(link, (relays - 1) * self.arch.fifo_depth)
+                unit = self.add_unit("pcu", Loc(link.file, link.line))
+                later = self._continuation(earlier, unit, self._relay(unit, earlier))
+            self._delayed[link.id, relays] = later
+        return self._delayed[link.id, relays]
 
     def _queued(self, link: Link, room: int) -> Link:
         loc = Loc(link.file, link.line)
@@ -104,6 +112,7 @@ class Fabric:
             name=self.name("queue"), base=0, depth=depth, lanes=link.lanes, **loc._asdict()
         )
         self.units[unit].queues.append(queue)
+        self.bank_uses[unit] = [BankUse(w, link.lanes, int(link.traffic)) for w in (True, False)]
         writer, reader = self._relay(unit, link), self._relay(unit, None)
         writer.access = Access(kind="push", data="x", lanes=link.lanes, queue=0)
         reader.access = Access(kind="pop", data="x", lanes=link.lanes, queue=0)

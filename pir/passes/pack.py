@@ -21,6 +21,7 @@ class _Tile:
     footprint: Footprint
     generates_addresses: bool  # for DRAM, so it belongs in a DAG
     critical: bool = False  # on a recurrence, so it does not belong at the chip's edge
+    computes: bool = False  # on data, so it belongs in a PCU
     pin: Point | None = None
     bank_uses: list[BankUse] = field(default_factory=list)
 
@@ -51,6 +52,9 @@ class _Packer:
             )
         ]
         for link in self.netlist.links:
+            sender = self.netlist.units[link.source]
+            if link.role != "bound" and any(c.role == "compute" and c.ops for c in sender.contexts):
+                self.tiles[link.source].computes = True
             for unit in (link.source, *(sink.unit for sink in link.sinks)):
                 self.tiles[unit].critical |= link.critical > 1
 
@@ -113,7 +117,10 @@ class _Packer:
                 guest.critical if home.generates_addresses else home.critical
             ):
                 return False
-            if (home.generates_addresses or guest.generates_addresses) and "dag" not in kinds:
+            addresses = home.generates_addresses or guest.generates_addresses
+            if addresses and "dag" not in kinds:
+                return False
+            if (home.computes or guest.computes) and (addresses or "pcu" not in kinds):
                 return False
             if self._conflicts(home, guest) > _CONFLICT_BUDGET * self.run_time:
                 return False
@@ -133,6 +140,7 @@ class _Packer:
         home.members += guest.members
         home.footprint += guest.footprint
         home.generates_addresses |= guest.generates_addresses
+        home.computes |= guest.computes
         home.critical |= guest.critical
         home.bank_uses += guest.bank_uses
         for member in guest.members:

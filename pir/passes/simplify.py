@@ -20,6 +20,7 @@ from pir.graph.program import (
     Parallel,
     Statement,
     Store,
+    Tap,
     Value,
     walk,
 )
@@ -164,13 +165,23 @@ class _Simplifier:
         ):
             return self._never_happens(loop)
         self.facts.enter(loop)
-        if indices is not None and len(indices) == 1:
-            self.replacements[loop.index] = loop.start
+        if indices is not None and loop.lanes == 1 and len(indices[loop.skip :: loop.stride]) == 1:
+            self.replacements[loop.index] = constant(indices[loop.skip])
+            # A tap's place in program order is counted in its loops.
+            if loop.enable is None and not any(isinstance(s, Tap) for s in walk(loop.body)):
+                return self._inline(loop, out, recent)
         loop.carries = [carry for carry in loop.carries if self._must_carry(carry, loop, out)]
         loop.body = self.block(loop.body, dict(recent))
         for carry in loop.carries:
             carry.next = self.resolve(carry.next)
         out.append(loop)
+
+    def _inline(self, loop: Loop, out: Block, recent: Recent) -> None:
+        self.replacements.update({carry: carry.init for carry in loop.carries})
+        unread: list[Store] = []
+        for statement in loop.body:
+            self._statement(statement, out, recent, unread)
+        self.replacements.update({carry.final: self.resolve(carry.next) for carry in loop.carries})
 
     def _must_carry(self, carry: Carry, loop: Loop, out: Block) -> bool:
         """Replaces a carry that never changes, or that only counts, by a formula."""

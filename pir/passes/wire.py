@@ -20,7 +20,7 @@ def wire(work: Compilation) -> None:
     wirer = _Wirer(work)
     wirer.run()
     fabric = wirer.fabric
-    work.counts, work.bank_uses = fabric.counting.counts, wirer.bank_uses
+    work.counts, work.bank_uses = fabric.counting.counts, fabric.bank_uses
     work.netlist = netlist.Netlist(
         version=netlist.VERSION,
         arch=work.arch,
@@ -39,7 +39,6 @@ class _Wirer:
         self.configurations: dict[Context, Configuration] = {}
         self.sent: dict[tuple[Context | None, Value | int], Link] = {}  # by value, or token level
         self.replies: dict[Access, Link] = {}
-        self.bank_uses: dict[int, list[BankUse]] = defaultdict(list)
         self.edges = [*self.graph.streams(), *self.graph.tokens]
         self.losses = criticality(self.graph, self.fabric.estimates)
         self.requests: dict[Access | None, list[Edge]] = defaultdict(list)
@@ -98,7 +97,9 @@ class _Wirer:
             for access in self.graph.scopes.accesses[memory]:
                 firings = self.fabric.estimates.firings(self.graph.scopes.places[access].loops)
                 lanes = self.graph.scopes.lanes(access)
-                self.bank_uses[number].append(BankUse(isinstance(access, Store), lanes, firings))
+                self.fabric.bank_uses[number].append(
+                    BankUse(isinstance(access, Store), lanes, firings)
+                )
         return self.units[memory]
 
     def _add_port(self, port: Port) -> None:
