@@ -29,18 +29,22 @@ class RouterNetwork:
 
         `timings` are those of the last segments, into the sinks.
         """
-        local = [n for n, last in enumerate(route.exits) if last is None]
+        # The sinks in one tile share the flit that reaches it.
+        groups: dict[tuple[int | None, int], list[int]] = {}
+        for n, (last, sink) in enumerate(zip(route.exits, spec.sinks, strict=True)):
+            groups.setdefault((last, spec.source if last is None else sink.unit), []).append(n)
+        local = groups.get((None, spec.source), [])
         first_timings = [self._entry(spec), *(timings[n] for n in local)]
         first = Link(name, spec.lanes, first_timings, spec.file, spec.line)
         ends: dict[int, Sink] = dict(zip(local, first.sinks[1:], strict=True))
         targets: list[list[OutputChannel]] = [[] for _ in route.hops]
 
-        def leave(position: int, side: str, timing: Timing) -> Sink:
+        def leave(position: int, side: str, ways: list[Timing]) -> list[Sink]:
             router = self.router(route.hops[position].switch)
-            segment = Link(f"{name} from {router.name}", spec.lanes, [timing])
+            segment = Link(f"{name} from {router.name}", spec.lanes, ways)
             segment.end_at([])  # the first segment keeps the counters
             targets[position].append(router.add_output(side, segment))
-            return segment.sinks[0]
+            return segment.sinks
 
         entries = []
         for hop in route.hops:
@@ -48,13 +52,15 @@ class RouterNetwork:
                 entries.append((self.netlist.units[spec.source].name, first.sinks[0]))
             else:
                 before = route.hops[hop.parent].switch
-                sink = leave(hop.parent, side_toward(before, hop.switch), channel_timing(self.spec))
-                entries.append((side_toward(hop.switch, before), sink))
-        for n, last in enumerate(route.exits):
+                way = channel_timing(self.spec)
+                (entry,) = leave(hop.parent, side_toward(before, hop.switch), [way])
+                entries.append((side_toward(hop.switch, before), entry))
+        for (last, unit), numbers in groups.items():
             if last is not None:
-                ends[n] = leave(last, self.netlist.units[spec.sinks[n].unit].name, timings[n])
-        for hop, (side, sink), outputs in zip(route.hops, entries, targets, strict=True):
-            self.router(hop.switch).add_input(side, sink, outputs)
+                sinks = leave(last, self.netlist.units[unit].name, [timings[n] for n in numbers])
+                ends.update(zip(numbers, sinks, strict=True))
+        for hop, (side, entry), outputs in zip(route.hops, entries, targets, strict=True):
+            self.router(hop.switch).add_input(side, entry, outputs)
         first.end_at([ends[n] for n in range(len(spec.sinks))])
         return first
 

@@ -7,50 +7,23 @@ from msgspec.structs import replace
 
 from pir.placement.place_route import place_and_route
 from tests.placement.designs import Design, chip, tangle
-from tungsten import netlist as nl
 from tungsten.engines import run_modules
-from tungsten.module import Module
-from tungsten.native import NEVER
+from tungsten.modules.bench import Collector, Source
 from tungsten.wiring import Wiring
 
 
-class Sender(Module):
-    def __init__(self, wiring, link, count):
-        super().__init__(f"sender {link}")
-        self.link, self.count = wiring.output(link, self), count
-
-    def step(self, now):
-        if self.link.sent < self.count and self.link.vacancy() <= now:
-            self.link.send(now, [self.link.sent])
-        return max(now + 1, self.link.vacancy()) if self.link.sent < self.count else NEVER
-
-
-class Receiver(Module):
-    """Takes an element every `period` cycles; with None, never."""
-
-    def __init__(self, wiring, link, sink, period):
-        super().__init__(f"receiver {link} {sink}")
-        self.sink, self.period = wiring.input(nl.Port(link=link, sink=sink), self), period
-        self.cycles, self.words, self.free = [], [], 0
-
-    def step(self, now):
-        if self.period is None:
-            return NEVER
-        if max(self.free, self.sink.arrival()) <= now:
-            self.words += self.sink.take(now)
-            self.cycles.append(now)
-            self.free = now + self.period
-        return max(self.free, self.sink.arrival())
-
-
 class Bench:
-    def __init__(self, netlist, count, periods=None, engine="fast"):
+    """Sends `count` elements on every link. `intervals` slows a sink or, with None, stops it."""
+
+    def __init__(self, netlist, count, intervals=None, engine="fast"):
         self.wiring = Wiring(netlist)
-        senders = [Sender(self.wiring, link.id, count) for link in netlist.links]
-        ends = [(link.id, n) for link in netlist.links for n in range(len(link.sinks))]
-        self.ends = {end: Receiver(self.wiring, *end, (periods or {}).get(end, 1)) for end in ends}
-        modules = [*senders, *self.ends.values(), *self.wiring.routers]
-        self.cycles = run_modules(modules, engine)
+        sources = [Source(f"to {link.name}", link, range(count)) for link in self.wiring.links]
+        self.ends = {}
+        for number, link in enumerate(self.wiring.links):
+            for n, sink in enumerate(link.ends):
+                if interval := (intervals or {}).get((number, n), 1):
+                    self.ends[number, n] = Collector(f"from {link.name}.{n}", sink, interval)
+        self.cycles = run_modules([*sources, *self.ends.values(), *self.wiring.routers], engine)
 
     def state(self):
         parts = [*self.wiring.links, *self.wiring.routers]
@@ -84,7 +57,7 @@ def test_latency_grows_by_the_hop_and_an_element_passes_every_cycle(net, latenci
     bench = Bench(row(net, (1, 1, 2, 3, 4)), 100)
     for sink, latency in enumerate(latencies):
         assert bench.ends[0, sink].cycles == list(range(latency, latency + 100))
-        assert bench.ends[0, sink].words == list(range(100))
+        assert bench.ends[0, sink].elements == list(range(100))
 
 
 @pytest.mark.parametrize("stages", [1, 2, 3, 4, 6])
@@ -107,9 +80,14 @@ def test_links_in_one_channel_share_its_time_evenly():
     assert [sum(entry["flits"].values()) for entry in routers] == [200] * 6
 
 
+def test_two_sinks_in_one_tile_share_a_flit():
+    bench = Bench(row("dynamic", (1, 2, 2)), 100)
+    assert bench.ends[0, 0].cycles == bench.ends[0, 1].cycles == list(range(5, 105))
+
+
 def test_a_blocked_link_does_not_block_its_neighbour():
     bench = Bench(on_one_path(row("dynamic", (1, 4), (1, 4))), 200, {(0, 0): None})
-    assert bench.ends[1, 0].words == list(range(200))
+    assert bench.ends[1, 0].elements == list(range(200))
     blocked = bench.state()["go0"]
     assert blocked["nelem"] == blocked["active"] > 16 and blocked["stall"] > 100
 
@@ -117,7 +95,7 @@ def test_a_blocked_link_does_not_block_its_neighbour():
 @pytest.mark.parametrize("net", ["static", "dynamic"])
 def test_a_multicast_runs_at_least_as_far_ahead_of_a_stuck_sink_as_on_p2p(net):
     def ahead(net):
-        return len(Bench(row(net, (1, 2, 4)), 100, {(0, 0): None}).ends[0, 1].words)
+        return len(Bench(row(net, (1, 2, 4)), 100, {(0, 0): None}).ends[0, 1].elements)
 
     assert ahead("p2p") <= ahead(net) < 100
 
@@ -136,10 +114,10 @@ def test_no_router_is_built_for_static_routes():
 def test_two_virtual_channels_deliver_everything_in_order_on_both_engines(seed):
     netlist = place_and_route(tangle(chip("tiny", channels=2), 5, 5, seed=seed), "dynamic")
     draw = random.Random(seed)
-    periods = {
+    intervals = {
         (k.id, n): draw.choice([1, 1, 3]) for k in netlist.links for n in range(len(k.sinks))
     }
-    fast, simpy = (Bench(netlist, 50, periods, engine) for engine in ("fast", "simpy"))
-    assert all(end.words == list(range(50)) for end in fast.ends.values())
+    fast, simpy = (Bench(netlist, 50, intervals, engine) for engine in ("fast", "simpy"))
+    assert all(end.elements == list(range(50)) for end in fast.ends.values())
     assert fast.state() == simpy.state()
     assert all(fast.state()[f"go{link.id}"]["active"] == 50 for link in netlist.links)
