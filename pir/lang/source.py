@@ -47,22 +47,23 @@ class Source:
     definition: Definition
 
 
-def remember_source(function: FunctionType) -> str:
-    """The text of a function's file. It is kept, because the file may change after the import."""
-    file = function.__code__.co_filename
-    # By file, since `functools.wraps` hands a function's attributes on to another.
-    texts: dict[str, str] = function.__dict__.setdefault("_pir_texts", {})
-    if file not in texts:
+def remember_source(function: FunctionType) -> tuple[str, str]:
+    """The name and text of a function's file. They are kept, as the file may change later."""
+    code = function.__code__
+    # `functools.wraps` hands a function's attributes on to another, so they say whose they are.
+    known: dict[tuple[str, int], tuple[str, str]] = function.__dict__.setdefault("_pir_source", {})
+    key, file = (code.co_name, code.co_firstlineno), code.co_filename
+    if key not in known:
         linecache.checkcache(file)
-        texts[file] = "".join(linecache.getlines(file, function.__globals__))
-        if not texts[file] and file == "<string>" and sys.argv[:1] == ["-c"]:
-            texts[file] = sys.orig_argv[-len(sys.argv)]
-    return texts[file]
+        text = "".join(linecache.getlines(file, function.__globals__))
+        if not text and file == "<string>" and sys.argv[:1] == ["-c"]:
+            text = sys.orig_argv[-len(sys.argv)]
+        known[key] = file, text
+    return known[key]
 
 
 def source_of(function: FunctionType) -> Source:
-    code = function.__code__
-    return _find(code, code.co_filename, remember_source(function))
+    return _find(function.__code__, *remember_source(function))
 
 
 @lru_cache(maxsize=512)

@@ -49,7 +49,10 @@ def items_of(s: Stager, iterable: Any, limit: int = MAX_UNROLL) -> list[Any]:
     if isinstance(iterable, View | library.Table):
         raise CompileError("a memory cannot be iterated over; write `for i in range(len(a))`")
     if isinstance(iterable, RunTime):
-        raise CompileError(f"{describe(iterable)} cannot be unrolled at compile time")
+        raise CompileError(
+            f"{describe(iterable)} cannot be unrolled at compile time; write `for i in range(n)`, "
+            "or make `n` a keyword-only parameter"
+        )
     if isinstance(iterable, Iterator):
         s.check_change(iterable)
     items: list[Any] = in_python(lambda: list(islice(iterable, limit + 1)))

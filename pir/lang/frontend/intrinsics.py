@@ -21,6 +21,9 @@ from pir.lang.frontend.stager import Stager
 from pir.lang.frontend.values import LoopRange, Queue, Scalar, View, describe, run_time_part
 from pir.lang.limits import MAX_ELEMENTS, MAX_PAR
 
+_HOW_TO_FIX_EARLY = (
+    "; make it a keyword-only parameter, or compute it from those outside run-time loops"
+)
 TAKE_SIZES = (library.sram, library.fifo, library.static)
 
 
@@ -53,7 +56,7 @@ def _is_debugger(function: Any) -> bool:
 
 def _count(value: Any, role: str, least: int) -> int:
     if not isinstance(value, int | np.integer):
-        advice = "; make it a keyword-only parameter" if isinstance(value, Scalar) else ""
+        advice = _HOW_TO_FIX_EARLY if isinstance(value, Scalar) else ""
         raise CompileError(f"{role} must be a compile-time integer, not {describe(value)}{advice}")
     if value < least:
         raise CompileError(f"{role} must be at least {least}, not {value}")

@@ -84,7 +84,7 @@ def describe(value: Any) -> str:
             name = f"the {noun[memory.space]} `{memory.name}`"
             return name if memory.name else f"a {noun[memory.space]}"
         case LoopRange():
-            return "a range with run-time bounds"
+            return "the range of a run-time loop"
         case Text():
             return "a string with run-time values in it"
         case None:
