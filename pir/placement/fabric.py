@@ -31,7 +31,9 @@ class Fabric:
     def layers(self, kind: LinkKind) -> list[Layer]:
         """The layers that can carry a kind of link, the best suited first."""
         wires = [] if self.net == "dynamic" else STATIC_LAYERS[STATIC_LAYERS.index(kind) :]
-        return wires if self.net == "static" else [*wires, "dynamic"]
+        layers: list[Layer] = wires if self.net == "static" else [*wires, "dynamic"]
+        # With no wires at all, tiles that share a switch can still be joined.
+        return [layer for layer in layers if self.capacity[layer]] or layers[:1]
 
     def cell(self, point: Point) -> int:
         return point[1] * self.width + point[0] - self.grid.west

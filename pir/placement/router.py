@@ -44,8 +44,8 @@ class Router:
     ) -> None:
         self.fabric = fabric
         self.mazes = {
-            layer: Maze(fabric.width, fabric.height, fabric.capacity[layer], layer == "dynamic")
-            for layer in fabric.layers("control")
+            layer: Maze(fabric.width, fabric.height, capacity, layer == "dynamic")
+            for layer, capacity in fabric.capacity.items()
         }
         boxes = [fabric.box(site) for site in sites]
         self.links = netlist.links
@@ -106,7 +106,7 @@ class Router:
             self.mazes[net.layer].occupy(net.tree, net.source, net.goals, rate, -1)
         for rank, layer in enumerate(self.fabric.layers(net.link.kind)):
             wire = WIRE + rank * WIDER_WIRE
-            if layer == "dynamic" and self.fabric.net == "hybrid":
+            if layer == "dynamic" and rank:
                 wire = WIRE + ROUTER_HOP + 4 * ROUTER_HOP * rate // FULL_RATE
             delay = net.demand.delay * self.fabric.hop_cycles[layer]
             toll = delay * (layer == "dynamic")  # even a route of no hops passes one router
