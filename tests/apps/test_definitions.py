@@ -4,7 +4,7 @@ import argparse
 
 import numpy as np
 import pytest
-from pir.flow.check import compare, direct_results
+from pir.flow.check import RETURN, compare
 
 import pir
 from benchmarks import published
@@ -15,7 +15,9 @@ from tests.apps.sizes import MACHSUITE, SMALL, small_case
 
 def check_direct_call(case):
     names = case.kernel.function.__code__.co_varnames
-    compare(direct_results(case, names), case.expect, case.rtol, case.atol)
+    value = case.kernel(*case.args, **case.params)
+    found = dict(zip(names, case.args, strict=False)) | {RETURN: value}
+    compare(found, case.expect, case.rtol, case.atol)
 
 
 @pytest.mark.parametrize("name", SMALL)

@@ -90,7 +90,11 @@ class Subject:
         seen = {f"argument {k}": bits(arg) for k, arg in enumerate(args) if np.ndim(arg)}
         seen["result"] = [bits(each) for each in (value if isinstance(value, tuple) else [value])]
         seen["print"] = printed.getvalue().splitlines()
-        seen["trace"] = trace_entries(traces)
+        # Copies of a loop trace on their own tiles, so a placed design keeps no order among them.
+        entries = [f"{key}: {entry!r}" for (_, _, key), kept in traces.items() for entry in kept]
+        seen["trace"] = sorted(entries)
+        if len({key for _, _, key in traces}) == len(traces):
+            seen["trace order"] = sorted(entries, key=lambda entry: entry.partition(":")[0])
         return result, seen
 
     def compile(self, skip=None, **options):
@@ -104,9 +108,9 @@ class Subject:
         config = pir.Config(max_cycles=MAX_CYCLES, **options)
         run, seen = self.observe(lambda *args: design.run(*args, config=config))
         for name, wanted in self.wanted.items():
-            if seen[name] != wanted:
-                kind = f"wrong {name.split()[0] if name in ('print', 'trace') else 'answer'}"
-                raise Disagreement(kind, f"{name} with {options}: {difference(seen[name], wanted)}")
+            if (got := seen.get(name, wanted)) != wanted:
+                kind = "wrong answer" if name.startswith(("argument", "result")) else f"wrong {name}"
+                raise Disagreement(kind, f"{name} with {options}: {difference(got, wanted)}")
         for name, module in run.state["modules"].items():
             if "expected" in module and module["active"] != module["expected"]:
                 detail = f"{name} carried {module['active']}, not {module['expected']}"
@@ -141,10 +145,6 @@ def bits(value):
         return ["None"]
     array = np.asarray(value)
     return [array.dtype.name, *map(repr, array.ravel().tolist())]
-
-
-def trace_entries(traces):
-    return sorted((key[-1], list(map(repr, entries))) for key, entries in traces.items() if entries)
 
 
 def difference(got, wanted):
