@@ -109,7 +109,9 @@ class Subject:
         run, seen = self.observe(lambda *args: design.run(*args, config=config))
         for name, wanted in self.wanted.items():
             if (got := seen.get(name, wanted)) != wanted:
-                kind = "wrong answer" if name.startswith(("argument", "result")) else f"wrong {name}"
+                kind = (
+                    "wrong answer" if name.startswith(("argument", "result")) else f"wrong {name}"
+                )
                 raise Disagreement(kind, f"{name} with {options}: {difference(got, wanted)}")
         for name, module in run.state["modules"].items():
             if "expected" in module and module["active"] != module["expected"]:
