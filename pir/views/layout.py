@@ -18,7 +18,7 @@ from msgspec import Struct
 
 from pir.views.curves import connect
 from pir.views.diagram import Diagram, Size
-from pir.views.flow_order import downward_pairs
+from pir.views.directions import downward_pairs
 from pir.views.folding import fold
 from pir.views.geometry import Box, Bundle, Curve, Fold, Point
 from pir.views.wrapping import wrap

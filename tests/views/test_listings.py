@@ -1,0 +1,73 @@
+"""The text of each stage."""
+
+import subprocess
+import sys
+
+from pir.graph.blueprint import listing_text
+from pir.graph.netlist_text import context_listing, device_listing, units_listing
+from tests.conftest import ROOT
+from tungsten import netlist as nl
+
+PAGES_DIGEST = """
+import hashlib, numpy, pir
+from pir.views.link_graph import lay_out
+from pir.views.site import Subject, all_pages
+from tests.views.kernels import dot
+a = numpy.ones(100, numpy.float32)
+blueprint = pir.compile(dot, a, a, 100).blueprint
+pages = all_pages(Subject(blueprint, lay_out(blueprint), vdot=True))
+print(hashlib.sha256(repr(pages).encode()).hexdigest())
+"""
+
+
+def test_a_context_reads_as_its_loop_nest():
+    context = nl.Context(
+        name="scale",
+        counters=[nl.Counter(stop="n", index="i"), nl.Counter(start=4, step=2**32 - 1, lanes=4)],
+        inputs=[
+            nl.Input(port=nl.Port(link=0, sink=2), level=0, register="n"),
+            nl.Input(port=nl.Port(link=1), level=1, enable="i"),
+        ],
+        carries=[nl.Carry(register="x", level=1, init=0x3F800000, next="y")],
+        ops=[nl.Op(opcode="fmul", result="y", args=["x", 0x3DCCCCCD])],
+        access=nl.Access(kind="write", address="i", data="y", size=8, dense=True),
+        outputs=[nl.Output(link=2, level=1, value="x"), nl.Output(link=3, level=0)],
+    )
+    assert listing_text(context_listing(context)).splitlines() == [
+        "context scale: compute",
+        "    n = take go0.2",
+        "    for i in range(0, n):",
+        "        carry x from 0x3f800000",
+        "        wait go1 if i",
+        "        for _ in range(4, ..., -1) lanes=4:",
+        "            y = fmul x, 0.1",
+        "            write sram[i], y dense size=8",
+        "            next x = y",
+        "        send go2, x",
+        "    send go3",
+    ]
+
+
+def test_every_line_keeps_its_source_line(small):
+    _, *tiles_and_links = device_listing(small.netlist)
+    assert [it.text for it in units_listing(small.netlist) + tiles_and_links if not it.line] == []
+
+
+def test_a_listed_route_leads_to_its_tile(small):
+    routes = [line.text for line in device_listing(small.netlist) if line.text.startswith("route")]
+    assert routes
+    for route in routes:
+        way, tile = route.split(" -> ")
+        start, steps = way[way.index("(") + 1 :].split(")")
+        x, y = map(int, start.split(","))
+        x, y = x + steps.count("E") - steps.count("W"), y + steps.count("S") - steps.count("N")
+        corners = {f"({x - dx}, {y - dy})" for dx in (0, 1) for dy in (0, 1)}
+        assert tile in corners or (tile, y) == ("(0, -1)", 0)
+
+
+def test_pages_do_not_depend_on_the_hash_seed(monkeypatch):
+    digests = set()
+    for seed in "01":
+        monkeypatch.setenv("PYTHONHASHSEED", seed)
+        digests.add(subprocess.check_output([sys.executable, "-c", PAGES_DIGEST], cwd=ROOT))
+    assert len(digests) == 1
