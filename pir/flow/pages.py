@@ -78,14 +78,4 @@ def _subject(
 ) -> Any:
     from pir.views.site import Subject
 
-    expected = expected_in(blueprint, state)
-    return Subject(
-        blueprint, layout=layout, expected=expected, state=state, report=report, vdot=vdot
-    )
-
-
-def expected_in(blueprint: Blueprint, state: Json | None) -> dict[int, int]:
-    """The number of elements that each link should carry, where a run's state gives it."""
-    modules = state["modules"] if state else {}
-    counted = {link.id: modules.get(f"go{link.id}", {}) for link in blueprint.netlist.links}
-    return {link: each["expected"] for link, each in counted.items() if "expected" in each}
+    return Subject(blueprint, layout=layout, state=state, report=report, vdot=vdot)

@@ -113,11 +113,10 @@ class Run:
         return f"<Run {self.design.blueprint.kernel} {self.summary()}>"
 
     def _repr_html_(self) -> str:
-        from pir.flow.pages import expected_in
         from pir.views.notebook import notebook_html
 
         blueprint = self.design.blueprint
-        return notebook_html(blueprint, expected_in(blueprint, self.state), self.state, self.report)
+        return notebook_html(blueprint, self.state, self.report)
 
 
 def traffic(cycles: int, dram: dict[str, Any]) -> str:

@@ -71,7 +71,7 @@ class CountsBuilder:
 
 
 def expected_counts(counts: Counts, arguments: Sequence[int]) -> dict[int, int]:
-    """By link, given the words of the scalar arguments."""
+    """By link, given the words of the scalar arguments. Counts that need others are left out."""
     iterations = cache(_Counter(counts, arguments).iterations)
     expected = {}
     for link, repeats in counts.links.items():
@@ -105,6 +105,9 @@ class _Counter:
             if (name := pending.pop()) not in used:
                 used.add(name)
                 pending += self.formulas[name].args if name in self.formulas else []
+        known = {*self.arguments, *self.formulas, *(repeat.index for repeat in chain)}
+        if any(isinstance(name, str) and name not in known for name in used):
+            return None
         self.rows_left = _MOST_ROWS
         try:
             total = self._sum(chain, used, {}, np.ones(1))

@@ -4,7 +4,6 @@ from typing import Literal, NamedTuple, get_args
 
 from pir.errors import ConfigError
 from pir.graph.context_text import link_text
-from pir.views.link_graph import expected_count
 from pir.views.subject import Subject
 
 Format = Literal["pct", "cycle"]
@@ -39,7 +38,7 @@ def _percentages(subject: Subject, link: int) -> Annotation:
 
 def _elements(subject: Subject, link: int) -> Annotation:
     counters = subject.counters(link_text(link))
-    sent, expected = counters.get("active", 0), expected_count(subject, link)
+    sent, expected = counters.get("active", 0), subject.expected.get(link)
     notes = [f"[{sent}]"]
     finished = subject.state is not None and subject.state["status"] == "done"
     if finished if expected is None else sent >= expected:

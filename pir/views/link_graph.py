@@ -93,7 +93,7 @@ def link_tip(link: Link, subject: Subject, sources: Sources) -> str:
     units, name = subject.blueprint.netlist.units, link_text(link.id)
     sinks = ", ".join(_first([units[sink.unit].name for sink in link.sinks]))
     lanes = f", {link.lanes} lanes" if link.lanes > 1 else ""
-    figures = [] if (count := expected_count(subject, link.id)) is None else [f"count={count}"]
+    figures = [] if (count := subject.expected.get(link.id)) is None else [f"count={count}"]
     if counters := subject.counters(name):
         figures.append(f"sent={counters['active']} left={counters.get('nelem', 0)}")
     return _tip(
@@ -102,11 +102,6 @@ def link_tip(link: Link, subject: Subject, sources: Sources) -> str:
         f"{units[link.source].name} → {sinks}",
         " ".join(figures),
     )
-
-
-def expected_count(subject: Subject, link: int) -> int | None:
-    count: int | None = subject.counters(link_text(link)).get("expected")
-    return subject.expected.get(link) if count is None else count
 
 
 def _kind(unit: Unit, contexts: list[Context]) -> NodeKind:
@@ -141,7 +136,7 @@ def _with_counts(diagram: Diagram, subject: Subject) -> Diagram:
     """Adds what each node should send to its tooltip."""
     counts: dict[int, list[str]] = defaultdict(list)
     for link, edge in enumerate(diagram.edges):
-        if (count := expected_count(subject, link)) is not None:
+        if (count := subject.expected.get(link)) is not None:
             counts[edge.source].append(f"sends {link_text(link)}: count={count}")
     for number, lines in counts.items():
         diagram.nodes[number].tip = _tip(diagram.nodes[number].tip, *_first(lines))

@@ -13,11 +13,10 @@ from pir.views.subject import Subject
 
 def notebook_html(
     blueprint: Blueprint,
-    expected: Mapping[int, int] | None = None,
     state: Mapping[str, Any] | None = None,
     report: Mapping[str, Any] | None = None,
 ) -> str:
-    subject = Subject(blueprint, expected=expected or {}, state=state, report=report)
+    subject = Subject(blueprint, state=state, report=report)
     # All that a quoted attribute needs; escaping every bracket too would bloat the notebook.
     page = Markup(lone_page(subject).replace("&", "&amp;").replace("'", "&#39;"))
     return render_page("notebook.html", subject, None, page=page)

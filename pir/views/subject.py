@@ -2,10 +2,13 @@
 
 import posixpath
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from pir.graph.blueprint import Blueprint
+from pir.graph.context_text import link_text
+from pir.graph.counts import expected_counts
 from pir.views.layout import Layout
 
 TOP = "info/Top.html"
@@ -22,7 +25,6 @@ OPERATIONS = "pir/out/dot/operations.html"
 class Subject:
     blueprint: Blueprint
     layout: Layout | None = None  # of the unit graph; None: leave that graph out
-    expected: Mapping[int, int] = field(default_factory=dict)  # elements, by link
     state: Mapping[str, Any] | None = None
     report: Mapping[str, Any] | None = None
     vdot: bool = False
@@ -55,6 +57,14 @@ class Subject:
         """A module's entry in the state, which is empty before a run."""
         found: Mapping[str, Any] = self.state["modules"].get(module, {}) if self.state else {}
         return found
+
+    @cached_property
+    def expected(self) -> dict[int, int]:
+        """The elements that each link should carry, where a run or the design alone says so."""
+        if self.state is None:
+            return expected_counts(self.blueprint.counts, arguments=())
+        links = {k.id: self.counters(link_text(k.id)) for k in self.blueprint.netlist.links}
+        return {link: found["expected"] for link, found in links.items() if "expected" in found}
 
     def share(self, module: str, counter: str = "active") -> float:
         """The part of the run that one of a module's counters covers, from 0 to 1."""
