@@ -36,7 +36,8 @@ def enter_environment(extra=None):
     os.environ["PYTHONPATH"] = os.pathsep.join(dict.fromkeys(filter(None, paths)))
     requirements = read_requirements(extra)
     inside = Path(sys.prefix).resolve() == VENV.resolve()
-    if not inside and is_equipped(requirements):
+    managed = inside and (VENV / "done").is_dir()  # and not a .venv of the user's own making
+    if not managed and is_equipped(requirements):
         return
     try:
         set_up(requirements)

@@ -72,9 +72,15 @@ def _read_rows(lines: list[str], skipped: int, delimiter: str) -> Table:
     rows = {}
     for cells in reader:
         row = dict(zip(columns, map(_unquoted, cells), strict=False))
-        if row.get("app") and [cell.strip() for cell in cells] != names:
+        if row.get("app") and row.get("status") and [cell.strip() for cell in cells] != names:
             rows[skipped + reader.line_num] = row
     return Table([column for column in columns if column], rows)
+
+
+def read_count(cell: str) -> int:
+    """A count is whole, so the points in 131.000 can only mark thousands."""
+    grouped = re.fullmatch(r"[1-9]\d{0,2}([.']\d{3})+", cell)
+    return values.parse_int(re.sub("[.']", "", cell) if grouped else cell)
 
 
 def _unquoted(cell: str) -> str:
@@ -106,19 +112,19 @@ def changes(saved: Path, rows: Sequence[Mapping[str, Any]]) -> list[Change]:
             raise ConfigError(str(error), str(saved), line) from None
     gone = [old for olds in earlier.values() for _, old in olds]
     return found + [
-        Change(old["app"], "status", old.get("status", ""), "absent", False) for old in gone
+        Change(old["app"], "status", old["status"], "absent", False) for old in gone
     ]
 
 
 def _changes_of(old: Mapping[str, str], row: Mapping[str, Any]) -> list[Change]:
-    status = old.get("status", "").lower()
+    status = old["status"].lower()
     if status != row["status"]:
         return [Change(row["app"], "status", status, row["status"], status == "passed")]
     found = []
     for name in ("cycles", *UNITS):
         if old.get(name) and row[name] is not None:
             try:
-                before = values.parse_int(old[name])
+                before = read_count(old[name])
             except ValueError as error:
                 raise ValueError(f"{name} {error}") from None
             if before != row[name]:

@@ -48,6 +48,7 @@ NOW = [dict(app="A_0", status="passed", cycles=1200, pcu=1, pmu=2, dag=3, mc=4)]
     "saved",
     [
         "app,status,cycles,pcu\nA_0,passed,1000,2\n",
+        "app;status;cycles;pcu\nA_0;passed;1.000;2\nTotal;;1.000;2\n",
         "\ufeffBaseline\r\n\r\nApp;Status;Cycles;PCU\r\nA_0; Passed;1,000;2.0\r\n;;;\r\n",
     ],
 )

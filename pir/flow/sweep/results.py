@@ -8,7 +8,6 @@ from pir.errors import ConfigError
 from pir.flow import table
 from pir.flow.design import UNITS
 from pir.flow.sweep.grid import Grid, Point
-from tungsten import values
 
 # `study` comes last, so that a row that was cut short is never taken for a whole one.
 FIELDS = (*table.COLUMNS, "limited_by", "study")
@@ -74,6 +73,6 @@ class Results:
         whole = ("cycles", *UNITS)
         real = [name for name in table.COLUMNS if name.endswith("gbps") or "seconds" in name]
         numbers: dict[str, Any] = dict.fromkeys([*whole, *real])
-        numbers |= {name: values.parse_int(row[name]) for name in whole if row[name]}
+        numbers |= {name: table.read_count(row[name]) for name in whole if row[name]}
         numbers |= {name: float(row[name].replace(",", ".")) for name in real if row[name]}
         return row | numbers
