@@ -13,8 +13,11 @@ from tungsten.modules.host import Host
 from tungsten.modules.memory_system import MemorySystem
 from tungsten.modules.merge import Merge
 from tungsten.modules.scratchpad import Queue, Scratchpad
+from tungsten.native import NEVER
+from tungsten.trail import Trail
 from tungsten.validate import InvalidNetlist
 from tungsten.wiring import Wiring
+from tungsten.worker import Worker
 
 
 class Chip:
@@ -46,6 +49,20 @@ class Chip:
                 self.modules.append(self.host)
         self.memory = MemorySystem(netlist, self.wiring, image)
         self.modules += [*self.memory.modules, *self.wiring.routers]
+
+    def critical_path(self) -> Trail:
+        """The host's trail or, before it is done, the longest among those that it waits for."""
+        chain: list[Worker] = []
+        module: Module | None = self.host
+        while isinstance(module, Worker) and module not in chain:
+            chain.append(module)
+            cause = module.blocker
+            module = None
+            if cause and cause.sink and cause.sink.head == NEVER:
+                module = (cause.sink.whole or cause.sink.link).producer
+            elif cause and cause.link and cause.link.room == NEVER:
+                module = min(cause.link.ends, key=lambda sink: sink.position).consumer
+        return max((module.trail for module in reversed(chain)), key=lambda trail: trail.until)
 
     def components(self) -> dict[str, Component]:
         """Everything that has counters and a log, by name."""

@@ -11,6 +11,9 @@ from typing import Any, NamedTuple
 from tungsten import native
 from tungsten.module import Component, Module
 from tungsten.native import Words
+from tungsten.trail import Trail
+
+MOST_TRAILS = 256  # only an element or slot that is still on its way can be waited for
 
 
 class Timing(NamedTuple):
@@ -37,6 +40,7 @@ class Sink:
         self.head = 0 if timing.initial else native.NEVER  # the cycle at which that arrives
         self.arrivals = native.new_ints(link.owned, link.wrap + 1)
         self.vacancies = native.new_ints(link.owned, link.wrap + 1)
+        self.trails: list[Trail | None] = [None] * (link.trail_wrap + 1)  # of the freed slots
         self.last_arrival = -1
         self.waiting = False
         self.noise = 0  # the seed of its random delays, or 0 for none
@@ -61,6 +65,16 @@ class Sink:
         slot = self.position & self.link.wrap
         native.copy(target, to, self.link.words, slot * self.link.lanes, self.link.lanes)
         return self.link.masks[slot]
+
+    def trail(self) -> Trail | None:
+        """That of the next element, if its producer marked it."""
+        return self.link.trails[self.position & self.link.trail_wrap]
+
+    def mark(self, trail: Trail | None) -> None:
+        """Gives a trail to the slot that the next `drop` frees."""
+        slot = (self.position + self.capacity) & self.link.trail_wrap
+        if self.trails[slot] is not trail:
+            self.trails[slot] = trail
 
     def drop(self, now: int) -> None:
         """Takes the next element, which must have arrived."""
@@ -131,6 +145,8 @@ class Link(Component):
                 slots *= 2
         self.lanes = lanes
         self.wrap = slots - 1  # element n lies in slot n & wrap
+        self.trail_wrap = min(slots, MOST_TRAILS) - 1
+        self.trails: list[Trail | None] = [None] * (self.trail_wrap + 1)
         self.words = native.new_words(self.owned, slots * lanes)
         self.masks = native.new_masks(self.owned, slots)
         for timing in timings:
@@ -169,6 +185,20 @@ class Link(Component):
         room = self.slot_seen(self.sent + promised)
         self.waiting = room == native.NEVER
         return room
+
+    def room_trail(self, promised: int) -> Trail | None:
+        """That of the slot that `vacancy_after` waits for, from the sink that freed it last."""
+        number = self.sent + promised
+        last = self.sinks[0]
+        for sink in self.sinks:
+            if sink.vacancies[number & self.wrap] > last.vacancies[number & self.wrap]:
+                last = sink
+        return last.trails[number & self.trail_wrap]
+
+    def mark(self, trail: Trail | None) -> None:
+        """Gives a trail to the element of the next `put`."""
+        if self.trails[self.sent & self.trail_wrap] is not trail:
+            self.trails[self.sent & self.trail_wrap] = trail
 
     def put(self, now: int, delay: int, source: Words, start: int, mask: int) -> None:
         """Claims a slot, which must be free, for an element that leaves `delay` cycles later."""

@@ -152,6 +152,7 @@ class Simulation:
             "cycle": cycle,
             "seconds": seconds,
             "dram": self.chip.memory.report(cycle),
+            "critical_path": self.chip.critical_path().report(cycle),
             "modules": modules,
         }
 

@@ -1,7 +1,9 @@
 cimport cython
 from libc.stdint cimport int64_t
 
+from tungsten.link cimport Link, Sink
 from tungsten.module cimport Module
+from tungsten.trail cimport Trail
 
 
 @cython.final
@@ -9,6 +11,13 @@ cdef class Cause:
     cdef readonly str kind
     cdef readonly object name
     cdef readonly int64_t cycles
+    cdef readonly object step
+    cdef public Sink sink
+    cdef public Link link
+
+    @cython.locals(marked=Trail)
+    cpdef Trail followed(self, Trail trail, int64_t now)
+    cdef void mark(self, Trail trail) noexcept
 
 
 cdef class Worker(Module):
@@ -16,6 +25,8 @@ cdef class Worker(Module):
     cdef public Cause blocker
     cdef readonly int64_t idle_from, first_firing
     cdef public bint finished
+    cdef public Trail trail
+    cdef object firing
 
     cpdef int resume(self, int64_t now) except -1
     cpdef int lose(self, Cause cause, int64_t cycles) except -1

@@ -2,7 +2,9 @@
 
 from typing import Any
 
+from tungsten.link import Link, Sink
 from tungsten.module import Module
+from tungsten.trail import START, Trail
 
 
 class Cause:
@@ -12,10 +14,30 @@ class Cause:
     name. Other kinds, such as `carry` and `bank`, need no name.
     """
 
-    def __init__(self, kind: str, name: int | str | None = None) -> None:
+    def __init__(self, owner: str, kind: str, name: int | str | None = None) -> None:
         self.kind = kind
         self.name = name
         self.cycles = 0
+        self.step = (owner, kind, name)
+        self.sink: Sink | None = None  # where the awaited element arrives
+        self.link: Link | None = None  # where the awaited slot is freed
+
+    def followed(self, trail: Trail, now: int) -> Trail:
+        """The trail of what has just come, or else `trail`, with the wait up to `now` added."""
+        marked = None
+        if self.sink is not None:
+            marked = self.sink.trail()
+        elif self.link is not None:
+            marked = self.link.room_trail(0)
+        if marked is not None:
+            trail = marked
+        return trail.through(self.step, now)
+
+    def mark(self, trail: Trail) -> None:
+        if self.sink is not None:
+            self.sink.mark(trail)
+        elif self.link is not None:
+            self.link.mark(trail)
 
     def __str__(self) -> str:
         if self.name is None:
@@ -33,14 +55,17 @@ class Worker(Module):
         self.idle_from = 0  # every cycle before this one is accounted for
         self.first_firing = -1
         self.finished = False
+        self.trail = START
+        self.firing = (name, "active", None)
 
     def cause(self, kind: str, name: int | str | None = None) -> Cause:
-        self.causes.append(Cause(kind, name))
+        self.causes.append(Cause(self.name, kind, name))
         return self.causes[len(self.causes) - 1]
 
     def resume(self, now: int) -> None:
         """Ends the present wait, if there is one."""
         if self.blocker is not None:
+            self.trail = self.blocker.followed(self.trail, now)
             self.lose(self.blocker, now - self.idle_from)
             self.blocker = None
 
@@ -52,6 +77,8 @@ class Worker(Module):
                     probe.waited(self.idle_from, self.idle_from + cycles, str(cause))
             cause.cycles += cycles
             self.idle_from += cycles
+            if self.idle_from > self.trail.until:
+                self.trail = self.trail.grown(cause.step, self.idle_from)
 
     def fire(self, now: int) -> None:
         """Counts a firing. There is at most one in a cycle."""
@@ -60,6 +87,8 @@ class Worker(Module):
             self.first_firing = now
         self.worked(now)
         self.idle_from = now + 1
+        if now >= self.trail.until:
+            self.trail = self.trail.grown(self.firing, now + 1)
         if self.watched:
             for probe in self.probes:
                 probe.fired(now)

@@ -168,5 +168,6 @@ class _Builder:
         queue = memory.queues[spec.queue or 0]
         pushes = spec.kind == "push"
         (queue.putters if pushes else queue.getters).members.append(context)
-        context.queue_cause = context.cause("full" if pushes else "empty", queue.name)
+        context.queue_cause = cause = context.cause("full" if pushes else "empty", queue.name)
+        cause.link, cause.sink = (queue.link, None) if pushes else (None, queue.link.sinks[0])
         return (Push if pushes else Pop)(spec, slots, context.values, memory)

@@ -19,7 +19,7 @@ from tungsten.worker import Cause, Worker
 
 class Inlet:
     def __init__(self, sink: Sink, cause: Cause, slot: int, enable: int, mask: int) -> None:
-        self.sink = sink
+        self.sink = cause.sink = sink
         self.cause = cause
         self.slot = slot
         self.enable = enable
@@ -29,7 +29,7 @@ class Inlet:
 
 class Outlet:
     def __init__(self, link: Link, cause: Cause, slot: int, mask: int, keep: int) -> None:
-        self.link = link
+        self.link = cause.link = link
         self.cause = cause
         self.slot = slot
         self.scalar = -1  # a slot to broadcast into `slot` first
@@ -202,6 +202,7 @@ class Context(Worker):
             self.resume(now)
         while inlet is not None:
             if inlet.enable < 0 or self.registers[inlet.enable]:
+                inlet.sink.mark(self.trail)
                 inlet.sink.drop(now)
             inlet = inlet.next
 
@@ -249,8 +250,12 @@ class Context(Worker):
         """Comes back up the nest as far as loops have ended, and gives the next step's cycle."""
         level = self.level
         lost = 0
+        if self.blocker is not None:
+            self.resume(now)
         if self.runs_ops:
             self.take(level.inlets, now)
+            if self.queue_cause is not None:
+                self.queue_cause.mark(self.trail)
             if self.access is not None:
                 lost = self.access.perform(now, self.masks[self.lanes_on])
         self.end_iteration(now, level, self.delay + lost)
@@ -285,6 +290,7 @@ class Context(Worker):
                 if outlet.scalar >= 0:
                     native.fill(registers, outlet.slot, registers[outlet.scalar], native.VECTOR)
                 mask = self.masks[outlet.mask] & outlet.keep
+                outlet.link.mark(self.trail)
                 outlet.link.put(now, delay, registers, outlet.slot, mask)
             outlet = outlet.next
         if level.rotates and self.access is not None:

@@ -21,6 +21,8 @@ class Host(Worker):
             (position, wiring.input(port, self), self.cause("input", port.link))
             for position, port in enumerate(spec.results + spec.done)
         ]
+        for _, sink, cause in self.awaited:
+            cause.sink = sink
         self.results: list[int | None] = [None] * len(spec.results)
 
     def step(self, now: int) -> int:
@@ -31,6 +33,7 @@ class Host(Worker):
             self.note(now, f"sends {word:#010x} on {link.name}")
         for position, sink, cause in arrived:
             self.blocker = cause
+            self.resume(now)
             word = sink.take(now)[0]
             self.note(now, f"takes {word:#010x} from {cause}")
             if position < len(self.results):

@@ -6,6 +6,7 @@ from tungsten.link cimport Link, Sink
 from tungsten.modules.dram.address_map cimport AddressMap
 from tungsten.modules.dram.burst cimport Burst, Snoop
 from tungsten.modules.dram.channel cimport Channel
+from tungsten.trail cimport Trail
 from tungsten.worker cimport Cause, Worker
 
 cdef int64_t LINGER
@@ -16,6 +17,8 @@ cdef class MemoryPort(Worker):
     cdef readonly Link replies
     cdef list channels, piece_bursts, spare
     cdef Cause request_cause, reply_cause, dram_cause
+    cdef list trails
+    cdef Trail accept_trail, reply_trail
     cdef AddressMap address_map
     cdef readonly bint writes
     cdef bint dense
@@ -34,6 +37,9 @@ cdef class MemoryPort(Worker):
     cdef int64_t accept_at(self) noexcept
     @cython.locals(mask=uint64_t)
     cdef int accept(self, int64_t now) except -1
+    cdef Trail follow_request(self, int64_t now)
+    @cython.locals(accepted=Trail)
+    cdef Trail follow_reply(self, int64_t now, int64_t served)
     @cython.locals(address=int64_t, block=int64_t, offset=int64_t, count=int64_t, wanted=uint64_t)
     cdef int64_t add_run(self, int64_t lane, int64_t most, int64_t now) except -1
     @cython.locals(burst=Burst)

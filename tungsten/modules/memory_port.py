@@ -12,6 +12,7 @@ from tungsten.arch import BURST_BYTES
 from tungsten.modules.dram.address_map import AddressMap
 from tungsten.modules.dram.burst import Burst, Snoop
 from tungsten.modules.dram.channel import Channel
+from tungsten.trail import START, Trail
 from tungsten.wiring import Wiring
 from tungsten.worker import Cause, Worker
 
@@ -36,6 +37,7 @@ class MemoryPort(Worker):
         self.request_cause = self.cause("input", stream.client.request.link)
         self.reply_cause = self.cause("output", stream.client.reply)
         self.dram_cause = self.cause("dram")
+        self.request_cause.sink, self.reply_cause.link = self.requests, self.replies
         self.channels = channels
         self.address_map = AddressMap(arch.dram)
         self.source = source
@@ -69,6 +71,8 @@ class MemoryPort(Worker):
 
         self.bursts = self.useful = self.dram_wait = self.total_latency = 0
         self.last_reply = -1
+        self.trails = [START] * (self.request_wrap + 1)  # of the requests, as they were accepted
+        self.accept_trail = self.reply_trail = START  # of the latest ones
 
     def step(self, now: int) -> int:
         if self.reply_at() <= now:
@@ -95,6 +99,8 @@ class MemoryPort(Worker):
 
     def accept(self, now: int) -> None:
         mask = self.requests.load(self.addresses, 0) & native.low_bits(self.lanes)
+        self.accept_trail = self.follow_request(now)
+        self.requests.mark(self.accept_trail)
         self.requests.drop(now)
         if self.watched:
             shown = [self.addresses[lane] for lane in range(1 if self.dense else self.lanes)]
@@ -102,6 +108,7 @@ class MemoryPort(Worker):
         slot = self.accepted & self.request_wrap
         self.masks[slot] = mask
         self.accepted_at[slot] = now
+        self.trails[slot] = self.accept_trail
         self.free_at = now
         self.begin(now)
         while mask:
@@ -112,6 +119,22 @@ class MemoryPort(Worker):
         self.formed_at[slot] = self.free_at = max(self.free_at, now + 1)
         self.piece_ends[slot] = self.pieces
         self.accepted += 1
+
+    def follow_request(self, now: int) -> Trail:
+        """The trail of whatever lets a request in, in this cycle and no sooner."""
+        if self.inputs_at() == now:
+            return self.input_cause().followed(self.accept_trail, now)
+        if self.free_at == now:
+            return self.accept_trail.through(self.firing, now)
+        return self.reply_trail  # a reply has made room
+
+    def follow_reply(self, now: int, served: int) -> Trail:
+        if served == now:
+            accepted = self.trails[self.replied & self.request_wrap]
+            return accepted.through(self.dram_cause.step, now)
+        if self.replies.room == now:
+            return self.reply_cause.followed(self.reply_trail, now)
+        return self.reply_trail.through(self.firing, now)
 
     def add_run(self, lane: int, most: int, now: int) -> int:
         """Makes a piece of up to `most` lanes from this one on, and gives how many it took."""
@@ -191,6 +214,8 @@ class MemoryPort(Worker):
         while self.first_piece < self.piece_ends[slot]:
             self.release(self.piece_bursts[self.first_piece & self.piece_wrap])
             self.first_piece += 1
+        self.reply_trail = self.follow_reply(now, served)
+        self.replies.mark(self.reply_trail)
         self.replies.put(now, 0, self.reply_words, 0, mask)
         self.replied += 1
         self.last_reply = now
@@ -309,6 +334,7 @@ class WritePort(MemoryPort):
         assert stream.client.data is not None
         self.data = wiring.input(stream.client.data, self)
         self.data_cause = self.cause("input", stream.client.data.link)
+        self.data_cause.sink = self.data
         self.values = native.new_words(self.owned, max(self.lanes, self.data.link.lanes))
         self.full = native.low_bits(1 << self.block_shift)
         self.forming: list[Burst] = []  # not yet sent; between requests, only the latest
@@ -324,6 +350,7 @@ class WritePort(MemoryPort):
             native.fill(self.values, 0, self.data.word(0), self.lanes)
         else:
             self.data.load(self.values, 0)
+        self.data.mark(self.accept_trail)
         self.data.drop(now)
 
     def burst_for(self, block: int, now: int) -> Burst:

@@ -3,6 +3,7 @@ from libc.stdint cimport int64_t, uint32_t
 
 from tungsten cimport native
 from tungsten.link cimport Link, Sink
+from tungsten.trail cimport Trail
 from tungsten.worker cimport Cause, Worker
 
 
@@ -18,6 +19,7 @@ cdef class Merge(Worker):
     cdef list clients
     cdef Link request, data
     cdef Sink reply
+    cdef Trail passed
     cdef Cause request_cause, data_cause, reply_cause
     cdef uint32_t* element
     cdef int64_t* askers
@@ -33,5 +35,7 @@ cdef class Merge(Worker):
     @cython.final
     cdef inline int64_t ready(self, int64_t now, Client client) except -1
     @cython.final
+    cdef Trail request_trail(self, int64_t now, Client client)
+    @cython.final
     @cython.locals(word=uint32_t)
-    cdef int forward(self, int64_t now, Sink sink, Link link) except -1
+    cdef int forward(self, int64_t now, Sink sink, Link link, Trail trail) except -1

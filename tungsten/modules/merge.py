@@ -3,6 +3,7 @@
 from tungsten import native
 from tungsten import netlist as nl
 from tungsten.link import Link, Sink
+from tungsten.trail import START, Trail
 from tungsten.wiring import Wiring
 from tungsten.worker import Worker
 
@@ -17,6 +18,8 @@ class Client:
         self.data_cause = merge.cause("input", spec.data.link) if spec.data else self.request_cause
         self.reply = wiring.output(spec.reply, merge)
         self.reply_cause = merge.cause("output", spec.reply)
+        self.request_cause.sink = self.request
+        self.data_cause.sink = self.data or self.request
         self.owed = 0  # replies that have a slot set aside
 
 
@@ -34,6 +37,9 @@ class Merge(Worker):
             self.data_cause = self.cause("output", spec.data)
         self.reply = wiring.input(spec.reply, self)
         self.reply_cause = self.cause("input", spec.reply.link)
+        self.reply_cause.sink, self.request_cause.link = self.reply, self.request
+        self.data_cause.link = self.data or self.request
+        self.passed = START  # the trail of the latest request
         self.delay = DELAY
         self.element = native.new_words(self.owned, native.VECTOR)
         self.turn = 0  # the client that is asked first
@@ -67,7 +73,7 @@ class Merge(Worker):
             self.note(now, f"reply to client {self.askers[self.oldest]}")
         self.oldest = 0 if self.oldest + 1 == self.length else self.oldest + 1
         client.owed -= 1
-        self.forward(now, self.reply, client.reply)
+        self.forward(now, self.reply, client.reply, self.reply_cause.followed(self.passed, now))
         return True
 
     def pass_request(self, now: int) -> bool:
@@ -84,9 +90,10 @@ class Merge(Worker):
                 continue
             if self.watched:
                 self.note(now, f"request of client {number}")
-            self.forward(now, client.request, self.request)
+            self.passed = self.request_trail(now, client)
+            self.forward(now, client.request, self.request, self.passed)
             if client.data is not None and self.data is not None:
-                self.forward(now, client.data, self.data)
+                self.forward(now, client.data, self.data, self.passed)
             client.owed += 1
             self.askers[self.newest] = number
             self.newest = 0 if self.newest + 1 == self.length else self.newest + 1
@@ -113,7 +120,25 @@ class Merge(Worker):
             return self.data.vacancy()
         return now
 
-    def forward(self, now: int, sink: Sink, link: Link) -> None:
+    def request_trail(self, now: int, client: Client) -> Trail:
+        """That of whatever lets a request pass in this cycle and no sooner."""
+        if client.request.head == now:
+            return client.request_cause.followed(self.passed, now)
+        if client.data is not None and client.data.head == now:
+            return client.data_cause.followed(self.passed, now)
+        if self.request.room == now:
+            return self.request_cause.followed(self.passed, now)
+        if self.data is not None and self.data.room == now:
+            return self.data_cause.followed(self.passed, now)
+        if client.reply.vacancy_after(client.owed) == now:
+            freed = client.reply.room_trail(client.owed)
+            if freed is not None:
+                return freed.through(client.reply_cause.step, now)
+        return self.passed.through(self.firing, now)
+
+    def forward(self, now: int, sink: Sink, link: Link, trail: Trail) -> None:
+        sink.mark(trail)
+        link.mark(trail)
         if sink.link.lanes < link.lanes:
             word = sink.word(0) if sink.link.lanes == 1 else 0
             native.fill(self.element, 0, word, native.VECTOR)

@@ -4,6 +4,7 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 from tungsten cimport native
 from tungsten.link cimport Link, Sink
 from tungsten.module cimport Module
+from tungsten.trail cimport Trail
 
 
 cdef class Arbiter:
@@ -49,6 +50,7 @@ cdef class InputChannel(Arbiter):
     cdef list targets
     cdef uint64_t pending
     cdef int64_t ready, served
+    cdef Trail trail
     cdef OutputChannel accepted
 
     cdef inline int64_t precedence(self, int64_t now) noexcept

@@ -20,6 +20,7 @@ from tungsten import native
 from tungsten.arch import DynamicSpec
 from tungsten.link import Link, Sink, Timing
 from tungsten.module import Module
+from tungsten.trail import Trail
 
 
 def _stages_before_switch(spec: DynamicSpec) -> int:
@@ -95,6 +96,7 @@ class InputChannel(Arbiter):
         self.pending = native.low_bits(len(targets))  # the targets that it has yet to go to
         self.ready = 0  # the first cycle in which it can bid
         self.served = -1  # when a flit last left it
+        self.trail: Trail | None = None  # that flit's
         self.accepted: OutputChannel | None = None
 
     def precedence(self, now: int) -> int:
@@ -242,6 +244,12 @@ class Router(Module):
 
     def forward(self, now: int, channel: InputChannel, branch: int) -> None:
         target = channel.targets[branch]
+        arrived = channel.sink.head + self.front
+        if target.link.room > max(arrived, channel.served):
+            channel.trail = target.link.room_trail(0)
+        elif arrived > channel.served:
+            channel.trail = channel.sink.trail()
+        target.link.mark(channel.trail)
         channel.sink.load(self.flit, 0)
         target.link.put(now, 0, self.flit, 0, channel.sink.mask())
         target.port.flits += 1
@@ -256,6 +264,7 @@ class Router(Module):
 
     def release(self, now: int, channel: InputChannel) -> None:
         """Drops a flit that has gone to all its targets, which returns its credit."""
+        channel.sink.mark(channel.trail)
         channel.sink.drop(now)
         if channel.shared:
             target = channel.targets.pop()
