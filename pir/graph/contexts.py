@@ -193,6 +193,13 @@ class ContextGraph:
     def tokens(self, tokens: list[Edge]) -> None:
         self._tokens, self._senders = tokens, {token.source for token in tokens}
 
+    def at_request(self, edge: Edge) -> Edge:
+        """A token that is aimed at a port is taken by the request, which can wait for it."""
+        target = edge.target
+        if target and target.access and edge.value is None and edge.role != "request":
+            return edge._replace(target=self.starts[target.access])
+        return edge
+
     def made(self, context: Context) -> list[Value]:
         """The values that a context has without importing them."""
         made: list[Value] = list(context.ops)

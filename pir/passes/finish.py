@@ -15,8 +15,7 @@ def finish(work: Compilation) -> None:
     graph = work.graph
     # Tokens were aimed at ports, which reduces best; it is the request that can wait for them.
     incoming: dict[Context | None, list[Edge]] = defaultdict(list)
-    for token in graph.tokens:
-        token = _at_request(token, graph)
+    for token in map(graph.at_request, graph.tokens):
         incoming[token.target].append(token)
     gathered = []
     for tokens in incoming.values():
@@ -28,13 +27,6 @@ def finish(work: Compilation) -> None:
     done = [Edge(context, None, 0, "done") for context in _unobserved(graph)]
     graph.tokens += _gather(done, work.arch.host.inputs.control, work)
     work.decisions.append(f"the host waits for {len(done)} contexts")
-
-
-def _at_request(token: Edge, graph: ContextGraph) -> Edge:
-    target = token.target
-    if target is not None and target.access is not None:
-        return token._replace(target=graph.starts[target.access])
-    return token
 
 
 def _gather(tokens: list[Edge], most: int, work: Compilation) -> list[Edge]:

@@ -39,7 +39,7 @@ class _Wirer:
         self.configurations: dict[Context, Configuration] = {}
         self.sent: dict[tuple[Context | None, Value | int], Link] = {}  # by value, or token level
         self.replies: dict[Access, Link] = {}
-        self.edges = [*self.graph.streams(), *self.graph.tokens]
+        self.edges = [*self.graph.streams(), *map(self.graph.at_request, self.graph.tokens)]
         self.losses = criticality(self.graph, self.fabric.estimates)
         self.requests: dict[Access | None, list[Edge]] = defaultdict(list)
         for edge in self.edges:
@@ -194,8 +194,6 @@ class _Wirer:
                     )
 
     def _add_input(self, edge: Edge, target: Context) -> None:
-        if edge.value is None and target.access is not None:
-            target = self.graph.starts[target.access]
         configuration, value = self.configurations[target], edge.value
         configuration.hardware.inputs.append(
             Input(
