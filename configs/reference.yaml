@@ -39,8 +39,8 @@ mc:
   outputs: {vector: 1, scalar: 1, control: 1}
 
 host:
-  inputs: {vector: 0, scalar: 16, control: 16}
-  outputs: {vector: 0, scalar: 32, control: 8}
+  inputs: {vector: 0, scalar: 64, control: 16}
+  outputs: {vector: 0, scalar: 64, control: 8}
 
 sram:
   bytes: 256KiB

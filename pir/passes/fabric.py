@@ -29,7 +29,7 @@ from tungsten.netlist import (
 )
 
 HOST = 0
-_MOST_RELAYS = 2  # a longer delay takes a PMU
+_MOST_RELAYS = 3  # a longer delay takes a PMU
 
 
 class Fabric:
@@ -42,7 +42,7 @@ class Fabric:
         self.counting = CountsBuilder(work.program)
         self.nests: list[Sequence[Nest]] = []  # by link: it carries an element per iteration
         self.bank_uses: dict[int, list[BankUse]] = defaultdict(list)  # by unit
-        self._delayed: dict[tuple[int, int], Link] = {}
+        self._delay_lines: dict[int, dict[int, Link]] = {}
         self._named: Tally[str] = Tally()
 
     def name(self, stem: str) -> str:
@@ -89,19 +89,25 @@ class Fabric:
         return Port(link=link.id, sink=len(link.sinks) - 1)
 
     def buffered(self, link: Link, room: int) -> Link:
-        """The same stream, after buffers that hold `room` more elements."""
-        relays = -(-room // self.arch.fifo_depth)
-        if not relays:
-            return link
-        if (link.id, relays) not in self._delayed:  # consumers that need about as much share it
-            if relays > _MOST_RELAYS:
-                later = self._queued(link, room)
+        """The same stream, after buffers that hold `room` more elements.
+
+        A link has one delay line, and each consumer taps it where it has room enough.
+        """
+        depth = self.arch.fifo_depth
+        taps = self._delay_lines.setdefault(link.id, {0: link})
+        held = max(held for held in taps if held < room + depth)
+        while held < room:
+            earlier = taps[held]
+            if room - held > _MOST_RELAYS * depth:
+                later, held = self._queued(earlier, room - held), room
             else:
-                earlier = self.buffered(link, (relays - 1) * self.arch.fifo_depth)
                 unit = self.add_unit("pcu", Loc(link.file, link.line))
-                later = self._continuation(earlier, unit, self._relay(unit, earlier))
-            self._delayed[link.id, relays] = later
-        return self._delayed[link.id, relays]
+                later, held = (
+                    self._continuation(earlier, unit, self._relay(unit, earlier)),
+                    held + depth,
+                )
+            taps[held] = later
+        return taps[held]
 
     def _queued(self, link: Link, room: int) -> Link:
         loc = Loc(link.file, link.line)

@@ -10,24 +10,29 @@ from pir.graph.affine import Facts
 from pir.graph.contexts import Context, ContextGraph, Edge
 from pir.graph.estimates import Estimates
 from pir.graph.flow_order import forward_edges
-from pir.graph.program import Loop
+from pir.graph.program import Load, Loop
 from pir.passes.state import Compilation
 
-DRAM_LATENCY = 96  # cycles, with some queueing
+_DRAM_LATENCY = 96  # cycles, with some queueing
 _MERGE_LATENCY = 12
 _ROUND_TRIP = 10  # the least that a recurrence between contexts takes
 _SMALLEST_GAIN = 0.1  # of throughput, for a buffer to be worth a context
 
 
-def latency(context: Context, graph: ContextGraph) -> int:
-    """The cycles from a context's inputs to those of its consumers."""
-    arch, access = graph.arch, context.access
-    cycles = 1 + graph.stages(context) + arch.network.p2p_latency
-    if access is None or context.role == "request" or graph.paths[access].linked:
-        return cycles
-    cycles += DRAM_LATENCY if access.memory.space == "dram" else arch.sram.latency
-    port = graph.paths[access].port
-    return cycles + _MERGE_LATENCY * (port is not None and len(port.members) > 1)
+def _latency(context: Context, graph: ContextGraph) -> int:
+    """The cycles from a context's firing to its consumers' inputs."""
+    cycles = 1 + graph.stages(context) + graph.arch.network.p2p_latency
+    return cycles + graph.arch.sram.latency * (context.role in ("read", "write", "put", "get"))
+
+
+def _port_latency(context: Context, graph: ContextGraph) -> int:
+    if context.role != "response" or context.access is None:
+        return 0
+    port = graph.paths[context.access].port
+    merged = _MERGE_LATENCY * (port is not None and len(port.members) > 1)
+    return merged + (
+        _DRAM_LATENCY if context.access.memory.space == "dram" else graph.arch.sram.latency
+    )
 
 
 def retime(work: Compilation) -> None:
@@ -44,7 +49,7 @@ def retime(work: Compilation) -> None:
     for edge in forward_edges(graph):
         assert edge.source is not None and edge.target is not None
         loops = edge.source.place.loops
-        delay: float = latency(edge.source, graph)
+        delay: float = _latency(edge.source, graph) + _port_latency(edge.target, graph)
         if len(loops) > edge.level:  # it is sent when the loops within have ended
             delay += (estimates.trips(loops[edge.level]) - 1) * periods[loops[edge.level]]
         schedule.require(edge.source, edge.target, delay)
@@ -55,11 +60,11 @@ def retime(work: Compilation) -> None:
     for edge, delay, loop in limited:
         assert edge.source is not None and edge.target is not None
         period, depth = periods[loop], work.arch.fifo_depth
-        covered = depth * period - (1 + graph.stages(edge.source) + work.arch.network.p2p_latency)
-        if edge.source.role == "response" and edge.value is not None:
-            covered += DRAM_LATENCY * period  # replies can wait in the port
-        lacking = schedule.limit(edge.source, edge.target, delay + max(0, covered)) / period
+        covered = depth * period - _latency(edge.source, graph)
         is_address = edge.role == "request" and edge.value is None
+        if is_address:  # a port that reads keeps replies that are early
+            covered += _port_latency(edge.target, graph) * isinstance(edge.target.access, Load)
+        lacking = schedule.limit(edge.source, edge.target, delay + max(0, covered)) / period
         if lacking > _SMALLEST_GAIN * depth and not loop.sequential and not is_address:
             graph.extra_room[edge] = int(lacking) + 1
             work.decide(

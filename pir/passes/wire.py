@@ -55,7 +55,7 @@ class _Wirer:
             self._add_port(port)
         self._link_fifos()
         results = {}
-        for edge in self.edges:
+        for edge in sorted(self.edges, key=lambda edge: self.graph.extra_room.get(edge, 0)):
             if edge.role == "done" and edge.target is None:
                 self.fabric.host.done.append(self._connect(edge, HOST))
             elif edge.target is None:

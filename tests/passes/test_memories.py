@@ -1,0 +1,145 @@
+import numpy as np
+import pytest
+
+import pir
+from tests.passes.chip import agree, bank_stalls, ints, memory, zeros
+
+
+@pir.kernel
+def transpose(a, out):
+    n = len(a)
+    s = pir.sram(pir.i32, n, n)
+    s[:, :] = a[:, :]
+    for i in range(n):
+        for j in pir.range(n, par=16):
+            out[i, j] = s[j, i] + s[i, j]
+
+
+@pir.kernel
+def flat_transpose(a, out, *, n):
+    s = pir.sram(pir.i32, n * n)
+    s[:] = a[:]
+    for i in range(n):
+        for j in pir.range(n, par=16):
+            out[i, j] = s[j * n + i]
+
+
+def test_rows_and_columns_are_read_without_bank_conflicts():
+    assert bank_stalls(agree(transpose, ints(32, 32), zeros(32, 32))) == 0
+    assert bank_stalls(agree(flat_transpose, ints(32 * 32), zeros(32, 32), n=32)) == 0
+
+
+@pir.kernel
+def large(where, out, *, size):
+    s = pir.sram(pir.i32, size)
+    for i in pir.range(len(where), par=16):
+        s[where[i]] = i
+    for i in pir.range(len(where), par=16):
+        out[i] = s[where[i]]
+
+
+def test_a_scratchpad_larger_than_a_pmu_is_divided():
+    size = 200_000
+    where = np.array([0, 65535, 65536, 131071, 131072, size - 1, *range(7, size, 9973)], np.int32)
+    run = agree(large, where, zeros(len(where)), size=size)
+    assert memory(run, "s").instances == 4
+
+
+@pir.kernel
+def busy(a, out, *, places):
+    s = pir.sram(pir.i32, 16)
+    s[:] = a[:16]
+    for r in range(3):
+        for k in pir.static(range(places)):
+            s[(a[k] + r) & 15] += s[(k * 7 + r) & 15]
+    out[:] = s[:]
+
+
+@pytest.mark.parametrize("config", [{}, {"opt_level": 0}, {"fifo_depth": 1}, {"jitter": 1}])
+def test_dozens_of_accesses_share_one_scratchpad(config):
+    agree(busy, ints(16), zeros(16), places=12, config=config)
+
+
+@pir.kernel
+def many_streams(a, out):
+    for j in pir.range(a.shape[1], par=16):
+        total = 0
+        for k in pir.static(range(len(a))):
+            total += a[k, j]
+            out[k, j] = total
+
+
+@pytest.mark.compiled
+def test_more_streams_than_mcs():
+    run = agree(many_streams, ints(30, 40), zeros(30, 40))
+    assert run.design.resources["mc"] == 40
+
+
+@pir.kernel
+def hoisted(a, out, n):
+    tile = pir.sram(pir.i32, 64)
+    for i in range(0, n, 64):
+        m = min(64, n - i)
+        tile[:m] = a[i : i + m]
+        for j in pir.range(m, par=16):
+            out[i + j] = tile[m - 1 - j]
+
+
+@pir.kernel
+def partly_rewritten(a, out):
+    tile = pir.sram(pir.i32, 8)
+    tile[:] = 0
+    for i in range(8):
+        tile[: i % 3 + 1] = a[i : i + i % 3 + 1]
+        out[i, :] = tile[:]
+
+
+def test_only_a_scratchpad_that_carries_nothing_is_multi_buffered():
+    assert memory(agree(hoisted, ints(300), zeros(300), 300), "tile").buffers > 1
+    assert memory(agree(partly_rewritten, ints(16), zeros(8, 8)), "tile").buffers == 1
+
+
+@pir.kernel
+def recurrence(out, *, d):
+    w = pir.sram(pir.i32, len(out))
+    w[:d] = 1
+    for i in range(d, len(out)):
+        w[i] = w[i - d] + 1
+    out[:] = w[:]
+
+
+def test_a_recurrence_runs_as_fast_as_its_distance_allows():
+    cycles = {d: agree(recurrence, zeros(400), d=d).cycles - 100 for d in (1, 4, 16)}
+    assert cycles[4] < cycles[1] / 3.5
+    assert cycles[16] < 1.1 * 400
+
+
+@pir.kernel
+def scale_rows(a, out, *, op):
+    rows, cols = a.shape
+    s = pir.sram(pir.i32, rows, cols)
+    for i in pir.range(rows, par=op):
+        for _ in range(8):
+            for j in pir.range(cols, par=16):
+                s[i, j] = i * j
+    out[:, :] = s[:, :]
+
+
+def test_copies_of_a_loop_write_their_own_parts():
+    one, four = (agree(scale_rows, ints(16, 128), zeros(16, 128), op=op) for op in (1, 4))
+    assert memory(four, "s").instances == 4
+    assert one.cycles - four.cycles > 0.7 * 16 * 8 * 8
+
+
+@pir.kernel
+def matvec(a, x, y, n):
+    for i in range(len(y)):
+        for j in pir.range(n, par=16):
+            y[i] += a[i, j] * x[j]
+
+
+@pytest.mark.parametrize("n", [0, 1, 64])
+def test_an_element_that_a_loop_sums_into_becomes_a_reduction(n):
+    run = agree(matvec, ints(20, 64), ints(64), ints(20), n)
+    assert run.design.blueprint.loops[1].lanes == 16
+    assert run.cycles < 400
