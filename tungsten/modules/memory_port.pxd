@@ -4,18 +4,17 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 from tungsten cimport native
 from tungsten.link cimport Link, Sink
 from tungsten.modules.dram.address_map cimport AddressMap
-from tungsten.modules.dram.burst cimport Burst, Snoop
+from tungsten.modules.dram.burst cimport Burst, BurstQueue
 from tungsten.modules.dram.channel cimport Channel
 from tungsten.trail cimport Trail
 from tungsten.worker cimport Cause, Worker
-
-cdef int64_t LINGER
 
 
 cdef class MemoryPort(Worker):
     cdef readonly Sink requests
     cdef readonly Link replies
-    cdef list channels, piece_bursts, spare
+    cdef list channels, piece_bursts
+    cdef BurstQueue spare
     cdef Cause request_cause, reply_cause, dram_cause
     cdef list trails
     cdef Trail accept_trail, reply_trail
@@ -61,39 +60,4 @@ cdef class MemoryPort(Worker):
     cdef int transfer(self, Burst burst, int64_t offset, int64_t lane, int64_t count, int64_t now) except -1
     cdef int finish(self, int64_t now) except -1
     cdef int close(self, int64_t now) except -1
-    cdef uint64_t compose(self, int64_t slot) except? 0
-
-
-cdef class ReadPort(MemoryPort):
-    cdef readonly Snoop snoop
-    cdef Burst latest
-    cdef list table
-    cdef int64_t sign, table_wrap
-    cdef uint32_t* spans
-
-    @cython.locals(burst=Burst)
-    cdef Burst burst_for(self, int64_t block, int64_t now)
-    cdef int transfer(self, Burst burst, int64_t offset, int64_t lane, int64_t count, int64_t now) except -1
-    @cython.locals(burst=Burst, piece=int64_t, lane=int64_t, span=int64_t)
-    cdef uint64_t compose(self, int64_t slot) except? 0
-
-
-cdef class WritePort(MemoryPort):
-    cdef readonly Sink data
-    cdef Cause data_cause
-    cdef uint32_t* values
-    cdef uint64_t full
-    cdef list forming
-
-    cdef int64_t inputs_at(self) noexcept
-    cdef Cause input_cause(self)
-    cdef int begin(self, int64_t now) except -1
-    @cython.locals(burst=Burst)
-    cdef Burst burst_for(self, int64_t block, int64_t now)
-    cdef int transfer(self, Burst burst, int64_t offset, int64_t lane, int64_t count, int64_t now) except -1
-    @cython.locals(latest=Burst)
-    cdef int finish(self, int64_t now) except -1
-    cdef int close(self, int64_t now) except -1
-    @cython.locals(burst=Burst)
-    cdef int send_forming(self, int64_t now) except -1
     cdef uint64_t compose(self, int64_t slot) except? 0

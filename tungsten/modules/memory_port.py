@@ -10,13 +10,11 @@ from tungsten import native
 from tungsten import netlist as nl
 from tungsten.arch import BURST_BYTES
 from tungsten.modules.dram.address_map import AddressMap
-from tungsten.modules.dram.burst import Burst, Snoop
+from tungsten.modules.dram.burst import Burst, BurstQueue
 from tungsten.modules.dram.channel import Channel
 from tungsten.trail import START, Trail
 from tungsten.wiring import Wiring
 from tungsten.worker import Cause, Worker
-
-LINGER = 4  # the cycles for which a partly filled write waits for more of its block
 
 
 def ring_mask(count: int) -> int:
@@ -61,7 +59,7 @@ class MemoryPort(Worker):
         self.checked = 0  # the bursts of the pieces before this one are done by `ready`
         self.ready = 0
 
-        self.spare: list[Burst] = []
+        self.spare = BurstQueue()
         self.bursts_held = 0
         # The latest burst may be held with no request, and the next request must always fit.
         self.bursts_limit = max(1, self.capacity - (2 if self.dense else self.lanes))
@@ -161,9 +159,11 @@ class MemoryPort(Worker):
         return count
 
     def new_burst(self, block: int) -> Burst:
-        if len(self.spare) == 0:
-            self.spare.append(Burst(self, self.source, self.writes, self.itemsize))
-        burst = self.spare.pop()
+        burst = self.spare.tail
+        if burst is None:
+            burst = Burst(self, self.source, self.writes, self.itemsize)
+        else:
+            self.spare.remove(burst)
         burst.block = block
         burst.mask = 0
         burst.awaited = False
@@ -270,121 +270,3 @@ class MemoryPort(Worker):
     def compose(self, slot: int) -> int:
         """Puts the oldest request's reply in `reply_words`, and gives its mask."""
         raise NotImplementedError
-
-
-class ReadPort(MemoryPort):
-    """A piece joins a burst that is not yet back, or the latest if no write has hit it since.
-
-    Neither can miss a write that was acknowledged before the request came.
-    """
-
-    def __init__(
-        self, stream: nl.Stream, wiring: Wiring, channels: list[Channel], source: int, size: int
-    ) -> None:
-        MemoryPort.__init__(self, stream, wiring, channels, source, size)
-        self.sign = 1 << (8 * stream.itemsize - 1) if stream.signed and stream.itemsize < 4 else 0
-        self.latest: Burst | None = None
-        self.snoop = Snoop()
-        self.table_wrap = ring_mask(2 * self.capacity)
-        self.table: list[Burst | None] = [None] * (self.table_wrap + 1)
-        self.spans = native.new_words(self.owned, self.piece_wrap + 1)
-
-    def burst_for(self, block: int, now: int) -> Burst:
-        if self.latest is not None and self.latest.block == block and now < self.snoop.stale_from:
-            return self.latest
-        slot = (native.wrap(block * 0x61C88647) >> 12) & self.table_wrap
-        burst = self.table[slot]
-        if burst is not None and burst.block == block and burst.done > now:
-            self.free_at += burst.touched_by != self.accepted
-            burst.touched_by = self.accepted
-            return burst
-        burst = self.new_burst(block)
-        self.send(burst, now)
-        if self.latest is not None:
-            self.release(self.latest)
-        burst.users += 1
-        self.table[slot] = self.latest = self.snoop.burst = burst
-        self.snoop.stale_from = native.NEVER
-        return burst
-
-    def transfer(self, burst: Burst, offset: int, lane: int, count: int, now: int) -> None:
-        self.spans[self.pieces & self.piece_wrap] = offset << 16 | lane << 8 | count
-
-    def compose(self, slot: int) -> int:
-        native.fill(self.reply_words, 0, 0, self.lanes)
-        for piece in range(self.first_piece, self.piece_ends[slot]):
-            burst = self.piece_bursts[piece & self.piece_wrap]
-            span = self.spans[piece & self.piece_wrap]
-            native.copy(self.reply_words, span >> 8 & 0xFF, burst.words, span >> 16, span & 0xFF)
-        if self.sign:
-            for lane in range(self.lanes):
-                self.reply_words[lane] = native.wrap(
-                    (self.reply_words[lane] ^ self.sign) - self.sign
-                )
-        return self.masks[slot]
-
-
-class WritePort(MemoryPort):
-    """A request's bursts go out at once, but for the last, which later requests may fill."""
-
-    def __init__(
-        self, stream: nl.Stream, wiring: Wiring, channels: list[Channel], source: int, size: int
-    ) -> None:
-        MemoryPort.__init__(self, stream, wiring, channels, source, size)
-        assert stream.client.data is not None
-        self.data = wiring.input(stream.client.data, self)
-        self.data_cause = self.cause("input", stream.client.data.link)
-        self.data_cause.sink = self.data
-        self.values = native.new_words(self.owned, max(self.lanes, self.data.link.lanes))
-        self.full = native.low_bits(1 << self.block_shift)
-        self.forming: list[Burst] = []  # not yet sent; between requests, only the latest
-
-    def inputs_at(self) -> int:
-        return max(self.requests.arrival(), self.data.arrival())
-
-    def input_cause(self) -> Cause:
-        return self.data_cause if self.data.head > self.requests.head else self.request_cause
-
-    def begin(self, now: int) -> None:
-        if self.data.link.lanes == 1:
-            native.fill(self.values, 0, self.data.word(0), self.lanes)
-        else:
-            self.data.load(self.values, 0)
-        self.data.mark(self.accept_trail)
-        self.data.drop(now)
-
-    def burst_for(self, block: int, now: int) -> Burst:
-        for burst in self.forming:
-            if burst.block == block:
-                return burst
-        burst = self.new_burst(block)
-        self.forming.append(burst)
-        return burst
-
-    def transfer(self, burst: Burst, offset: int, lane: int, count: int, now: int) -> None:
-        native.copy(burst.words, offset, self.values, lane, count)
-        # Only new elements buy time, or writing one word again and again would hold up its ack.
-        if (native.low_bits(count) << offset) & ~burst.mask:
-            self.close_at = max(now, self.free_at - 1) + LINGER
-
-    def finish(self, now: int) -> None:
-        if len(self.forming) > 0:
-            latest = self.forming.pop()
-            self.send_forming(now)
-            self.forming.append(latest)
-            if latest.mask == self.full:
-                self.close_at = now
-
-    def close(self, now: int) -> None:
-        self.send_forming(now)
-        self.close_at = native.NEVER
-
-    def send_forming(self, now: int) -> None:
-        for burst in self.forming:
-            self.send(burst, now)
-        while len(self.forming) > 0:  # keeps the list's storage, as `clear` would not
-            self.forming.pop()
-
-    def compose(self, slot: int) -> int:
-        self.reply_words[0] = 1
-        return 1

@@ -9,7 +9,9 @@ from tungsten.arch import BURST_BYTES
 from tungsten.module import Module
 from tungsten.modules.dram.burst import Snoop
 from tungsten.modules.dram.channel import Channel
-from tungsten.modules.memory_port import MemoryPort, ReadPort, WritePort
+from tungsten.modules.memory_port import MemoryPort
+from tungsten.modules.read_port import ReadPort
+from tungsten.modules.write_port import WritePort
 from tungsten.netlist import Netlist
 from tungsten.wiring import Wiring
 
