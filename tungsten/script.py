@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
+from tungsten.errors import FileError
 from tungsten.link import Link
 from tungsten.logs import WORD_FORMATS, FileLogs, Folder, Logger, StreamLogs, Window
 from tungsten.module import Component, Module
@@ -34,12 +35,8 @@ _SELECTING = ("logon", "perfetto", "vcd")
 _COMMANDS = (*_SELECTING, "log2files", "logformat", "run")
 
 
-class ScriptError(ValueError):
-    def __init__(self, message: str, file: str, line: int | None = None) -> None:
-        super().__init__(f"{file}:{line}: {message}" if line else f"{file}: {message}")
-        self.message = message
-        self.file = file
-        self.line = line
+class ScriptError(FileError):
+    """A line of a script is wrong."""
 
 
 class Selection(NamedTuple):

@@ -13,6 +13,7 @@ import yaml
 from msgspec import inspect as schema
 
 from tungsten import values
+from tungsten.errors import FileError
 
 Key = tuple[str, ...]
 
@@ -24,18 +25,8 @@ _LONGEST_LIST = 256
 _UNSPACED_COLON = re.compile(r"((?:^|[{,]) *[A-Za-z_][\w -]*:)(?=[^\s\\/])", re.MULTILINE)
 
 
-class ArchError(ValueError):
+class ArchError(FileError):
     """An architecture file, or an option that overrides one, is wrong."""
-
-    def __init__(self, message: str, file: str | None = None, line: int | None = None) -> None:
-        super().__init__(message, file, line)
-        self.message = message
-        self.file = file
-        self.line = line
-
-    def __str__(self) -> str:
-        place = ":".join(str(part) for part in (self.file, self.line) if part)
-        return f"{place}: {self.message}" if place else self.message
 
 
 class Setting(NamedTuple):
