@@ -40,8 +40,7 @@ def _elements(subject: Subject, link: int) -> Annotation:
     counters = subject.counters(link_text(link))
     sent, expected = counters.get("active", 0), subject.expected.get(link)
     notes = [f"[{sent}]"]
-    finished = subject.state is not None and subject.state["status"] == "done"
-    if finished if expected is None else sent >= expected:
+    if link in subject.finished_links if expected is None else sent >= expected:
         return Annotation(notes, "complete")
     if expected is not None:
         notes.append(f"of {expected}")

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from pir.graph.blueprint import Blueprint, Line
 from pir.graph.netlist_text import context_listing
 from pir.views.diagram import Diagram, Edge, Node, NodeKind, plural, shorten
+from pir.views.link_graph import context_diagram, module_names
 from pir.views.source import Sources
+from pir.views.subject import Subject
 
 LONGEST_STATEMENT = 44
 LONGEST_LABEL = 20
@@ -32,23 +34,23 @@ def program_diagrams(blueprint: Blueprint) -> list[Diagram]:
     kinds: dict[str, NodeKind] = {
         memory.name: "dram" if memory.space == "dram" else "memory" for memory in blueprint.memories
     }
-    return _Builder(Sources(blueprint), kinds).diagrams(root, blueprint.kernel)
+    builder = _Builder(Sources(blueprint), kinds, [])
+    builder.add(root, blueprint.kernel, None)
+    return builder.diagrams
 
 
-def operation_diagrams(blueprint: Blueprint) -> list[Diagram]:
-    """The first has a block for each context, which holds that context's operations."""
-    root = _Statement(Line(text=blueprint.kernel))
-    for unit in blueprint.netlist.units:
-        for context in unit.contexts:
+def operation_diagrams(subject: Subject) -> list[Diagram]:
+    """The first is the graph of contexts, each of them a block that holds its operations."""
+    overview = context_diagram(subject)
+    builder = _Builder(Sources(subject.blueprint), {}, [overview])
+    first = 0  # a unit's nodes begin with its contexts
+    for unit in subject.blueprint.netlist.units:
+        for node, context in zip(overview.nodes[first:], unit.contexts, strict=False):
             heading, *body = context_listing(context)
             block = _Statement(heading, [_Statement(line) for line in body])
-            _gather(block)
-            # Registers are private to a context: only links tie one to another.
-            for names in (block.defines, block.uses):
-                for name in [name for name in names if not _is_link(name)]:
-                    del names[name]
-            root.body.append(block)
-    return _Builder(Sources(blueprint), {}).diagrams(root, blueprint.kernel)
+            node.kind, node.opens = "block", builder.add(block, node.title, 0)
+        first += len(module_names(unit))
+    return builder.diagrams
 
 
 def _without_checks(lines: list[Line]) -> list[Line]:
@@ -65,10 +67,6 @@ def _without_checks(lines: list[Line]) -> list[Line]:
             needed.update(line.uses)
             kept.append(line)
     return kept[::-1]
-
-
-def _is_link(name: str) -> bool:
-    return name.startswith("go") and name[2:].isdigit()
 
 
 def _nest(lines: list[Line], title: str) -> _Statement:
@@ -91,19 +89,16 @@ def _gather(block: _Statement) -> None:
         block.size += 1 + statement.size
 
 
+@dataclass
 class _Builder:
-    def __init__(self, sources: Sources, memory_kinds: Mapping[str, NodeKind]) -> None:
-        self._sources = sources
-        self._memory_kinds = memory_kinds
-        self._diagrams: list[Diagram] = []
+    sources: Sources
+    memory_kinds: Mapping[str, NodeKind]
+    diagrams: list[Diagram]
 
-    def diagrams(self, root: _Statement, title: str) -> list[Diagram]:
-        self._add(root, title, None)
-        return self._diagrams
-
-    def _add(self, block: _Statement, title: str, parent: int | None) -> int:
-        number, diagram = len(self._diagrams), Diagram(title=title, parent=parent)
-        self._diagrams.append(diagram)
+    def add(self, block: _Statement, title: str, parent: int | None) -> int:
+        """Adds a block's diagram and those of the blocks in it, and gives its position."""
+        number, diagram = len(self.diagrams), Diagram(title=title, parent=parent)
+        self.diagrams.append(diagram)
         diagram.nodes = [self._node(statement, number) for statement in block.body]
         definers: dict[str, int] = {}
         carried: dict[tuple[int, int], list[str]] = {}
@@ -120,7 +115,7 @@ class _Builder:
             label = ", ".join(names) if diagram.nodes[source].kind == "block" else ""
             edge = Edge(source=source, targets=[target], tip=", ".join(names))
             edge.label = shorten(label, LONGEST_LABEL)
-            edge.kind = "vector" if any(name in self._memory_kinds for name in names) else "scalar"
+            edge.kind = "vector" if any(name in self.memory_kinds for name in names) else "scalar"
             diagram.edges.append(edge)
         return number
 
@@ -129,14 +124,14 @@ class _Builder:
         node = Node(
             title=shorten(line.text.removesuffix(":"), LONGEST_STATEMENT),
             kind="compute",
-            tip=f"{line.text}\n{self._sources.quote(line.file, line.line)}".rstrip(),
+            tip=f"{line.text}\n{self.sources.quote(line.file, line.line)}".rstrip(),
             file=line.file,
             line=line.line,
         )
         if statement.body:
             node.kind = "block"
             node.caption = plural(statement.size, "statement")
-            node.opens = self._add(statement, node.title, diagram)
-        elif touched := {self._memory_kinds.get(n) for n in line.defines + line.uses} - {None}:
+            node.opens = self.add(statement, node.title, diagram)
+        elif touched := {self.memory_kinds.get(n) for n in line.defines + line.uses} - {None}:
             node.kind = "dram" if "dram" in touched else "memory"
         return node

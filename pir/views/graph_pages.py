@@ -19,7 +19,7 @@ def top_pages(subject: Subject) -> dict[str, str]:
 
 
 def operation_pages(subject: Subject) -> dict[str, str]:
-    diagrams = operation_diagrams(subject.blueprint)
+    diagrams = operation_diagrams(subject)
     return _files(OPERATIONS, _blocks_page(subject, OPERATIONS, diagrams), dot_text(diagrams[1:]))
 
 

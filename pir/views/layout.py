@@ -9,6 +9,7 @@
 
 import subprocess
 import sys
+import warnings
 from collections.abc import Container
 from pathlib import Path
 from typing import NamedTuple
@@ -102,10 +103,19 @@ def _run_graphviz(jobs: list[_Job]) -> list[_Answer]:
     command = [sys.executable, "-P", str(Path(__file__).with_name("graphviz_worker.py"))]
     try:
         output = subprocess.run(
-            command, input=msgspec.json.encode(jobs), capture_output=True, timeout=GRAPHVIZ_SECONDS
+            command,
+            input=msgspec.json.encode(jobs),
+            capture_output=True,
+            timeout=GRAPHVIZ_SECONDS,
+            check=True,
         ).stdout
     except subprocess.TimeoutExpired as late:
         output = late.stdout or b""
+    except subprocess.CalledProcessError as failed:
+        output = failed.stdout
+        cause = failed.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        message = f"Graphviz failed ({cause or failed.returncode}), so a graph is folded by loop"
+        warnings.warn(message, RuntimeWarning, stacklevel=1)
     *whole_lines, _ = output.split(b"\n")
     return [msgspec.json.decode(line, type=_Answer) for line in whole_lines]
 

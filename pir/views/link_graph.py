@@ -59,8 +59,7 @@ def context_diagram(subject: Subject) -> Diagram:
 
 def module_names(unit: Unit) -> list[str]:
     """The simulator's names for the modules in a unit."""
-    streams = [unit.stream.name] if unit.stream else []
-    return [*(each.name for each in unit.contexts), *(each.name for each in unit.merges), *streams]
+    return [node.title for node, _, _ in _modules(unit)]
 
 
 def unit_node(unit: Unit, subject: Subject, sources: Sources, group: str = "") -> Node:

@@ -66,6 +66,28 @@ class Subject:
         links = {k.id: self.counters(link_text(k.id)) for k in self.blueprint.netlist.links}
         return {link: found["expected"] for link, found in links.items() if "expected" in found}
 
+    @cached_property
+    def finished_links(self) -> set[int]:
+        """The links whose senders have sent all that they ever will, whatever the count."""
+        netlist = self.blueprint.netlist
+        if self.state and self.state["status"] == "done":
+            return {link.id for link in netlist.links}
+        finished: set[int] = set()
+        for context in (each for unit in netlist.units for each in unit.contexts):
+            if self.counters(context.name).get("finished"):
+                finished.update(sent.link for sent in context.outputs)
+                if context.access and context.access.link is not None:
+                    finished.add(context.access.link)
+        # A memory port never finishes, but its replies do once every request has had one.
+        clients = [unit.stream.client for unit in netlist.units if unit.stream]
+        clients += [c for unit in netlist.units for merge in unit.merges for c in merge.clients]
+        for client in clients:
+            request, reply = client.request.link, client.reply
+            asked, answered = (self.counters(link_text(k)).get("active") for k in (request, reply))
+            if request in finished and asked == answered:
+                finished.add(reply)
+        return finished
+
     def share(self, module: str, counter: str = "active") -> float:
         """The part of the run that one of a module's counters covers, from 0 to 1."""
         cycles = self.state["cycle"] if self.state else 0

@@ -20,14 +20,18 @@ def dot(a, b, n, *, ts=64, op=2, ip=16):
 
 
 @pir.kernel
-def crossed(source, out, n):
+def crossed(source, out, n, *, search=False):
     """Deadlocks: the consumer wants `last` first, and `values` cannot hold all the rest."""
     values = pir.fifo(pir.i32, 2)
     last = pir.fifo(pir.i32, 2)
 
     def produce():
+        total = 0
+        if search:  # a loop whose length the data decides
+            for i in range(source[n - 5]):
+                total += source[i]
         for i in range(n):
-            values.put(source[i])
+            values.put(source[i] + total)
         last.put(n)
 
     def consume():

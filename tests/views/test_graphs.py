@@ -3,11 +3,13 @@
 import colorsys
 import re
 
+import numpy as np
 import pygraphviz
 import pytest
 
 import pir
 from pir.views import layout as layouts
+from pir.views.annotations import annotate
 from pir.views.link_graph import lay_out
 from pir.views.site import Subject, gsim_pages
 from tests.views.kernels import crossed, dot, line_of
@@ -117,6 +119,17 @@ def test_a_deadlock_shows_how_each_link_ended(visit, stuck):
     assert (line_of(crossed, "values.put"), "yellow") in by_line
     assert (line_of(crossed, "last.get"), "red") in by_line
     assert set(colours.values()) == {"green", "yellow", "red"}
+
+
+def test_a_link_with_no_known_count_is_green_if_its_sender_finished():
+    source = np.arange(2000, dtype=np.int32)[::-1].copy()
+    with pytest.raises(pir.Deadlock) as caught:
+        pir.simulate(crossed, source, source * 0, 2000, config=pir.Config(net="p2p"), search=True)
+    run = caught.value.run
+    subject = Subject(run.design.blueprint, state=run.state)
+    links = [link for link in run.design.blueprint.netlist.links if link.id not in subject.expected]
+    searching = [link for link in links if link.line == line_of(crossed, "+= source[")]
+    assert {annotate(subject, link.id, "cycle").tone for link in searching} == {"complete"}
 
 
 def test_the_finding_is_marked_in_the_graph_and_the_source(visit, small, tmp_path):

@@ -68,6 +68,14 @@ def test_a_graph_that_graphviz_does_not_finish_is_folded(monkeypatch):
     assert [fold.title for fold in layout.folds] == ["loop 0", "loop 1", "loop 2"]
 
 
+def test_a_broken_graphviz_is_reported_and_done_without(monkeypatch, tmp_path):
+    (tmp_path / "pygraphviz.py").write_text("raise ImportError('no libgvc')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with pytest.warns(RuntimeWarning, match="no libgvc"):
+        (layout,) = lay_out_diagrams([tangle(12)])
+    check(tangle(12), layout)
+
+
 def test_long_and_wide_graphs_are_wrapped():
     nodes = [Node(title="unit", kind="compute") for _ in range(400)]
     chain = [Edge(source=n, targets=[n + 1]) for n in range(399)]

@@ -5,7 +5,7 @@ function showFormat(format) {
     const edge = document.getElementById(`go${link}`);
     edge.classList.remove("complete", "stalling", "starving");
     if (tone) edge.classList.add(tone);
-    all("tspan", edge).forEach((note, n) => { note.textContent = notes[n] ?? ""; });
+    all("tspan", edge).forEach((note, n) => { note.textContent = notes[n % 3] ?? ""; });
   });
   for (const key of all("[data-format]")) key.hidden = key.dataset.format !== format;
   for (const button of all("#format button")) button.ariaPressed = button.value === format;
