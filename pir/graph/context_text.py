@@ -80,7 +80,8 @@ def _closing(context: Context, level: int) -> Iterator[_Statement]:
     yield from (_output(sent) for sent in context.outputs if sent.level == level)
     if level == len(context.counters):
         for carry in context.carries:
-            yield _Statement(f"next {carry.register} = {_word(carry.next)}", uses=[carry.next])
+            text = f"next {carry.register} = {_word(carry.next)}"
+            yield _Statement(text, [carry.register], [carry.next])
 
 
 def _word(operand: Operand) -> str:
@@ -124,7 +125,7 @@ def _counter(counter: Counter) -> _Statement:
     text += _options(
         lanes=(counter.lanes, 1),
         skip=(counter.skip, 0),
-        stride=(counter.stride, 1),
+        stride=(counter.stride, counter.lanes),
         first=(counter.first, None),
     )
     if counter.proceed != 1:

@@ -39,7 +39,7 @@ def test_a_context_reads_as_its_loop_nest():
         "    for i in range(0, n):",
         "        carry x from 0x3f800000",
         "        wait go1 if i",
-        "        for _ in range(4, ..., -1) lanes=4:",
+        "        for _ in range(4, ..., -1) lanes=4 stride=1:",
         "            y = fmul x, 0.1",
         "            write sram[i], y dense size=8",
         "            next x = y",

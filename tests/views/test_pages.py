@@ -67,12 +67,13 @@ def test_panes_fold_collapse_resize_and_search(visit, small):
 def test_a_pass_shows_what_it_changed(visit, small):
     page = visit(small.info("stages.html"))
     passes = small.run.design.blueprint.passes
-    number = next(n for n, it in enumerate(passes) if it.listing != passes[0].listing)
+    number = [each.name for each in passes].index("Parallelize")
     page.select_option("#passes", str(number))
-    before, after = ({line.text for line in passes[n].listing} for n in (number - 1, number))
-    assert after - before <= set(page.locator(".added code").all_text_contents()) <= after
-    assert before - after <= set(page.locator(".removed code").all_text_contents()) <= before
+    assert "range(0, n, 64, par=2):" in page.locator(".removed").first.inner_text()
+    assert page.locator(".added:has-text('for i')").count() == 2
+    assert page.locator(".added:has-text('def dot'), .removed:has-text('def dot')").count() == 0
     assert passes[number].purpose in page.inner_text("#difference")
+    assert page.locator("#difference li").all_inner_texts() == passes[number].decisions
 
 
 def test_common_lines_are_equal_and_in_order(visit, small):

@@ -39,7 +39,8 @@ function commonLines(before, after, i0, i1, j0, j1, pairs) {
 
 /** The lines of both listings, each with its `change`, and long unchanged runs left out. */
 function difference(before, after) {
-  const keys = (lines) => lines.map((line) => `${line.depth} ${line.text}`);
+  // Temporaries are numbered afresh in each listing, so one new line would change all after it.
+  const keys = (lines) => lines.map((line) => `${line.depth} ${line.text.replace(/%\d+/g, "%")}`);
   const pairs = commonLines(keys(before), keys(after), 0, before.length, 0, after.length, []);
   const merged = [];
   let [i, j] = [0, 0];

@@ -53,12 +53,11 @@ function visitLine({ pane, row, line }) {
   else listings.get(pane).reveal(line);
 }
 
-/** What a pass is compared with: the last kept text of the same stage, if there is one. */
+/** What a pass is compared with: the text before it, or nothing if it begins a new stage. */
 function listingBefore(number) {
-  const earlier = data.passes.slice(0, number).findLast((pass) => pass.listing);
-  const { stage } = data.passes[number];
-  if (earlier?.stage === stage) return earlier.listing;
-  return stage === "device" ? data.panes.units : [];
+  const staged = { stage: "program", listing: data.panes.program };
+  const earlier = data.passes.slice(0, number).findLast((pass) => pass.listing) ?? staged;
+  return earlier.stage === data.passes[number].stage ? earlier.listing : [];
 }
 
 function showPass(choice) {
@@ -78,7 +77,8 @@ function showPass(choice) {
 
 for (const [stage, numbers] of Object.entries(data.panes)) listings.get(one(`#${stage}`)).load(linesOf(numbers));
 data.passes.forEach((pass, number) => {
-  if (String(pass.listing) === String(listingBefore(number))) one("#passes").options[number + 1].append(": no change");
+  const idle = !pass.decisions.length && String(pass.listing) === String(listingBefore(number));
+  if (idle) one("#passes").options[number + 1].append(": no change");
 });
 one("main").addEventListener("click", (event) => {
   const pane = event.target.closest(".pane");

@@ -1,0 +1,49 @@
+"""Takes the pictures of the pages that the manual shows."""
+
+import shutil
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from playwright.sync_api import Browser, sync_playwright
+
+import pir
+from pir.flow.registry import find_app
+
+
+class Picture(NamedTuple):
+    name: str
+    app: str
+    page: str
+    height: int = 700
+    scheme: str = "light"
+    click: str = ""
+
+
+PICTURES = [
+    Picture("gsim", "GEMM_0", "pir/out/dot/gsim.html", 760),
+    Picture("loops", "GEMM_0", "info/controller_tree.html", 620),
+    Picture("stages", "DotProduct_0", "info/stages.html", 440, click="#source .row:has-text('+=')"),
+    Picture("floorplan", "GEMM_13", "info/floorplan.html", scheme="dark"),
+]
+
+
+def take(picture: Picture, browser: Browser, root: Path) -> None:
+    folder = root / picture.app
+    if not folder.exists():
+        case = find_app(picture.app).case()
+        config = pir.Config(gendir=folder, dot=True)
+        pir.simulate(case.kernel, *case.args, config=config, **case.params)
+    page = browser.new_page(viewport={"width": 1360, "height": picture.height})
+    page.emulate_media(color_scheme="dark" if picture.scheme == "dark" else "light")
+    page.goto((folder / picture.page).as_uri())
+    if picture.click:
+        page.locator(picture.click).first.click()
+    page.screenshot(path=Path(__file__).with_name(f"{picture.name}.png"))
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        for each in PICTURES:
+            take(each, chromium, Path(scratch))
