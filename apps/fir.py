@@ -1,4 +1,4 @@
-"""A streaming FIR filter in transposed form: a task for each tap, joined by FIFOs."""
+"""A streaming FIR filter: a chain of tasks, one for each tap, joined by FIFOs."""
 
 import numpy as np
 
@@ -6,38 +6,38 @@ import pir
 
 
 @pir.func
-def last_tap(weight, samples, downstream):
+def tap(weight, samples_in, sums_in, samples_out, sums_out):
+    """Adds its term to the passing sum, and hands the samples on one step late."""
+    previous = 0
     while True:
-        downstream.put(weight * samples.get())
-
-
-@pir.func
-def tap(weight, samples, upstream, downstream):
-    delayed = 0  # what the later taps made of the previous sample
-    while True:
-        downstream.put(weight * samples.get() + delayed)
-        delayed = upstream.get()
+        sample = samples_in.get()
+        total = sums_in.get() + weight * sample
+        samples_out.put(previous)
+        sums_out.put(total)
+        previous = sample
 
 
 @pir.kernel
 def fir(x, y, *, weights, depth):
-    samples = pir.fifo(pir.i32, depth)  # every tap gets every sample
-    sums = [pir.fifo(pir.i32, depth) for _ in weights]
+    samples = [pir.fifo(pir.i32, depth) for _ in range(len(weights) + 1)]
+    sums = [pir.fifo(pir.i32, depth) for _ in range(len(weights) + 1)]
 
     def source():
         for i in range(len(x)):
-            samples.put(x[i])
+            samples[0].put(x[i])
+            sums[0].put(0)
 
     def sink():
         for i in range(len(y)):
-            y[i] = sums[0].get()
+            samples[-1].get()
+            y[i] = sums[-1].get()
 
+    # A daemon runs for as long as data comes, and nothing waits for it.
     taps = [
-        pir.task(tap, weights[k], samples, sums[k + 1], sums[k], daemon=True)
-        for k in range(len(weights) - 1)
+        pir.task(tap, weight, samples[k], sums[k], samples[k + 1], sums[k + 1], daemon=True)
+        for k, weight in enumerate(weights)
     ]
-    last = pir.task(last_tap, weights[-1], samples, sums[-1], daemon=True)
-    pir.parallel(source, *taps, last, sink)
+    pir.parallel(source, *taps, sink)
 
 
 @pir.app(dict(N=4096, taps=8, depth=16))

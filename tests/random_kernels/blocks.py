@@ -139,9 +139,9 @@ def swap(scope):
 
 @production(6)
 def leave_loop(scope):
-    if not scope.may_leave_loop:
+    if not scope.exits:
         return None
-    word = scope.pick({"break": 3, "continue": 2})
+    word = scope.rng.choice(scope.exits)
     test = condition(scope)
     before = effect(scope) if scope.chance(0.3) else []
     return [line("if {}:", test, body=[*before, line(word, feature=word)])]

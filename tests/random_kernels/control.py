@@ -21,6 +21,12 @@ def branch(scope):
     test = condition(scope)
     body = block(scope.inner(), 2)
     otherwise = block(scope.inner(), 2) if scope.chance(0.4) else []
+    if otherwise and scope.chance(0.4):  # a variable that only the branches define
+        types = [scope.pick(TYPES) for _ in range(2)]
+        values = [expression(scope, type, 1) for type in types]
+        name = scope.declare("v", max(types, key=["boolean", "i32", "u32", "f32"].index))
+        for side, value in zip((body, otherwise), values, strict=True):
+            side.append(line(f"{name} = {{}}", value))
     return [line("if {}:", test, body=body, otherwise=otherwise, opener=text("pass"))]
 
 
@@ -80,7 +86,7 @@ def while_loop(scope):
 def static_loop(scope):
     if scope.depth > 2:
         return None
-    inner = scope.loop(2, may_leave_loop=False)
+    inner = scope.loop(2, exits=())
     name = inner.declare("k", "i32", writable=False, span=(0, 1))
     body = block(inner, 1)
     return [line(f"for {name} in pir.static(range(2)):", body=body, opener=text(f"{name} = 0"))]
@@ -90,6 +96,10 @@ def static_loop(scope):
 REDUCTIONS = [
     *[("i32", "0", "{0} += {{}}")] * 4,
     ("i32", "1", "{0} *= {{}} | 1"),
+    ("i32", "7", "{0} -= {{}}"),
+    ("i32", "7", "{0} ^= {{}}"),
+    ("i32", "-1", "{0} = {{}}"),
+    ("boolean", "False", "{0} = {0} or {{}} % 5 == 0"),
     ("i32", "99", "{0} = min({0}, {{}})"),
     ("i32", "-99", "{0} = max({{}}, {0})"),
     ("u32", "pir.u32(0)", "{0} = max({0}, pir.u32({{}}))"),
@@ -102,7 +112,7 @@ REDUCTIONS = [
 
 def independent_loop(scope, trips, par, flat):
     """A loop whose iterations share only reductions, so that it can have its `par`."""
-    inner = scope.loop(trips, par=True, flat=flat, may_leave_loop=False, make_return=None)
+    inner = scope.loop(trips, par=True, flat=flat, exits=("continue",), make_return=None)
     inner.variables = read_only(inner.variables)
     fitting = [m for m in inner.targets() if m.shape and m.shape[0] >= trips]
     owned = scope.rng.choice(fitting) if fitting and scope.chance(0.7) else None
@@ -140,7 +150,7 @@ def inner_par_loop(scope):
     return independent_loop(scope, scope.trips(20), par, flat=True)
 
 
-@production(4, loops=True)
+@production(6, loops=True)
 def outer_par_loop(scope):
     if any(each.under_par for each in scope.variables) and scope.chance(0.7):
         return None  # copies of copies soon fill the chip

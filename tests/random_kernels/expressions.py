@@ -115,7 +115,7 @@ def literal(scope, type):
 def index(scope, length, size=0):
     """A value in 0..length-1: affine in a loop's index, constant, or anything at all."""
     fitting = [v for v in scope.variables if v.span and v.span[1] - v.span[0] < length]
-    if fitting and scope.chance(0.65):
+    if fitting and scope.chance(0.9 if scope.affine else 0.65):
         terms, low, high = [], 0, 0
         for each in dict.fromkeys([scope.recent(fitting), scope.recent(fitting)]):
             scale = scope.rng.choice([1, 1, 1, 1, -1, 2, 3])
@@ -126,7 +126,7 @@ def index(scope, length, size=0):
         if terms:
             offset = scope.rng.choice([0, scope.rng.randrange(length - (high - low))]) - low
             return text(f"({' + '.join(terms + [str(offset)] * (offset != 0))})")
-    if scope.chance(0.25):
+    if scope.affine or scope.chance(0.25):
         return text(str(scope.rng.randrange(length)))
     return below(scope, length, size)
 
@@ -136,6 +136,8 @@ def below(scope, limit, size=0):
 
 
 def element(scope, memory, size=0):
+    if scope.chance(0.02):
+        return subscript(memory, [-scope.rng.randint(1, length) for length in memory.shape])
     return subscript(memory, [index(scope, length, size) for length in memory.shape])
 
 

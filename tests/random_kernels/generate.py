@@ -3,7 +3,7 @@
 import random
 
 # Importing these registers their statements.
-from tests.random_kernels import control, tasks  # noqa: F401
+from tests.random_kernels import control, nests, tasks  # noqa: F401
 from tests.random_kernels.blocks import drain, some
 from tests.random_kernels.expressions import DTYPES, TYPES, expression
 from tests.random_kernels.memories import random_shape

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from tests.random_kernels.tree import Statement
 
+EXITS = ("break", "break", "continue")
 MAX_RUNS = 120  # of any one statement, which keeps a run to some thousands of cycles
 
 
@@ -61,7 +62,8 @@ class Scope:
     make_return: Callable[["Scope"], Statement] | None = None
     depth: int = 0  # of blocks
     runs: int = 1  # how often a statement here may run
-    may_leave_loop: bool = False
+    exits: tuple[str, ...] = ()  # which of `break` and `continue` may be used
+    affine: bool = False  # no index depends on data
     in_task: bool = False
     flat: bool = False  # an innermost loop's body: no loops, copies or scratchpads
 
@@ -101,7 +103,7 @@ class Scope:
         return replace(self, **{**lists, "depth": self.depth + 1, **changes})
 
     def loop(self, trips, par=False, **changes):
-        inner = self.inner(**{"runs": self.runs * trips, "may_leave_loop": True, **changes})
+        inner = self.inner(**{"runs": self.runs * trips, "exits": EXITS, **changes})
         if par:
             inner.variables = [replace(each, under_par=True) for each in inner.variables]
             inner.memories = [replace(each, under_par=True) for each in inner.memories]
@@ -109,7 +111,7 @@ class Scope:
 
     def function(self, **changes):
         """The scope of a nested function, which cannot assign the variables around it."""
-        inner = self.inner(reductions=[], make_return=None, may_leave_loop=False)
+        inner = self.inner(reductions=[], make_return=None, exits=())
         inner.variables = read_only(inner.variables)
         return replace(inner, **changes)
 

@@ -59,7 +59,7 @@ class Fifo:
 
 def repeat(scope, count, trips, *steps):
     """Performs the steps `count` times, in one of several shapes of loop."""
-    inner = scope.loop(trips, may_leave_loop=False, make_return=None)
+    inner = scope.loop(trips, exits=(), make_return=None)
     shape = scope.pick({"for": 4, "while": 1, "every other": 1})
     i = inner.declare("i", "i32", writable=False)
     body = [statement for step in steps for statement in step(inner)]
@@ -125,7 +125,7 @@ def filtered_stream(scope):
         return [line("if {}:", condition(inner), body=[put])]
 
     send = [*repeat(source, count, trips, offer), line(f"{fifo.name}.put(-1)")]
-    inner = sink.loop(trips, may_leave_loop=False)
+    inner = sink.loop(trips, exits=())
     get = line(f"{inner.declare('v', 'i32', writable=False)} = {fifo.name}.get()", essential=True)
     loop = line(f"while {fifo.name}.peek() >= 0:", body=[get, *block(inner, 1)], feature="while")
     return [setup, fifo.declaration, *start(scope, [send, [loop, line(f"{fifo.name}.get()")]])]
