@@ -6,13 +6,12 @@ import json
 import sys
 from pathlib import Path
 
-from pir.flow.inputs import Inputs
-from tungsten.script import parse_script, run_script
-from tungsten.simulation import Simulation
-
 import pir
 import tungsten
+from pir.flow.inputs import Inputs
 from tests.apps.sizes import small_case
+from tungsten.script import parse_script, run_script
+from tungsten.simulation import Simulation
 
 ENGINES = ["fast", "simpy"]
 

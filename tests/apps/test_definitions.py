@@ -4,11 +4,11 @@ import argparse
 
 import numpy as np
 import pytest
-from pir.flow.check import RETURN, compare
 
 import pir
 from benchmarks import published
 from benchmarks.bounds import lower_bound
+from pir.flow.check import RETURN, compare
 from pir.flow.registry import builtin_apps, find_app
 from tests.apps.sizes import MACHSUITE, SMALL, small_case
 

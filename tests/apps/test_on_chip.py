@@ -8,9 +8,9 @@ import sys
 
 import numpy as np
 import pytest
-from pir.flow.check import RETURN, check_case, compare
 
 import pir
+from pir.flow.check import RETURN, check_case, compare
 from pir.flow.registry import find_app
 from tests.apps.fingerprint import ENGINES, fingerprint
 from tests.apps.sizes import MACHSUITE, SMALL, small_case

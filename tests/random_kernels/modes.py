@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from pir.flow.design import Design
 
 import pir
+from pir.flow.design import Design
 from pir.lang.frontend import stage
 from pir.passes.pipeline import OPTIONAL_PASSES, Options, lower
 from pir.placement.checker import check_netlist

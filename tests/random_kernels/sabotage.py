@@ -2,9 +2,8 @@
 
 import copy
 
-from pir.flow.design import Design
-
 import pir
+from pir.flow.design import Design
 from tests.random_kernels.generate import generate
 from tests.random_kernels.modes import Disagreement, Subject
 from tungsten.netlist import Context, Counter, Input, Port, Unit
