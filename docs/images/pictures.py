@@ -24,7 +24,7 @@ PICTURES = [
     Picture("gsim", "GEMM_0", "pir/out/dot/gsim.html", 760),
     Picture("loops", "GEMM_0", "info/controller_tree.html", 620),
     Picture("stages", "DotProduct_0", "info/stages.html", 440, click="#source .row:has-text('+=')"),
-    Picture("floorplan", "GEMM_13", "info/floorplan.html", scheme="dark"),
+    Picture("floorplan", "Kmeans_9", "info/floorplan.html", scheme="dark"),
 ]
 
 

@@ -69,7 +69,7 @@ def test_a_pass_shows_what_it_changed(visit, small):
     passes = small.run.design.blueprint.passes
     number = [each.name for each in passes].index("Parallelize")
     page.select_option("#passes", str(number))
-    assert "range(0, n, 64, par=2):" in page.locator(".removed").first.inner_text()
+    assert page.locator(".removed:has-text('for i')").count() == 1
     assert page.locator(".added:has-text('for i')").count() == 2
     assert page.locator(".added:has-text('def dot'), .removed:has-text('def dot')").count() == 0
     assert passes[number].purpose in page.inner_text("#difference")

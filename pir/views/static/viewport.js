@@ -50,6 +50,11 @@ class Viewport {
     this.show(this.whole, LARGEST_FIT);
     this.smallest = this.scale / 2;
     this.show(this.home, LARGEST_FIT);
+    // A part near the drawing's side is not centred, since that would show empty space.
+    const slack = Math.max(0, (this.whole.width - (this.window.width - 24) / this.scale) / 2);
+    const middle = this.whole.x + this.whole.width / 2;
+    this.x = Math.max(middle - slack, Math.min(middle + slack, this.x));
+    this.draw();
     this.touched = false;
   }
 
