@@ -3,7 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
-from pir.cli.parsing import Parser
+from pir.cli.parsing import PASSED, Parser
 from pir.errors import ConfigError
 from pir.flow.revisit import annotate
 from tungsten.values import parse_choice
@@ -22,10 +22,10 @@ def add_arguments(parser: Parser) -> None:
     )
 
 
-def run(arguments: Namespace) -> bool:
+def run(arguments: Namespace) -> int:
     try:
         form = arguments.format and parse_choice(arguments.format, ("cycle", "pct"))
     except ValueError as error:
         raise ConfigError(f"--format {error}") from None
     print(annotate(arguments.folder, form or None))
-    return True
+    return PASSED

@@ -32,7 +32,7 @@ class LiveTable:
             Batch(self.jobs, self._hear, lambda: None).run(width)
             return self.ended
         # Without a thread of its own, which must not be running when the batch forks.
-        with Live(console=Console(), auto_refresh=False, transient=True) as live:
+        with Live(console=Console(soft_wrap=True), auto_refresh=False, transient=True) as live:
             Batch(self.jobs, self._hear, lambda: live.update(self._table(), refresh=True)).run(
                 width
             )

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pir.cli.console import print_columns
-from pir.cli.parsing import Parser
+from pir.cli.parsing import FAILED, PASSED, Parser
 from pir.flow import table
 from pir.flow.design import UNITS
 from pir.flow.status import PASSES, collect
@@ -35,7 +35,7 @@ def add_arguments(parser: Parser) -> None:
     add("--diff", metavar="FILE", type=Path, help="compare with rows that --csv saved")
 
 
-def run(arguments: Namespace) -> bool:
+def run(arguments: Namespace) -> int:
     rows = collect(arguments.folders)
     changes = table.changes(arguments.diff, rows) if arguments.diff else []
     if arguments.csv:
@@ -51,7 +51,7 @@ def run(arguments: Namespace) -> bool:
     else:
         header = ["app", "status", *PASSES, "cycles", "GB/s", *UNITS, "verdict", "error"]
         print_columns([header, *map(_cells, rows)])
-    return not any(change.worse for change in changes)
+    return FAILED if any(change.worse for change in changes) else PASSED
 
 
 def _cells(row: dict[str, Any]) -> list[object]:

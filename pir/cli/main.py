@@ -7,11 +7,9 @@ import sys
 from collections.abc import Sequence
 
 import pir
-from pir.cli.parsing import Parser
+from pir.cli.parsing import FAILED, WRONG_USAGE, Parser
 from pir.flow.files import describe_os_error
 from tungsten.values import suggest
-
-PASSED, FAILED, WRONG_USAGE = 0, 1, 2
 
 COMMANDS = {
     "test": "compile, simulate and check apps",
@@ -34,7 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace", line_buffering=True)
     try:
-        return PASSED if _dispatch(list(sys.argv[1:] if argv is None else argv)) else FAILED
+        return _dispatch(list(sys.argv[1:] if argv is None else argv))
     except pir.ConfigError as error:
         return _complain(str(error), WRONG_USAGE)
     except pir.Error as error:
@@ -49,7 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _complain("interrupted", FAILED)
 
 
-def _dispatch(argv: list[str]) -> bool:
+def _dispatch(argv: list[str]) -> int:
     name = argv[0] if argv else ""
     if name not in COMMANDS:
         listing = "".join(f"\n  {command:10}{purpose}" for command, purpose in COMMANDS.items())
@@ -61,7 +59,7 @@ def _dispatch(argv: list[str]) -> bool:
     command = importlib.import_module(f"pir.cli.{name}")
     parser = Parser(f"pir {name}", command.__doc__ or "", command.EXAMPLES)
     command.add_arguments(parser)
-    return bool(command.run(parser.read(argv[1:])))
+    return int(command.run(parser.read(argv[1:])))
 
 
 def _complain(message: str, status: int) -> int:

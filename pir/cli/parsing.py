@@ -11,6 +11,8 @@ from pir.flow.config import Config
 from pir.flow.options import OPTIONS
 from tungsten import values
 
+PASSED, FAILED, WRONG_USAGE = 0, 1, 2
+
 
 class Parser(argparse.ArgumentParser):
     """Answers an unknown flag with the nearest ones."""
@@ -36,7 +38,7 @@ class Parser(argparse.ArgumentParser):
         return parsed
 
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: error: {message}\nSee `{self.prog} --help`.\n")
+        self.exit(WRONG_USAGE, f"{self.prog}: error: {message}\nSee `{self.prog} --help`.\n")
 
 
 def add_options(parser: Parser, names: Iterable[str]) -> None:

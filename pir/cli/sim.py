@@ -6,7 +6,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from pir.cli.console import Narrator, say_if_slow
-from pir.cli.parsing import Parser, add_options, config_from
+from pir.cli.parsing import PASSED, Parser, add_options, config_from
 from pir.flow.options import SIMULATION
 from pir.flow.revisit import simulate_again
 
@@ -20,10 +20,10 @@ def add_arguments(parser: Parser) -> None:
     add_options(parser, SIMULATION)
 
 
-def run(arguments: Namespace) -> bool:
+def run(arguments: Namespace) -> int:
     say_if_slow()
     ended = simulate_again(arguments.folder, config_from(arguments), Narrator())
     print(ended.summary())
     ended.check()
     print(*ended.findings, sep="\n")
-    return True
+    return PASSED

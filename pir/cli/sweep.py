@@ -8,7 +8,15 @@ from argparse import Namespace
 from pathlib import Path
 
 from pir.cli.console import say_if_slow
-from pir.cli.parsing import Parser, add_options, assignments, config_from, positive
+from pir.cli.parsing import (
+    FAILED,
+    PASSED,
+    Parser,
+    add_options,
+    assignments,
+    config_from,
+    positive,
+)
 from pir.errors import ConfigError
 from pir.flow.options import CHIP, LOWERING, ROUTING, SIMULATION
 from pir.flow.sweep.driver import page_beside, sweep
@@ -33,7 +41,7 @@ def add_arguments(parser: Parser) -> None:
     add_options(parser, (*CHIP, *LOWERING, *ROUTING, *SIMULATION))
 
 
-def run(arguments: Namespace) -> bool:
+def run(arguments: Namespace) -> int:
     for flag, value in (
         ("-a", arguments.app),
         ("--grid", arguments.grid),
@@ -61,4 +69,5 @@ def run(arguments: Namespace) -> bool:
     if passed:
         best = min(passed, key=lambda row: row["cycles"])
         print("best:", *(f"{key}={best[key]}" for key in grid), f"in {best['cycles']} cycles")
-    return all(row["status"] != "failed" for row in rows) and bool(passed or not arguments.tune)
+    failed = any(row["status"] == "failed" for row in rows) or (arguments.tune and not passed)
+    return FAILED if failed else PASSED

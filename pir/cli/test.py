@@ -13,14 +13,23 @@ from pathlib import Path
 from typing import Any
 
 from pir.cli.console import Narrator, say_if_slow
-from pir.cli.parsing import Parser, add_options, assignments, config_from, positive
-from pir.errors import ConfigError
+from pir.cli.parsing import (
+    FAILED,
+    PASSED,
+    WRONG_USAGE,
+    Parser,
+    add_options,
+    assignments,
+    config_from,
+    positive,
+)
+from pir.errors import ConfigError, Error
 from pir.flow.app import App
 from pir.flow.app_run import Job, run_app
 from pir.flow.config import Config, layered
 from pir.flow.options import OPTIONS
 from pir.flow.registry import builtin_apps, find_apps
-from pir.flow.status import PASSES
+from pir.flow.status import PASSES, ending
 from tungsten import values
 
 EXAMPLES = """\
@@ -47,37 +56,59 @@ def add_arguments(parser: Parser) -> None:
     add_options(parser, OPTIONS)
 
 
-def run(arguments: Namespace) -> bool:
+def run(arguments: Namespace) -> int:
     config = config_from(arguments)
     if arguments.list:
         for app in find_apps(arguments.app) or builtin_apps().values():
             print(app.name, *(f"{name}={value}" for name, value in app.parameters().items()))
-        return True
+        return PASSED
     if not arguments.app:
         raise ConfigError("name an app with -a; `pir test --list` shows them")
     layered(config).chip()
-    jobs = _jobs(find_apps(arguments.app), config, arguments)
+    broken = [pattern for pattern in arguments.app if not _loads(pattern)]
+    apps = find_apps(pattern for pattern in arguments.app if pattern not in broken)
+    if not apps:
+        return FAILED
+    jobs = _jobs(apps, config, arguments, alone=len(apps) == 1 and not broken)
     say_if_slow()
-    if len(jobs) == 1:
-        print(jobs[0].app.name)
-        status = run_app(jobs[0], Narrator(arguments.logs))
-        if status.error:
-            print(status.error)
-        print(f"{status.app} {status.status}")
-        return status.status == "passed"
+    return _run_one(jobs[0], arguments.logs) if jobs[0].alone else _run_all(jobs, broken, arguments)
 
+
+def _loads(pattern: str) -> bool:
+    """A file that fails as it is imported must not stop the other apps."""
+    try:
+        find_apps([pattern])
+    except ConfigError:
+        raise
+    except Error as error:
+        print(ending(error)[1])
+        return False
+    return True
+
+
+def _run_one(job: Job, logs: bool) -> int:
+    print(job.app.name)
+    status = run_app(job, Narrator(logs))
+    if status.error:
+        print(status.error)
+    print(f"{status.app} {status.status}")
+    return PASSED if status.status == "passed" else WRONG_USAGE if status.misused else FAILED
+
+
+def _run_all(jobs: list[Job], broken: list[str], arguments: Namespace) -> int:
     from pir.cli.live_table import LiveTable
 
     ended = LiveTable(jobs, arguments.logs).run(arguments.width)
-    failed = [status.app for status in ended if status.status != "passed"]
-    summary = [f"{len(ended) - len(failed)} passed"]
+    passed = sum(status.status == "passed" for status in ended)
+    failed = broken + [status.app for status in ended if status.status != "passed"]
+    summary = [f"{passed} passed"]
     summary += [f"{len(failed)} failed ({', '.join(failed)})"] if failed else []
     summary += [f"{len(jobs) - len(ended)} not started"] if len(ended) < len(jobs) else []
     print(", ".join(summary))
-    return len(ended) == len(jobs) and not failed
+    return PASSED if passed == len(jobs) and not broken else FAILED
 
 
-def _jobs(apps: list[App], config: Config, arguments: Namespace) -> list[Job]:
+def _jobs(apps: list[App], config: Config, arguments: Namespace, alone: bool) -> list[Job]:
     texts = assignments("--param", arguments.param)
     overrides = [app.read_overrides(texts) for app in apps]
     for name in texts:
@@ -92,7 +123,7 @@ def _jobs(apps: list[App], config: Config, arguments: Namespace) -> list[Job]:
             own,
             config,
             parent=Path("gen", f"{arguments.backend}_{arguments.project}"),
-            alone=len(apps) == 1,
+            alone=alone,
             draws=arguments.backend == "Tst",
             rerun=_passes_named(arguments.rerun),
             what_if=arguments.what_if,

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import traceback
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -23,7 +24,7 @@ from pir.flow.folder import Folder
 from pir.flow.inputs import Inputs
 from pir.flow.journal import Event, Journal, Listener
 from pir.flow.options import LOWERING, ROUTING, SIMULATION
-from pir.flow.status import PASSES, VERSION, Status, ending, read_status
+from pir.flow.status import PASSES, VERSION, Status, ending, is_our_fault, read_status
 from pir.flow.what_if import what_if
 
 
@@ -66,13 +67,18 @@ def run_app(job: Job, listener: Listener) -> Status:
             _AppRun(job, journal, config, case, staged).run()
     except (Exception, KeyboardInterrupt) as error:
         status.status, status.error = ending(error)
+        if is_our_fault(error):
+            listener(Event("note", text=traceback.format_exc()))
     return status
 
 
 def record_crash(job: Job, cause: str) -> Status:
     """Writes the status of an app whose process died before it could."""
     status = Status(VERSION, job.app.name, "failed", cause)
-    with contextlib.suppress(Error, OSError), Folder.opened(job.root(layered(job.config))) as folder:
+    with (
+        contextlib.suppress(Error, OSError),
+        Folder.opened(job.root(layered(job.config))) as folder,
+    ):
         left = read_status(folder.root)
         status.passes = left.passes if left and left.status == "running" else {}
         status.abandon("failed", cause)

@@ -95,10 +95,9 @@ def run_design(
 
 
 def _simulation(design: Design, inputs: Inputs, progress: Write) -> "Simulation":
+    from pir.graph.counts import expected_counts
     from tungsten.simulation import Simulation
     from tungsten.validate import InvalidNetlist
-
-    from pir.graph.counts import expected_counts
 
     def report(cycle: int, dram: dict[str, Any]) -> None:
         progress(traffic(cycle, dram))

@@ -9,10 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple, TextIO
 
-from pir.errors import Error
 from pir.flow.files import file_digest
 from pir.flow.folder import STATUS, Folder, json_text, pass_log
-from pir.flow.status import VERSION, PassResult, Status, ending, read_status
+from pir.flow.status import VERSION, PassResult, Status, ending, is_our_fault, read_status
 
 
 class Event(NamedTuple):
@@ -135,7 +134,7 @@ class Journal:
                 try:
                     yield step
                 except BaseException as error:
-                    if not isinstance(error, Error | OSError | KeyboardInterrupt):
+                    if is_our_fault(error):
                         traceback.print_exception(error, file=log)
                     step.say(ending(error)[1])
                     raise

@@ -47,6 +47,16 @@ def _name(help: str, metavar: str, default: str | None = None) -> Any:
     return _field(Option(parse, metavar, help), default)
 
 
+def _memory(help: str) -> Any:
+    def parse(value: object) -> str:
+        from tungsten.arch_file import memory_names
+
+        text = os.path.expanduser(str(value))
+        return text if os.path.isfile(text) else values.parse_choice(text, memory_names())
+
+    return _field(Option(parse, "DDR3|DDR4|HBM2|ideal", help), None)
+
+
 def _field(option: Option, default: object) -> Any:
     def parse(value: object) -> object:
         unset = default is None and isinstance(value, str) and values.fold(value) == "none"
@@ -64,7 +74,7 @@ class Settings:
     col: int | None = _number("columns of tiles", 1)
     fifo_depth: int | None = _number("the depth of every input buffer", 1)
     mem_channels: int | None = _number("DRAM channels", 1)
-    mem_tech: str | None = _name("the DRAM technology", "DDR3|DDR4|HBM2|ideal")
+    mem_tech: str | None = _memory("the DRAM technology")
     net: Net = _choice(  # noqa: RUF009 (it gives a field)
         "p2p is ideal, and skips place and route", "hybrid", "static", "dynamic", "p2p"
     )

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from tungsten.simulation import STATE_VERSION
-
 from pir.errors import ConfigError
 from pir.flow import bench, pages
 from pir.flow.config import Config
@@ -15,6 +13,7 @@ from pir.flow.folder import GSIM, INPUTS, REPORT, SIMULATED_DESIGN, STATE, Folde
 from pir.flow.inputs import Inputs
 from pir.flow.journal import Event, Listener
 from pir.flow.run import Run
+from tungsten.simulation import STATE_VERSION
 
 
 def simulate_again(place: Path | None, config: Config, listener: Listener) -> Run:

@@ -38,6 +38,11 @@ class Status(msgspec.Struct):
     passes: dict[str, PassResult] = {}
     pages: PassResult | None = None
 
+    @property
+    def misused(self) -> bool:
+        """Whether a parameter, an option or the script was wrong, rather than the kernel."""
+        return self.error.startswith(f"{ConfigError.__name__}:")
+
     def abandon(self, status: str, error: str) -> None:
         """Ends a run whose process is gone."""
         self.status, self.error = status, error
@@ -61,16 +66,20 @@ class Status(msgspec.Struct):
         }
 
 
+def is_our_fault(error: BaseException) -> bool:
+    return not isinstance(error, Error | OSError | MemoryError | KeyboardInterrupt)
+
+
 def ending(error: BaseException) -> tuple[str, str]:
     """The status and the message with which an exception ends a pass."""
+    if is_our_fault(error):
+        return "failed", f"internal error: {type(error).__name__}: {error}"
     if isinstance(error, KeyboardInterrupt):
         return "interrupted", "interrupted"
     if isinstance(error, OSError):
         return "failed", describe_os_error(error)
     if isinstance(error, MemoryError):
         return "failed", "out of memory"
-    if not isinstance(error, Error):
-        return "failed", f"internal error: {type(error).__name__}: {error}"
     message = f"{type(error).__name__}: {error}"
     if isinstance(error, FitError | Deadlock):
         return "unfit" if isinstance(error, FitError) else "deadlock", message

@@ -111,9 +111,7 @@ def changes(saved: Path, rows: Sequence[Mapping[str, Any]]) -> list[Change]:
         except ValueError as error:
             raise ConfigError(str(error), str(saved), line) from None
     gone = [old for olds in earlier.values() for _, old in olds]
-    return found + [
-        Change(old["app"], "status", old["status"], "absent", False) for old in gone
-    ]
+    return found + [Change(old["app"], "status", old["status"], "absent", False) for old in gone]
 
 
 def _changes_of(old: Mapping[str, str], row: Mapping[str, Any]) -> list[Change]:

@@ -4,7 +4,11 @@ import contextlib
 import traceback
 from collections.abc import Iterator
 
-from pir.errors import ConfigError, Error
+from pir.errors import Error
+
+
+class AppError(Error):
+    """The Python around a kernel raised an exception."""
 
 
 @contextlib.contextmanager
@@ -17,10 +21,10 @@ def running_user_code(file: str) -> Iterator[None]:
             error.file, error.line = file, _deepest_line(error, file)
         raise
     except SyntaxError as error:
-        raise ConfigError(f"SyntaxError: {error.msg}", error.filename, error.lineno) from error
+        raise AppError(f"SyntaxError: {error.msg}", error.filename, error.lineno) from error
     except (Exception, SystemExit) as error:
         message = f"{type(error).__name__}: {error}"
-        raise ConfigError(message, file, _deepest_line(error, file)) from error
+        raise AppError(message, file, _deepest_line(error, file)) from error
 
 
 def _deepest_line(error: BaseException, file: str) -> int | None:

@@ -63,7 +63,7 @@ def test_overrides_are_read_like_the_values_that_they_replace(user_file):
 )
 def test_a_broken_file_is_named(tmp_path, text, message):
     (tmp_path / "bad.py").write_text(text)
-    with pytest.raises(pir.ConfigError, match=message):
+    with pytest.raises(pir.Error, match=message):
         find_apps([str(tmp_path / "bad.py")])
 
 

@@ -121,12 +121,15 @@ def test_one_apps_failure_does_not_stop_the_others(desk):
     desk.write("bad.py", SCALE.replace("Scale", "Bad").replace("x * FACTOR", "[x].pop(x)"))
     crash = "import os, pir\n@pir.app()\ndef Crash():\n    os.kill(os.getpid(), 9)\n"
     desk.write("crash.py", crash)
-    apps = [word for name in ("wrong", "bad", "crash", "scale") for word in ("-a", f"{name}.py")]
+    desk.write("torn.py", "def (")
+    names = ("wrong", "torn", "bad", "crash", "scale")
+    apps = [word for name in names for word in ("-a", f"{name}.py")]
     ran = desk.pir("test", *apps, "-t", "2", "--gendir", "g", "--net", "p2p", "--fast")
     assert ran.status == 1
     assert "out[1] is 3, expected 4" in ran.text
     assert re.search(r"CompileError: .*bad.py:9: ", ran.text)
     assert "SIGKILL" in ran.text
+    assert "torn.py:1: SyntaxError" in ran.text
     rows = {row["app"]: row for row in json.loads(desk.pir("log", "g", "--json").text)}
     statuses = {app: row["status"] for app, row in rows.items()}
     assert statuses == {

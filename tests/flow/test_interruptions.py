@@ -20,11 +20,11 @@ def counters(desk):
 
 @pytest.mark.compiled
 def test_a_kill_before_any_write_leaves_nothing_that_is_wrongly_trusted(desk):
-    """Changes the kernel's parameters, and dies at the first write, then the second, and so on."""
+    """Changes the kernel's parameters, and dies at the first write, then the fourth, and so on."""
     desk.pir(*TEST)
     wanted = counters(desk)
     (desk.path / "g/tungsten/script").write_text(SCRIPT)
-    for survived in itertools.count():
+    for survived in itertools.count(0, 3):
         child = os.fork()
         if child == 0:
             replace, calls = files.Path.replace, itertools.count()

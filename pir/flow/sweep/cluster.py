@@ -13,6 +13,8 @@ from pir.flow.sweep.grid import Point
 from pir.flow.sweep.point import Assignment, run_point
 
 _CONNECT_SECONDS = 10
+# A terminal's Ctrl-C reaches local workers too, but it is for the sweep to stop them.
+_IGNORE_CTRL_C = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)\n"
 
 
 class Cluster:
@@ -68,6 +70,7 @@ def connected(scheduler: str | None, workers: int) -> Iterator[Cluster]:
                 dashboard_address="127.0.0.1:0",
                 scheduler_kwargs={"dashboard": False},
                 memory_limit=None,
+                preload=[_IGNORE_CTRL_C],
                 silence_logs=logging.CRITICAL,
             )
             address = stack.enter_context(local)
