@@ -20,7 +20,26 @@ class Dependences:
 
     def subscripts(self, first: Access, second: Access) -> Subscripts:
         pairs = zip(*([*a.indices, *_dividends(a)] for a in (first, second)), strict=True)
-        return [(self.facts.form(a), self.facts.form(b)) for a, b in pairs if a and b]
+        forms = [(self.facts.form(a), self.facts.form(b)) for a, b in pairs if a and b]
+        return forms + [pair for a, b in forms for pair in self._unflattened(a, b)]
+
+    def _unflattened(self, a: Form, b: Form) -> Subscripts:
+        """Rows and columns, if both are `row * length + column` with one run-time length."""
+        for length, (row, column) in self._rows(a).items():
+            if other := self._rows(b).get(length):
+                return [(row, other[0]), (column, other[1])]
+        return []
+
+    def _rows(self, form: Form) -> dict[Value, tuple[Form, Form]]:
+        found = {}
+        for atom, factor in form.terms.items():
+            if factor == 1 and isinstance(atom, Op) and atom.opcode == "imul":
+                column = form.plus(Form({atom: 1}), -1)
+                for row, length in (atom.args, atom.args[::-1]):
+                    over = self.facts.highest(column.plus(self.facts.exact(length), -1))
+                    if not self.scopes.variance(length) and over < 0 <= self.facts.lowest(column):
+                        found[length] = self.facts.form(row), column
+        return found
 
     def overlap(self, subscripts: Subscripts, depth: int) -> bool:
         """Whether they can meet within one iteration of the `depth` loops around both."""

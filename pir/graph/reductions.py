@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from pir.graph.build import constant
-from pir.graph.program import Carry, Node, Op, Value
+from pir.graph.program import Carry, Loop, Node, Op, Value
 from pir.graph.rewrite import Emitter
 from pir.graph.scopes import Scopes
 from tungsten.ops import IDENTITY
@@ -17,11 +17,11 @@ class Reduction:
 
     seed: Value
     result: Value
-    derived: set[Node]  # everything computed from the seed
+    derived: set[Value]  # everything computed from the seed
     opcode: str = ""
     updates: list[Op] = field(default_factory=list)
     nested: bool = False  # it passes through an inner loop
-    seen: set[Node] = field(default_factory=set)
+    seen: set[Value] = field(default_factory=set)
 
     @property
     def exact(self) -> bool:
@@ -112,23 +112,29 @@ class Reduction:
 
 def find_reduction(seed: Value, result: Value, sink: Node, scopes: Scopes) -> Reduction | None:
     """The reduction from `seed` to `result`, if no partial result is used but by `sink`."""
-    derived: set[Node] = {seed}
+    reduction = find_updates(seed, result, sink, scopes)
+    if reduction is None:
+        return None
+    parts = reduction.seen | {seed}
+    users = ((value, user) for value in parts for user in scopes.users[value])
+    private = all(user in parts or (user is sink and value is result) for value, user in users)
+    return reduction if private and parts == reduction.derived else None
+
+
+def find_updates(seed: Value, result: Value, sink: Node, scopes: Scopes) -> Reduction | None:
+    """The same, whoever else uses the partial results."""
+    derived = {seed}
     pending = [seed]
     while pending:
-        value = pending.pop()
-        for user in scopes.users[value]:
-            if user is sink:
-                if value is not result:
-                    return None
-            elif not isinstance(user, Op | Carry):
-                return None
-            elif user not in derived:
-                made: list[Value] = [user, user.final] if isinstance(user, Carry) else [user]
-                derived.update(made)
-                pending += made
+        for user in scopes.users[pending.pop()]:
+            made: list[Value] = [user] if isinstance(user, Value) and user is not sink else []
+            if isinstance(user, Loop | Carry) and user is not sink:
+                carries = user.carries if isinstance(user, Loop) else [user]
+                made += [carry.final for carry in carries]
+            pending += [value for value in made if value not in derived]
+            derived.update(made)
     reduction = Reduction(seed, result, derived)
-    whole = reduction.follow(result, scopes) and derived == reduction.seen | {seed}
-    return reduction if whole and reduction.opcode else None
+    return reduction if reduction.follow(result, scopes) and reduction.opcode else None
 
 
 def last_assignment(carry: Carry, scopes: Scopes) -> tuple[Value, Value] | None:

@@ -1,6 +1,6 @@
 """Rewrites a reduction so that its variable passes through one operation per iteration."""
 
-from pir.graph.reductions import find_reduction
+from pir.graph.reductions import find_updates
 from pir.graph.rewrite import Emitter
 from pir.graph.scopes import Scopes
 from pir.passes.state import Compilation
@@ -10,7 +10,7 @@ def accumulate(work: Compilation) -> None:
     scopes = Scopes(work.program)
     for loop in scopes.loops:
         for carry in loop.carries:
-            reduction = find_reduction(carry, carry.next, carry, scopes)
+            reduction = find_updates(carry, carry.next, carry, scopes)
             if reduction and reduction.exact and not reduction.nested and len(reduction.seen) > 1:
                 emit = Emitter(loop.body, reduction.updates[0].loc)
                 added = reduction.contribution(emit)

@@ -87,6 +87,8 @@ def _logical(op: Op, facts: Facts, make: Make) -> Value | None:
         return make(op.opcode, b, a)
     if a is b and op.opcode in ("and", "or"):
         return a
+    if op.opcode == "or" and (_negates(a, b) or _negates(b, a)):
+        return constant(1, op.type)
     if not isinstance(b, Const):
         return None
     neutral = {"idiv": 1, "udiv": 1, "ipow": 1, "shl": 0, "sshr": 0, "ushr": 0} | IDENTITY
@@ -99,9 +101,28 @@ def _logical(op: Op, facts: Facts, make: Make) -> Value | None:
     if (op.opcode, b.bits) == ("or", 1):
         return b
     negates = (op.opcode, b.bits) in (("ieq", 0), ("xor", 1))
-    if negates and isinstance(a, Op) and a.opcode in _NEGATIONS:
-        return make(_NEGATIONS[a.opcode], *(a.args if "l" not in a.opcode else a.args[::-1]))
+    if negates and (opposite := _opposite(a)):
+        return make(*opposite)
     return None
+
+
+def _opposite(test: Value) -> tuple[str, Value, Value] | None:
+    """The comparison that holds when this one does not. Floats have none, because of NaN."""
+    if not isinstance(test, Op) or test.opcode not in _NEGATIONS:
+        return None
+    a, b = test.args
+    opcode = _NEGATIONS[test.opcode]
+    return (opcode, a, b) if opcode in ("ieq", "ine") else (opcode, b, a)
+
+
+def _negates(test: Value, other: Value) -> bool:
+    if not isinstance(other, Op) or test.type != "boolean":
+        return False
+    ways = [("ieq", test, constant(0)), *filter(None, [_opposite(test)])]
+    return any(
+        other.opcode == opcode and _same(other.args[0], a) and _same(other.args[1], b)
+        for opcode, a, b in ways
+    )
 
 
 def _same(a: Value, b: Value) -> bool:

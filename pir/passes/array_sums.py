@@ -6,6 +6,7 @@ from math import prod
 from pir.graph.affine import Form
 from pir.graph.build import constant
 from pir.graph.dependence import Dependences
+from pir.graph.estimates import Estimates
 from pir.graph.program import Access, Alloc, Block, Index, Load, Loop, Memory, Store, Value, walk
 from pir.graph.reductions import Reduction, find_reduction
 from pir.graph.rewrite import Emitter
@@ -106,4 +107,7 @@ def find_array_sum(
         and facts.within(accesses[0].indices[axis], memory.shape[axis])
     }
     found_sum = ArraySum(memory, reductions[0], fixed, lanes)
-    return found_sum if 0 < prod(found_sum.private().shape) <= most_words else None
+    words = prod(found_sum.private().shape)
+    updates = Estimates(facts).firings(scopes.places[accesses[0]].loops[depth:])
+    worthwhile = words <= updates * lanes  # or clearing and adding would outlast the loop
+    return found_sum if 0 < words <= most_words and worthwhile else None

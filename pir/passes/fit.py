@@ -18,10 +18,11 @@ def fit(work: Compilation) -> None:
         choices.append(footprint.fitting(arch))
         if not choices[-1]:
             name, need, have = next(footprint.demand.shortages(arch, unit.kind))
+            holder, advice = f"a {unit.kind.upper()}", "give that tile more in the architecture"
             if unit.kind == "host":
                 holder, advice = "the host", "pass and return fewer scalars, or use an array"
-            else:
-                holder, advice = f"a {unit.kind.upper()}", "nest fewer loops around this line"
+            elif any(len(context.counters) > 1 for context in unit.contexts):
+                advice = f"nest fewer loops around this line, or {advice}"
             raise FitError(
                 f"out of {name}: this needs {need}, and {holder} has {have}; {advice}",
                 unit.file,

@@ -15,6 +15,8 @@ from pir.graph.program import Access, Store
 from pir.passes.state import Compilation
 from tungsten.netlist import LinkRole
 
+_ROUND_TRIPS = {"sram": 14, "dram": 64}  # about the cycles from a read to its write's token
+
 Wait = tuple[int, int, LinkRole]  # level, initial tokens, role
 
 
@@ -125,5 +127,11 @@ def _spread(
         return []
     rounds = carried[deepest] if len(carried) == 1 else 1
     options = [(k, min(most, rounds * prod(trips[:k]))) for k in range(len(trips) + 1)]
-    below, initial = max(options, key=lambda option: (option[1] - 1) * prod(trips[option[0] :]))
+    round_trip = _ROUND_TRIPS[first.memory.space]
+
+    def rate(option: tuple[int, int]) -> float:
+        firings = prod(trips[option[0] :])  # for each token
+        return option[1] * firings / (firings + round_trip)
+
+    below, initial = max(options, key=rate)
     return [(deepest + below, initial)]

@@ -15,10 +15,11 @@ def parallelize(work: Compilation) -> None:
     tiles = site_counts(work.arch)
     for loop in analysis.scopes.loops:
         most = tiles["pcu"] * work.arch.lanes
-        if loop.par > most:
+        if loop.par > max(1, most):
             message = f"par={loop.par} needs more lanes than the {most} of all PCUs; reduce it"
             raise FitError(message, *loop.loc)
-        if loop.par == 1:  # for the diagnosis, which must not advise a `par` that would be refused
+        # This is for the diagnosis, which must not advise a `par` that would be refused.
+        if loop.par == 1 and loop.label is not None:
             verdict = examine(loop, 2 * takes_lanes(loop), analysis, work.arch)
             if isinstance(verdict, Obstacle):
                 _record(work, loop, verdict)

@@ -26,6 +26,7 @@ from pir.passes.fit import fit
 from pir.passes.form_contexts import form_contexts
 from pir.passes.fuse_ops import fuse_ops
 from pir.passes.isolate_carries import isolate_carries
+from pir.passes.keep_on_chip import keep_on_chip
 from pir.passes.label import label
 from pir.passes.lay_out import lay_out
 from pir.passes.limit_bounds import limit_bounds
@@ -78,6 +79,7 @@ FRONT_END = [
     *_TIDY,
     Pass("Promote", promote, level=2),
     *_TIDY,
+    Pass("KeepOnChip", keep_on_chip, level=2, costly=True),
     Pass("SinkAllocs", sink_allocs, level=2),
     Pass("Parallelize", parallelize),
     Pass("Accumulate", accumulate, level=1),

@@ -2,8 +2,6 @@
 
 from collections import defaultdict
 
-from pir.graph.affine import static_range
-from pir.graph.build import known
 from pir.graph.dependence import Dependences
 from pir.graph.program import (
     Access,
@@ -13,13 +11,13 @@ from pir.graph.program import (
     Load,
     Loop,
     Memory,
-    Op,
     Statement,
     Store,
     Value,
     walk,
 )
 from pir.graph.rewrite import Cloner, Emitter, expand, substitute
+from pir.passes.hoisting import can_tell_if_entered, entered, hoist, is_hoistable
 from pir.passes.state import Compilation
 
 
@@ -43,7 +41,7 @@ class _Promoter:
 
     def _visit(self, loop: Statement, block: Block) -> None:
         after: Block = []
-        if isinstance(loop, Loop) and self._can_tell_if_empty(loop):
+        if isinstance(loop, Loop) and can_tell_if_entered(loop):
             by_memory: dict[Memory, list[Access]] = defaultdict(list)
             for access in walk(loop.body):
                 if isinstance(access, Access):
@@ -56,16 +54,14 @@ class _Promoter:
                         self._promote(loop, group, block, after)
         block += [loop, *after]
 
-    @staticmethod
-    def _can_tell_if_empty(loop: Loop) -> bool:
-        return loop.proceed is not None or (loop.stop is not None and bool(known(loop.step)))
-
     def _groups(self, loop: Loop, accesses: list[Access]) -> list[list[Access]]:
         """The accesses to each fixed element that nothing else in the loop can disturb."""
         depth = self.scopes.depth(loop)
         groups: dict[object, list[Access]] = defaultdict(list)
         for access in accesses:
-            if access in loop.body and all(self._hoistable(i, depth) for i in access.indices):
+            if access in loop.body and all(
+                is_hoistable(i, depth, self.scopes) for i in access.indices
+            ):
                 forms = (self.dependences.facts.form(index) for index in access.indices)
                 groups[tuple(form.key() for form in forms)].append(access)
 
@@ -83,26 +79,13 @@ class _Promoter:
             g for g in groups.values() if any(isinstance(a, Load) for a in g) and undisturbed(g)
         ]
 
-    def _hoistable(self, value: Value, depth: int) -> bool:
-        if self.scopes.depth(value) <= depth:
-            return True
-        return isinstance(value, Op) and all(self._hoistable(arg, depth) for arg in value.args)
-
     def _promote(self, loop: Loop, group: list[Access], before: Block, after: Block) -> None:
         depth = self.scopes.depth(loop)
         clone = Cloner()
-
-        def hoist(value: Value) -> Value:
-            inside = self.scopes.depth(value) > depth
-            if inside and isinstance(value, Op) and value not in clone.values:
-                for arg in value.args:
-                    hoist(arg)
-                before.append(clone(value))
-            return clone.value(value)
-
         model = next(access for access in group if isinstance(access, Load))
-        memory, indices = model.memory, [hoist(index) for index in model.indices]
-        enable = _entered(loop, Emitter(before, model.loc))
+        memory = model.memory
+        indices = [hoist(index, depth, self.scopes, before, clone) for index in model.indices]
+        enable = entered(loop, Emitter(before, model.loc))
         name = model.name or memory.name
         first = Load(
             memory=memory, indices=indices, enable=enable, type=model.type, name=name, loc=model.loc
@@ -134,14 +117,3 @@ class _Promoter:
             loop.carries[-1].next = current
         self.changed = True
         self.work.decide(model.loc, f"one element of {memory.name} stays in a register")
-
-
-def _entered(loop: Loop, emit: Emitter) -> Value | None:
-    """Whether the loop has an iteration; None if it always has."""
-    if loop.proceed is not None:
-        return emit.both(loop.enable, loop.proceed.init)
-    if static_range(loop):
-        return loop.enable
-    assert loop.stop is not None
-    ends = (loop.start, loop.stop) if (known(loop.step) or 0) > 0 else (loop.stop, loop.start)
-    return emit.both(loop.enable, emit("ilt", *ends))

@@ -30,7 +30,7 @@ from pir.passes.state import Compilation
 
 _COMMUTATIVE = {"iadd", "imul", "and", "or", "xor", "imin", "imax", "ieq", "ine"}
 
-Recent = dict[Memory, list[Load | Store]]  # accesses whose element has not changed since
+Recent = dict[Memory, list[Load | Store]]  # the accesses that tell what an element holds now
 
 
 def simplify(work: Compilation) -> None:
@@ -120,9 +120,12 @@ class _Simplifier:
         relations = [(e, self._relation(e, access)) for e in recent.get(memory, [])]
         if isinstance(access, Load):
             value = self._table_entry(access)
-            for earlier, relation in relations:
-                if relation == "same" and earlier.enable in (None, access.enable):
+            for earlier in (earlier for earlier, relation in relations if relation == "same"):
+                if earlier.enable in (None, access.enable):
                     value = earlier.value if isinstance(earlier, Store) else earlier
+                elif isinstance(earlier, Store) and earlier.enable and value:
+                    choice = Emitter([], access.loc)("select", earlier.enable, earlier.value, value)
+                    value = self._op(choice, out)
             if value is not None:
                 self.replacements[access] = value
                 return
@@ -130,11 +133,23 @@ class _Simplifier:
             unread[:] = [store for store in unread if store.memory is not memory]
         else:
             for earlier, relation in relations:
-                if relation == "same" and earlier in unread and access.enable is None:
+                if relation == "same" and isinstance(earlier, Store) and earlier in unread:
                     out.remove(earlier)
-            recent[memory] = [*(e for e, relation in relations if relation == "apart"), access]
+                    unread.remove(earlier)
+                    self._take_over(access, earlier, out)
+            lasting = ("apart",) if access.enable is None else ("apart", "same")
+            recent[memory] = [*(e for e, relation in relations if relation in lasting), access]
             unread.append(access)
         out.append(access)
+
+    def _take_over(self, store: Store, earlier: Store, out: Block) -> None:
+        """Makes a store also write what an earlier one did, where it writes nothing itself."""
+        if store.enable is None:
+            return
+        emit = Emitter([], store.loc)
+        store.value = self._op(emit("select", store.enable, store.value, earlier.value), out)
+        either = earlier.enable and self._op(emit("or", earlier.enable, store.enable), out)
+        store.enable = None if known(either) else either
 
     def _relation(self, first: Access, second: Access) -> str:
         gaps = [

@@ -143,3 +143,33 @@ def test_an_element_that_a_loop_sums_into_becomes_a_reduction(n):
     run = agree(matvec, ints(20, 64), ints(64), ints(20), n)
     assert run.design.blueprint.loops[1].lanes == 16
     assert run.cycles < 400
+
+
+@pir.kernel
+def row_sums(a, sums, rows, cols):
+    for i in range(rows):
+        for j in pir.range(cols, par=16):
+            sums[1, j + 2] += a[i, j]
+
+
+@pytest.mark.parametrize(("rows", "cols"), [(40, 37), (0, 99), (3, 0)])
+def test_a_row_that_every_iteration_updates_stays_on_the_chip(rows, cols):
+    run = agree(row_sums, ints(40, 40), ints(2, 42), rows, cols)
+    assert run.state["dram"]["write_bytes"] <= 4 * 64
+    assert run.cycles < 40 * 30  # a round trip to DRAM takes 60
+
+
+@pir.kernel
+def flattened(a, rows, cols):
+    for i in pir.range(rows, par=2):
+        for j in pir.range(cols, par=16):
+            if a[i * cols + j] > 0:
+                a[i * cols + j] = 1
+            else:
+                a[i * cols + j] *= 2
+
+
+def test_rows_of_a_run_time_length_are_independent_and_both_branches_share_a_store():
+    run = agree(flattened, ints(7 * 21), 7, 21)
+    assert run.design.blueprint.loops[0].copies == 2
+    assert run.design.resources["mc"] == 4

@@ -1,0 +1,107 @@
+"""Moves the part of a DRAM array that every iteration of a loop updates into a scratchpad."""
+
+from dataclasses import replace
+from math import prod
+
+from pir.graph.affine import Facts
+from pir.graph.build import word_type
+from pir.graph.program import (
+    Access,
+    Alloc,
+    Block,
+    Index,
+    Load,
+    Loop,
+    Memory,
+    Statement,
+    Store,
+    walk,
+)
+from pir.graph.rewrite import Cloner, Emitter, expand
+from pir.graph.scopes import Scopes
+from pir.passes.hoisting import can_tell_if_entered, entered, hoist, is_hoistable
+from pir.passes.state import Compilation
+
+
+def keep_on_chip(work: Compilation) -> None:
+    scopes, facts = Scopes(work.program), Facts(work.program.body)
+    around: dict[Statement, tuple[Block, Block]] = {}
+    for loop in scopes.loops:  # outer loops first, since they save the most
+        inside = [access for access in walk(loop.body) if isinstance(access, Access)]
+        for memory in dict.fromkeys(access.memory for access in inside):
+            accesses = [access for access in inside if access.memory is memory]
+            if memory.space == "dram" and _is_revisited(loop, accesses, scopes, facts):
+                _move(loop, accesses, *around.setdefault(loop, ([], [])), scopes, work)
+
+    def visit(statement: Statement, block: Block) -> None:
+        before, after = around.get(statement, ([], []))
+        block += [*before, statement, *after]
+
+    expand(work.program.body, visit)
+
+
+def _is_revisited(loop: Loop, accesses: list[Access], scopes: Scopes, facts: Facts) -> bool:
+    """Whether each iteration reads and writes the same elements, in one nest of inner loops."""
+    depth, model = scopes.depth(loop), accesses[0]
+    place = scopes.places[model]
+    sweeps = place.loops[depth + 1 :]
+    forms = [facts.form(index) for index in model.indices]
+    indices = {sweep.index for sweep in sweeps}
+    fixed = [atom for form in forms for atom in form.terms if atom not in indices]
+    fixed += [bound for sweep in sweeps for bound in sweep.operands()]
+    return (
+        can_tell_if_entered(loop)
+        and bool(sweeps)
+        and all(s.stop is not None and any(s.index in f.terms for f in forms) for s in sweeps)
+        and all(is_hoistable(value, depth, scopes) for value in fixed)
+        and place.tasks == scopes.places[loop].tasks
+        and all(scopes.places[access][:2] == place[:2] for access in accesses)
+        and all([*map(facts.form, access.indices)] == forms for access in accesses)
+        and any(isinstance(access, Load) for access in accesses)
+        and any(isinstance(access, Store) and access.enable is None for access in accesses)
+    )
+
+
+def _move(
+    loop: Loop,
+    accesses: list[Access],
+    before: Block,
+    after: Block,
+    scopes: Scopes,
+    work: Compilation,
+) -> None:
+    depth, model = scopes.depth(loop), accesses[0]
+    array, sweeps = model.memory, scopes.places[model].loops[depth + 1 :]
+    axes = [k for k, index in enumerate(model.indices) if not is_hoistable(index, depth, scopes)]
+    cache: Memory = replace(array, space="sram", shape=tuple(array.shape[axis] for axis in axes))
+    if not 0 < prod(cache.shape) <= work.arch.sram.bytes // 4:
+        return
+    facts = Facts([loop])
+    enable = entered(loop, Emitter(before, model.loc))
+    before.append(Alloc(memory=cache, loc=model.loc))
+    for source, target, block in ((array, cache, before), (cache, array, after)):
+        clone = Cloner()
+        for sweep in sweeps:
+            for bound in sweep.operands():
+                hoist(bound, depth, scopes, block, clone)
+            lanes = min(sweep.par, work.arch.lanes) if sweep is sweeps[-1] else 1
+            copy = replace(sweep, body=[], carries=[], kind="copy", par=1, label=None)
+            copy.map_operands(clone.value)
+            copy.lanes, copy.stride, copy.sequential = lanes, lanes, False
+            copy.index = clone.values[sweep.index] = Index(type="i32", loc=model.loc)
+            if sweep is sweeps[0] and enable is not None:
+                copy.enable = Emitter(block, model.loc).both(copy.enable, enable)
+            block.append(copy)
+            block = copy.body
+        whole = []
+        for form in map(facts.form, model.indices):
+            terms = {hoist(a, depth, scopes, block, clone): n for a, n in form.terms.items()}
+            whole.append(Emitter(block, model.loc).linear(form._replace(terms=terms)))
+        indices = {array: whole, cache: [whole[axis] for axis in axes]}
+        load = Load(
+            memory=source, indices=indices[source], type=word_type(array.dtype), loc=model.loc
+        )
+        block += [load, Store(memory=target, indices=indices[target], value=load, loc=model.loc)]
+    for access in accesses:
+        access.memory, access.indices = cache, [access.indices[axis] for axis in axes]
+    work.decide(model.loc, f"{array.name} stays on the chip for the loop at line {loop.loc.line}")
