@@ -15,11 +15,10 @@ from typing import NamedTuple
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from pir.flow.check import check_case
-
 import pir
 from benchmarks import published
 from benchmarks.bounds import lower_bound
+from pir.flow.check import check_case
 
 # Shorter runs are mostly DRAM latency, and their published figures move by a third.
 COMPARABLE_CYCLES = 1_000

@@ -12,10 +12,10 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 import numpy as np
-from pir.flow.check import check_case
 
 import pir
 from benchmarks.bounds import Chip
+from pir.flow.check import check_case
 
 LIMIT = 1.25
 

@@ -19,7 +19,7 @@ REFERENCE = load_arch()
 class Request(NamedTuple):
     addresses: list[int]
     mask: int = 0xFFFF
-    data: list[int] = []  # noqa: RUF012
+    data: list[int] = []
     after: tuple[tuple[int, int], ...] = ()  # (client, how many replies it must have had)
 
 

@@ -11,7 +11,7 @@ import pir
 from pir.graph.program_text import program_listing
 from pir.graph.verify_program import verify_program
 from pir.lang.frontend import stage_call
-from pir.passes.expand_copies import expand_copies
+from pir.passes.program.expand_copies import expand_copies
 from tests.lang.interpreter import Interpreter
 
 

@@ -12,8 +12,8 @@ from pir.graph.estimates import Estimates
 from pir.graph.program import Access, Dtype, Memory, Param, Store, Value
 from pir.graph.rewrite import Emitter
 from pir.graph.scopes import Scopes
-from pir.passes.banking import bank, packed, patterns
-from pir.passes.replicate import Router, instances, replicate
+from pir.passes.memory.banking import bank, packed, patterns
+from pir.passes.memory.replicate import Router, instances, replicate
 from pir.passes.state import Compilation
 from tungsten.grid import site_counts
 

@@ -5,8 +5,8 @@ from pir.graph.estimates import Estimates
 from pir.graph.program import Access, Load, Memory, Value
 from pir.graph.rewrite import Emitter
 from pir.graph.scopes import Scopes
-from pir.passes.contention import Contention
-from pir.passes.replicate import Router, instances, replicate
+from pir.passes.memory.contention import Contention
+from pir.passes.memory.replicate import Router, instances, replicate
 from pir.passes.state import Compilation
 
 

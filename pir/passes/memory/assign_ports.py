@@ -10,9 +10,9 @@ from pir.graph.demand import Demand, widths
 from pir.graph.estimates import Estimates
 from pir.graph.program import Access, Carry, Store
 from pir.graph.scopes import Scopes
-from pir.passes.address import is_dense
-from pir.passes.copy_memories import is_link
-from pir.passes.lay_out import itemsize
+from pir.passes.memory.address import is_dense
+from pir.passes.memory.copy_memories import is_link
+from pir.passes.memory.lay_out import itemsize
 from pir.passes.state import Compilation
 from tungsten.grid import site_counts
 from tungsten.netlist import LinkKind

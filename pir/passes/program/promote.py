@@ -17,7 +17,7 @@ from pir.graph.program import (
     walk,
 )
 from pir.graph.rewrite import Cloner, Emitter, expand, substitute
-from pir.passes.hoisting import can_tell_if_entered, entered, hoist, is_hoistable
+from pir.passes.program.hoisting import can_tell_if_entered, entered, hoist, is_hoistable
 from pir.passes.state import Compilation
 
 

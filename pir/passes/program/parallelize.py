@@ -4,8 +4,8 @@ from pir.errors import FitError
 from pir.graph.dependence import Dependences
 from pir.graph.program import Access, Block, Loop, Op, Parallel, Statement, Task, Value, walk
 from pir.graph.rewrite import Cloner, Emitter, expand, substitute
-from pir.passes.dead_code import remove_dead_code
-from pir.passes.independence import Independence, Obstacle, examine, takes_lanes
+from pir.passes.program.dead_code import remove_dead_code
+from pir.passes.program.independence import Independence, Obstacle, examine, takes_lanes
 from pir.passes.state import Compilation
 from tungsten.grid import site_counts
 

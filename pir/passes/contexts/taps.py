@@ -6,7 +6,7 @@ from pir.graph.blueprint import TapSite
 from pir.graph.contexts import Context, ContextGraph, Watch, streamed
 from pir.graph.program import Assert, Bounds, Carry, Load, Message, Op, Tap, Trace, Value
 from pir.graph.scopes import Place, Scopes
-from pir.passes.access_contexts import bounds_site
+from pir.passes.contexts.access_contexts import bounds_site
 from pir.passes.state import Compilation
 
 

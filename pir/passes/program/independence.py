@@ -19,7 +19,7 @@ from pir.graph.program import (
     walk,
 )
 from pir.graph.reductions import Reduction, find_reduction, last_assignment
-from pir.passes.array_sums import ArraySum, find_array_sum
+from pir.passes.program.array_sums import ArraySum, find_array_sum
 from tungsten.arch import Arch
 
 

@@ -3,8 +3,8 @@
 from collections import Counter
 
 from pir.errors import FitError
-from pir.passes.footprint import footprints, stages
 from pir.passes.state import Compilation
+from pir.passes.units.footprint import footprints, stages
 from tungsten.grid import site_counts
 from tungsten.netlist import Unit, UnitKind
 

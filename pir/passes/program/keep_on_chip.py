@@ -19,7 +19,7 @@ from pir.graph.program import (
 )
 from pir.graph.rewrite import Cloner, Emitter, expand
 from pir.graph.scopes import Scopes
-from pir.passes.hoisting import can_tell_if_entered, entered, hoist, is_hoistable
+from pir.passes.program.hoisting import can_tell_if_entered, entered, hoist, is_hoistable
 from pir.passes.state import Compilation
 
 

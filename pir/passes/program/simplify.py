@@ -25,7 +25,7 @@ from pir.graph.program import (
     walk,
 )
 from pir.graph.rewrite import Emitter, nodes
-from pir.passes.algebra import cheaper
+from pir.passes.program.algebra import cheaper
 from pir.passes.state import Compilation
 
 _COMMUTATIVE = {"iadd", "imul", "and", "or", "xor", "imin", "imax", "ieq", "ine"}

@@ -10,8 +10,8 @@ from pir.graph.demand import Demand
 from pir.graph.estimates import Estimates
 from pir.graph.program import Access, Load, Loc, Memory, Op, Value
 from pir.graph.scopes import Scopes, is_reduction
-from pir.passes.assign_ports import PORT_CONTEXT
-from pir.passes.isolate_carries import accumulators
+from pir.passes.memory.assign_ports import PORT_CONTEXT
+from pir.passes.program.isolate_carries import accumulators
 from pir.passes.state import Compilation
 from tungsten.netlist import ContextRole
 from tungsten.ops import OPS

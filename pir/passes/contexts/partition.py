@@ -8,8 +8,8 @@ from pir.errors import FitError
 from pir.graph.contexts import Context, ContextGraph, streamed
 from pir.graph.demand import Demand
 from pir.graph.program import Carry, Op, Store, Tap, Value
+from pir.passes.contexts.taps import values_that_may_travel
 from pir.passes.state import Compilation
-from pir.passes.taps import values_that_may_travel
 
 
 def partition(work: Compilation) -> None:

@@ -10,9 +10,9 @@ import networkx as nx
 
 from pir.graph.contexts import Context, ContextGraph
 from pir.graph.program import Carry, Node, Op, Store, Tap, Value
-from pir.passes.access_contexts import add_access_contexts
+from pir.passes.contexts.access_contexts import add_access_contexts
+from pir.passes.contexts.taps import may_be_held_up, watched_values
 from pir.passes.state import Compilation
-from pir.passes.taps import may_be_held_up, watched_values
 
 Group = list[Op]
 

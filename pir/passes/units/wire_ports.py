@@ -7,8 +7,8 @@ from pir.graph.contexts import Layout, access_kind
 from pir.graph.demand import Demand, widths
 from pir.graph.program import Access, Store
 from pir.graph.scopes import Nest
-from pir.passes.fabric import Fabric
-from pir.passes.lay_out import itemsize
+from pir.passes.memory.lay_out import itemsize
+from pir.passes.units.fabric import Fabric
 from tungsten import netlist
 from tungsten.netlist import Client, Link, LinkKind
 

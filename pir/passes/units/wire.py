@@ -7,11 +7,11 @@ import numpy as np
 
 from pir.graph.contexts import BankUse, Context, Edge, Layout, Port
 from pir.graph.program import Access, Carry, Load, Memory, Param, Store, Value
-from pir.passes.configure import Configuration
-from pir.passes.criticality import criticality
-from pir.passes.fabric import HOST, Fabric
 from pir.passes.state import Compilation
-from pir.passes.wire_ports import Caller, add_port_context, add_stream, merged
+from pir.passes.units.configure import Configuration
+from pir.passes.units.criticality import criticality
+from pir.passes.units.fabric import HOST, Fabric
+from pir.passes.units.wire_ports import Caller, add_port_context, add_stream, merged
 from tungsten import netlist
 from tungsten.netlist import Input, Link, LinkKind, Output
 

@@ -7,8 +7,8 @@ from pir.errors import FitError
 from pir.graph.affine import Facts
 from pir.graph.contexts import BankUse
 from pir.graph.estimates import Estimates
-from pir.passes.footprint import Footprint, footprints, words
 from pir.passes.state import Compilation
+from pir.passes.units.footprint import Footprint, footprints, words
 from tungsten.netlist import Point, Unit
 
 _CONFLICT_BUDGET = 0.02  # the share of a run that memories in one PMU may lose to each other

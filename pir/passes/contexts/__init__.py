@@ -1,0 +1,1 @@
+"""Passes that cut the program into contexts, and order them with tokens."""

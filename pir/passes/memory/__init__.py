@@ -1,0 +1,1 @@
+"""Passes that decide where data lies, how it is reached, and in what order."""

@@ -1,0 +1,1 @@
+"""Passes that simplify the program and give loops their `par`."""

@@ -1,0 +1,1 @@
+"""Passes that write the netlist, and pack it into tiles."""
