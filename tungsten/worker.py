@@ -94,12 +94,12 @@ class Worker(Module):
                 probe.fired(now)
 
     def report(self, cycle: int) -> dict[str, Any]:
-        blocker = self.blocker if self.idle_from < cycle else None
+        blocker = self.blocker
         # Causes with no name may be charged in advance, and so past the end of the run.
         excess = max(0, self.idle_from - cycle)
         waits: dict[str, Any] = {}
         for cause in reversed(self.causes):
-            cycles = cause.cycles + (cycle - self.idle_from if cause is blocker else 0)
+            cycles = cause.cycles + (max(0, cycle - self.idle_from) if cause is blocker else 0)
             if cause.name is None:
                 cycles, excess = max(0, cycles - excess), max(0, excess - cycles)
                 waits[cause.kind] = waits.get(cause.kind, 0) + cycles

@@ -129,7 +129,7 @@ class _AppRun:
         chip = self.config.chip()
         key = digest(key, chip, settings.pick(*LOWERING, "debug", "fast"))
         if not self._reuse("gentst", key):
-            design = steps.gentst(journal, program, self.config, chip, key)
+            design = steps.gentst(journal, self.staged, self.config, chip, key)
             self.designs[paths.VIRTUAL_DESIGN] = design
         self._simulate("runp2p", paths.VIRTUAL_DESIGN, key, last=settings.net == "p2p")
         if settings.net == "p2p":
@@ -194,7 +194,7 @@ class _AppRun:
             saved = load(self.folder / file).blueprint
             # The text around the kernel may have changed, but none of the kernel's lines has moved.
             blueprint = msgspec.structs.replace(saved, sources=self.staged.program.sources)
-            self.designs[file] = Design(blueprint, self.config)
+            self.designs[file] = Design(blueprint, self.config, self.staged.origin)
         return self.designs[file]
 
     @cached_property

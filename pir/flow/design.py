@@ -1,9 +1,10 @@
 """A compiled kernel."""
 
 import os
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pir.errors import ConfigError
 from pir.flow.config import Config, layered
@@ -20,11 +21,19 @@ STAGES = ("program", "contexts", "units", "device")
 UNITS = ("pcu", "pmu", "dag", "mc")
 
 
+class Origin(NamedTuple):
+    """What a design was compiled from. A loaded design has none."""
+
+    kernel: Any
+    params: Mapping[str, Any]
+
+
 class Design:
     """A kernel compiled for one chip, and for arguments of certain shapes and types."""
 
-    def __init__(self, blueprint: Blueprint, config: Config) -> None:
+    def __init__(self, blueprint: Blueprint, config: Config, origin: Origin | None = None) -> None:
         self.blueprint = blueprint
+        self.origin = origin
         self.config = config
         self.defaults: tuple[Any, ...] = ()  # of the last positional parameters
 
@@ -51,7 +60,7 @@ class Design:
         for name in (*CHIP, *LOWERING, *ROUTING):
             if getattr(merged, name) != getattr(self.config, name):
                 raise ConfigError(f"{name} cannot change once a design is compiled")
-        return Design(self.blueprint, merged)
+        return Design(self.blueprint, merged, self.origin)
 
     def ir_string(self, stage: str = "program") -> str:
         return listing_text(listing(self.blueprint, stage_named(stage)))

@@ -13,7 +13,7 @@ from pir.errors import CompileError, ConfigError
 from pir.graph.blueprint import Blueprint, Parameter
 from pir.graph.program import Loc
 from pir.lang.arguments import Argument, check_argument, check_written
-from pir.lang.numbers import DTYPES
+from pir.lang.numbers import DTYPES, from_word
 
 VERSION = 1
 
@@ -40,6 +40,16 @@ class Inputs:
             if argument.array is not None:
                 array_in(image, parameter)[...] = argument.array
         return cls(image, [argument.word for argument in arguments if argument.array is None])
+
+    def unpack(self, blueprint: Blueprint) -> list[Any]:
+        """The arguments again, each array a copy."""
+        words = iter(self.words)
+        return [
+            from_word(next(words), each.dtype)
+            if each.shape is None
+            else array_in(self.image, each).copy()
+            for each in blueprint.parameters
+        ]
 
     def save(self, file: BinaryIO) -> None:
         np.savez(file, version=VERSION, image=self.image, words=np.array(self.words, np.uint32))

@@ -1,13 +1,13 @@
 """One simulation of a design, and all that it left."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pir.errors import ConfigError, Deadlock, RunError
-from pir.flow import taps
+from pir.flow import taps, what_if
 from pir.flow.design import Design
 from pir.flow.inputs import Inputs, array_in
 from pir.lang.numbers import from_word
@@ -51,7 +51,9 @@ class Run:
     def report(self) -> dict[str, Any]:
         from pir.diagnose import diagnose
 
-        return diagnose(self.design.blueprint, self.state)
+        cure = partial(what_if.cure, self.design, self.inputs)
+        ideal = partial(what_if.ideal_cycles, self.design, self.inputs)
+        return diagnose(self.design.blueprint, self.state, cure, ideal)
 
     @property
     def findings(self) -> list[str]:

@@ -13,7 +13,7 @@ from pir.errors import ParWarning
 from pir.flow import bench, pass_logs
 from pir.flow import folder as paths
 from pir.flow.config import Config
-from pir.flow.design import STAGES, Design
+from pir.flow.design import STAGES, Design, Origin
 from pir.flow.inputs import Inputs
 from pir.flow.journal import Event, Journal, Step
 from pir.flow.options import LOWERING
@@ -29,6 +29,7 @@ class Staged(NamedTuple):
     program: Program
     args: list[Any]  # every positional parameter's, those left to defaults or given by name too
     seconds: float
+    origin: Origin
 
 
 def stage(kernel: Any, args: Sequence[Any], params: Mapping[str, Any]) -> Staged:
@@ -36,16 +37,16 @@ def stage(kernel: Any, args: Sequence[Any], params: Mapping[str, Any]) -> Staged
 
     start = time.perf_counter()
     program = frontend.stage(kernel, tuple(args), dict(params))
-    bound, _ = bind_arguments(kernel, args, params)
+    bound, constants = bind_arguments(kernel, args, params)
     values = [from_word(a.word, a.dtype) if a.array is None else a.array for a in bound]
-    return Staged(program, values, time.perf_counter() - start)
+    return Staged(program, values, time.perf_counter() - start, Origin(kernel, constants))
 
 
 def build(journal: Journal, staged: Staged, config: Config, chip: Arch | None = None) -> Design:
     """Runs every pass but the simulations."""
     chip = chip or config.chip()
     genpir(journal, staged)
-    design = gentst(journal, staged.program, config, chip)
+    design = gentst(journal, staged, config, chip)
     return design if config.net == "p2p" else runproute(journal, design)
 
 
@@ -58,7 +59,7 @@ def genpir(journal: Journal, staged: Staged, key: str = "") -> None:
             journal.leave(step, pass_logs.staging_log(program, staged.seconds))
 
 
-def gentst(journal: Journal, program: Program, config: Config, chip: Arch, key: str = "") -> Design:
+def gentst(journal: Journal, staged: Staged, config: Config, chip: Arch, key: str = "") -> Design:
     from pir.passes.pipeline import Options, lower
     from pir.placement.checker import check_netlist
 
@@ -69,9 +70,9 @@ def gentst(journal: Journal, program: Program, config: Config, chip: Arch, key: 
         step.say(f"chip {chip.name}: {chip.rows} by {chip.cols}, {chip.dram.tech}")
         with _noting_warnings(journal, step):
             options = Options(**settings.pick(*LOWERING), keep_listings=listed)
-            blueprint = lower(program, chip, options)
+            blueprint = lower(staged.program, chip, options)
         check_netlist(blueprint.netlist)
-        design = Design(blueprint, config)
+        design = Design(blueprint, config, staged.origin)
         for record in blueprint.passes:
             step.say(f"{record.seconds:8.3f} s  {record.name}: {record.purpose}")
         step.say(", ".join(f"{count} {kind}" for kind, count in design.resources.items()))
@@ -100,7 +101,8 @@ def runproute(journal: Journal, design: Design, key: str = "") -> Design:
             design.blueprint.netlist, settings.net, seed=settings.seed, fast=settings.fast, log=log
         )
         seconds = time.perf_counter() - start
-        routed = Design(msgspec.structs.replace(design.blueprint, netlist=netlist), design.config)
+        blueprint = msgspec.structs.replace(design.blueprint, netlist=netlist)
+        routed = Design(blueprint, design.config, design.origin)
         if journal.folder:
             journal.leave(step, {paths.ROUTED_DESIGN: routed.encode()})
             if settings.debug:

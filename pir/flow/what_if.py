@@ -1,5 +1,7 @@
 """Reruns with one limit lifted at a time, to show what lifting it would gain."""
 
+from typing import TYPE_CHECKING
+
 from msgspec.structs import replace
 
 from pir.flow.config import Config
@@ -7,35 +9,60 @@ from pir.flow.design import Design
 from pir.flow.inputs import Inputs
 from tungsten.netlist import Netlist
 
+if TYPE_CHECKING:
+    from pir.diagnose.depths import Cure
+    from tungsten.simulation import Outcome
+
 DEPTH_FACTOR = 64
 
 
 def what_if(design: Design, inputs: Inputs, cycles: int | None) -> list[str]:
     """A table, in lines. `cycles` is that of the design as it is; None if it did not finish."""
-    from tungsten.simulation import Simulation
-
-    netlist, settings = design.blueprint.netlist, design.config.settings()
+    netlist = design.blueprint.netlist
     lines = ["what if it had"]
     for label, variant, depth_factor in (
         ("ideal DRAM", with_ideal_dram(netlist), 1),
         ("the ideal network", with_ideal_network(netlist), 1),
         ("deep buffers", netlist, DEPTH_FACTOR),
     ):
-        outcome = Simulation(
-            variant,
-            inputs.image.copy(),
-            inputs.words,
-            engine=settings.engine,
-            jitter=settings.jitter,
-            max_cycles=settings.max_cycles,
-            depth_factor=depth_factor,
-        ).run()
-        if outcome.interrupted:
-            raise KeyboardInterrupt
+        outcome = _rerun(design, inputs, variant, depth_factor)
         gain = f"{cycles / outcome.cycle:.2f}x" if cycles else "finishes"
         result = gain if outcome.status == "done" else outcome.status
         lines.append(f"  {label:18} {outcome.cycle:10} cycles  {result}")
     return lines
+
+
+def ideal_cycles(design: Design, inputs: Inputs) -> int | None:
+    """On the ideal network; None if it does not finish there."""
+    outcome = _rerun(design, inputs, with_ideal_network(design.blueprint.netlist))
+    return outcome.cycle if outcome.status == "done" else None
+
+
+def cure(design: Design, inputs: Inputs) -> "Cure | None":
+    """The FIFO depths that the direct call needs, if the kernel is at hand."""
+    from pir.diagnose.depths import find_cure
+
+    if design.origin is None:
+        return None
+    return find_cure(design.origin.kernel, inputs.unpack(design.blueprint), design.origin.params)
+
+
+def _rerun(design: Design, inputs: Inputs, netlist: Netlist, depth_factor: int = 1) -> "Outcome":
+    from tungsten.simulation import Simulation
+
+    settings = design.config.settings()
+    outcome = Simulation(
+        netlist,
+        inputs.image.copy(),
+        inputs.words,
+        engine=settings.engine,
+        jitter=settings.jitter,
+        max_cycles=settings.max_cycles,
+        depth_factor=depth_factor,
+    ).run()
+    if outcome.interrupted:
+        raise KeyboardInterrupt
+    return outcome
 
 
 def with_ideal_dram(netlist: Netlist) -> Netlist:

@@ -36,6 +36,7 @@ class LoopInfo(Record, kw_only=True):
     # Why its iterations cannot run side by side, whether or not `par` was asked for.
     obstacle: str = ""
     obstacle_lines: list[tuple[str, int]] = []
+    most_par: int | None = None  # the most that its dependences allow; None: any
 
 
 class MemoryInfo(Record, kw_only=True):

@@ -79,9 +79,10 @@ def _simulate(app: App, assignment: Assignment, prefix: str, journal: Journal) -
 
 
 def _suspects(run: Run) -> list[str]:
-    """The options that the verdict concerns, and every name on the lines that it blames."""
+    """The options that the verdict concerns, and every name on the lines that it concerns."""
     names = list(_OPTIONS_AT_FAULT.get(run.report["verdict"], ()))
-    for blamed in run.report["lines"][:2]:
+    advised = [each for each in run.report["suggestions"] if "line" in each]
+    for blamed in [*advised, *run.report["lines"][:2]]:
         source = run.design.blueprint.sources.get(blamed["file"], "").splitlines()
         for line in source[blamed["line"] - 1 : blamed["line"]]:
             names += re.findall(r"par\s*=\s*(\w+)", line) or re.findall(r"[^\W\d]\w*", line)

@@ -33,7 +33,8 @@ class DirectCall:
     """One direct call. What it leaves can be read after `run`, even if that raised.
 
     `depths` overrides the depth of the FIFOs that are made at a (file, line). After `max_steps`
-    FIFO operations the call raises `BudgetError`. A `quiet` call does not print.
+    FIFO operations the call raises `BudgetError`. A `quiet` call does not print. In a `rehearsal`
+    no FIFO is ever full, and each of the scheduler's tasks keeps its history.
     """
 
     def __init__(
@@ -46,6 +47,7 @@ class DirectCall:
         depths: Mapping[tuple[str, int], int] | None = None,
         max_steps: int | None = None,
         quiet: bool = False,
+        rehearsal: bool = False,
     ) -> None:
         self.kernel = kernel
         self.staged = stage_call(kernel, args, params)
@@ -60,6 +62,7 @@ class DirectCall:
             isinstance(s, Access) and s.memory.space == "fifo" for s in walk(program.body)
         )
         self.scheduler = Scheduler(self, program.name, threads, has_fifos, max_steps)
+        self.scheduler.rehearsal = rehearsal
         self._contested = contested_memories(program.body)
         self._tables: dict[library.Table, Array] = {}
 

@@ -61,6 +61,15 @@ class Wait(NamedTuple):
         )
 
 
+class Event(NamedTuple):
+    """Something that a task did in a rehearsal: a FIFO operation, or an end of a `parallel`."""
+
+    operation: Operation | Literal["start", "join"]
+    queue: Queue | None = None
+    readers: Sequence[int] = ()
+    tasks: Sequence[Task] = ()
+
+
 @dataclass(eq=False)
 class Task:
     scheduler: Scheduler
@@ -75,6 +84,8 @@ class Task:
     wait: Callable[[], Wait] | None = None
     gate: SimpleQueue[None] = field(default_factory=SimpleQueue)  # an item lets it run
     thread: threading.Thread | None = None
+    history: list[Event] = field(default_factory=list)
+    stuck: Wait | None = None  # after a deadlock
 
     def runs_beside(self, earlier: Task) -> bool:
         """Whether `earlier` is in the same `parallel` as this task, or is a daemon."""
@@ -104,6 +115,7 @@ class Scheduler:
         self.free = free
         self.threaded = free or has_fifos  # without FIFOs, no task ever waits for another
         self.max_steps = max_steps
+        self.rehearsal = False  # FIFOs are bottomless, and tasks keep their history
         self.steps = 0  # FIFO operations so far
         self.tasks = [Task(self, 0, name)]
         self.waits: list[Wait] = []
@@ -176,7 +188,9 @@ class Scheduler:
                 )
                 self._live.append(task)
                 task.thread.start()
+            self.record(Event("start", tasks=started))
             self.wait_until(lambda: all(task.done or task.daemon for task in started))
+            self.record(Event("join", tasks=started))
             if self.free:
                 self._dispatch()
 
@@ -222,6 +236,10 @@ class Scheduler:
         finally:
             self.lock.acquire()
 
+    def record(self, event: Event) -> None:
+        if self.rehearsal:
+            self.current.history.append(event)
+
     def count_step(self) -> None:
         """Called with the lock held, after each FIFO operation."""
         self.steps += 1
@@ -250,7 +268,9 @@ class Scheduler:
 
     def _deadlock(self) -> Deadlock:
         waiting = sorted(self._live, key=lambda task: task.number)
-        self.waits = [task.wait() for task in waiting if task.wait]
+        for task in waiting:
+            task.stuck = task.wait() if task.wait else None
+        self.waits = [task.stuck for task in waiting if task.stuck]
         likeliest = sorted(self.waits, key=lambda wait: (wait.operation != "put", wait.daemon))
         lines = [str(wait) for wait in likeliest[:_SHOWN_WAITS]]
         if len(likeliest) > _SHOWN_WAITS:
@@ -274,7 +294,7 @@ class Queue(library.Fifo):
         return f"{self.memory.name}: fifo({self.memory.dtype}, {self.depth}) = [{held}]"
 
     def _has_room(self) -> bool:
-        return max(map(len, self.unread)) < self.depth
+        return self.scheduler.rehearsal or max(map(len, self.unread)) < self.depth
 
     def _wait(
         self, operation: Operation, ready: Callable[[], bool], readers: Sequence[int]
@@ -298,6 +318,7 @@ class Queue(library.Fifo):
             for items in self.unread:
                 items.append(value)
             self.count += 1
+            self.scheduler.record(Event("put", self))
             self.scheduler.count_step()
 
     def take(self, readers: Sequence[int], operation: Operation) -> Any:
@@ -311,5 +332,6 @@ class Queue(library.Fifo):
             if operation == "get":
                 for items in queues:
                     items.popleft()
+            self.scheduler.record(Event(operation, self, readers))
             self.scheduler.count_step()
         return value

@@ -5,7 +5,7 @@ credit back. Optimisation keeps only what dependences need, with as much slack a
 """
 
 from collections.abc import Iterator
-from itertools import combinations, permutations
+from itertools import combinations, pairwise, permutations
 from math import prod
 
 from pir.graph.affine import static_firings
@@ -44,9 +44,13 @@ def order_accesses(work: Compilation) -> None:
 
     # A task blocks at its first FIFO operation that cannot go on, as it does in the direct call.
     fifo_operations.sort(key=lambda access: places[access].position)
+    neighbours = set(pairwise(fifo_operations))
     for first, second in combinations(fifo_operations, 2):
         puts = isinstance(first, Store) and isinstance(second, Store)
-        if puts and first.memory.label == second.memory.label:  # ordered above, or one put's copies
+        # Puts to one queue are ordered above. A multicast's form a chain, so that none runs ahead
+        # of the slowest reader.
+        chained = first.memory is not second.memory and (first, second) in neighbours
+        if puts and first.memory.label == second.memory.label and not chained:
             continue
         if not places[first].beside(places[second]) and _can_be_waited_for(first, second, analysis):
             level = places[first].shared_depth(places[second])

@@ -18,11 +18,8 @@ def parallelize(work: Compilation) -> None:
         if loop.par > max(1, most):
             message = f"par={loop.par} needs more lanes than the {most} of all PCUs; reduce it"
             raise FitError(message, *loop.loc)
-        # This is for the diagnosis, which must not advise a `par` that would be refused.
-        if loop.par == 1 and loop.label is not None:
-            verdict = examine(loop, 2 * takes_lanes(loop), analysis, work.arch)
-            if isinstance(verdict, Obstacle):
-                _record(work, loop, verdict)
+        if loop.kind != "copy" and loop.label is not None:
+            _record_most_par(work, loop, analysis)
 
     wanted = [loop for loop in analysis.scopes.loops if loop.par > 1]
     for depth in sorted({analysis.scopes.depth(loop) for loop in wanted}, reverse=True):
@@ -32,6 +29,19 @@ def parallelize(work: Compilation) -> None:
         # The loops around these are examined afresh, and a partial sum must have no stale users.
         remove_dead_code(work)
         analysis = Dependences(work.program)
+
+
+def _record_most_par(work: Compilation, loop: Loop, analysis: Dependences) -> None:
+    """For the diagnosis, which must not advise a `par` that would be refused."""
+    assert loop.label is not None
+    info = work.loops[loop.label]
+    lanes: int = work.arch.lanes if takes_lanes(loop) else 1
+    while lanes > 1 and isinstance(verdict := examine(loop, lanes, analysis, work.arch), Obstacle):
+        _record(work, loop, verdict)
+        info.most_par = lanes = lanes // 2
+    if not info.most_par and isinstance(verdict := examine(loop, 0, analysis, work.arch), Obstacle):
+        _record(work, loop, verdict)
+        info.most_par = lanes
 
 
 def _record(work: Compilation, loop: Loop, obstacle: Obstacle) -> None:

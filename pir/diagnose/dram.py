@@ -1,0 +1,117 @@
+"""Explains the time that a run spends on DRAM: for its bandwidth, or for its latency."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from pir.diagnose.circuits import Circuit
+from pir.diagnose.finding import Finding, Suggestion, suggest_option
+from pir.diagnose.measured import Actor, Measured, Place, Wait
+from tungsten.arch import BURST_BYTES
+
+SATURATED = 0.75  # of peak bandwidth, or of the bursts that one MC can pass
+_LOADED = 0.35  # from here on, queueing is much of the latency
+_WASTEFUL = 0.5  # of each burst's bytes, or less, are used
+
+
+def load(run: Measured) -> float:
+    """The part of the run for which the channels' data buses were busy."""
+    dram = run.state["dram"]
+    if dram["tech"] == "ideal" or not dram["peak_gbps"]:
+        return 0.0
+    return float(dram["gbps"] / dram["peak_gbps"])
+
+
+def spent_on_dram(wait: Wait) -> bool:
+    """A stream's own work counts if it is that of cutting requests into several bursts."""
+    counters = wait.actor.counters
+    if wait.actor.role != "stream" or wait.on is not None:
+        return False
+    return wait.kind == "dram" or counters["bursts"] > 1.5 * counters["requests"]
+
+
+def explain_dram(run: Measured, path: Mapping[Wait, int], circuit: Circuit | None) -> Finding:
+    """`circuit` is the cycle that keeps accesses from overlapping, if there is one."""
+    streams = [actor for actor in run.actors.values() if actor.role == "stream"]
+    waited: Counter[Place] = Counter()
+    bursts: Counter[Place] = Counter()
+    for stream in streams:
+        bursts[stream.place] += stream.counters["bursts"]
+        waited[stream.place] += sum(path.get(Wait(stream, k), 0) for k in ("dram", "active"))
+    queueing = load(run) >= _LOADED or any(
+        stream.counters["bursts"] >= _LOADED * run.cycles for stream in streams
+    )
+    most = max(bursts.values())
+    if queueing:  # the line that moves most holds the others up
+        places = sorted(bursts, key=lambda p: (-min(bursts[p], 0.9 * most), -waited[p]))
+    else:
+        places = sorted(+waited or bursts, key=lambda place: -waited[place])
+    stream = max((s for s in streams if s.place == places[0]), key=lambda s: s.counters["bursts"])
+    if queueing and (circuit is None or load(run) >= SATURATED):
+        summary, advice, suggestions = _bandwidth(run, stream)
+    else:
+        summary, advice, suggestions = _latency(run, stream, circuit)
+    edges = [each.clients[0].reply for each in streams if each.place == places[0]]
+    return Finding("dram-bound", places, summary, advice, edges, suggestions)
+
+
+def _named(run: Measured, stream: Actor) -> str:
+    memory = run.memory(stream.memory)
+    noun = "write to" if stream.clients[0].data else "read of"
+    return f"the {noun} `{memory.name if memory else 'DRAM'}` at line {stream.place.line}"
+
+
+def _bandwidth(run: Measured, stream: Actor) -> tuple[list[str], str, list[Suggestion]]:
+    dram, counters, line = run.state["dram"], stream.counters, stream.place.line
+    total = (dram["read_bytes"] + dram["write_bytes"]) / BURST_BYTES
+    used = counters["useful_bytes"] / max(1, counters["bursts"] * BURST_BYTES)
+    summary = [
+        f"DRAM bandwidth limits the run: it moves {dram['gbps']:.1f} GB/s of a peak of"
+        f" {dram['peak_gbps']:.1f}, with {dram['row_hit_rate']:.0%} row hits.",
+        f"Of its bursts, {counters['bursts'] / max(1, total):.0%} are for {_named(run, stream)},"
+        f" which uses {used:.0%} of their bytes.",
+    ]
+    if used <= _WASTEFUL:
+        advice = (
+            f"Use whole {BURST_BYTES}-byte bursts at line {line}: let neighbouring iterations touch"
+            " neighbouring elements, or copy a tile to a scratchpad and index that."
+        )
+        return summary, advice, []
+    channels = 2 * run.netlist.arch.dram.channels
+    advice = (
+        "More `par` will not help. Move fewer bytes, by reusing tiles or with a narrower type, or"
+        f" give the chip more channels: `--mem-channels {channels}`."
+    )
+    return summary, advice, [suggest_option("mem_channels", channels)]
+
+
+def _latency(
+    run: Measured, stream: Actor, circuit: Circuit | None
+) -> tuple[list[str], str, list[Suggestion]]:
+    line = stream.place.line
+    summary = [
+        f"DRAM latency limits the run: {_named(run, stream)} takes"
+        f" {stream.counters['latency']:.0f} cycles, while DRAM moves only"
+        f" {run.state['dram']['gbps']:.1f} GB/s."
+    ]
+    kind = circuit.kind if circuit else None
+    if kind is None:
+        return summary, "The run is too short to hide that; a larger input will.", []
+    if kind == "sequential":
+        summary.append("Its loop is `sequential`, so no access overlaps the next iteration.")
+        return summary, f"Remove `sequential=True` from the loop around line {line}.", []
+    if kind in ("buffers", "fork", "round trip"):
+        summary.append("The buffers around it hold too little to cover that time.")
+        advice = f"Move a larger tile at line {line}, so that more is under way at once."
+        if kind == "buffers":
+            return summary, advice, []
+        depth = 4 * run.netlist.arch.fifo_depth
+        advice = (
+            f"Copy the data of line {line} to a scratchpad first, or try `--fifo-depth {depth}`."
+        )
+        return summary, advice, [suggest_option("fifo_depth", depth)]
+    summary.append("Each access depends on the one before, so they cannot overlap.")
+    advice = (
+        f"Copy what line {line} reaches to a scratchpad first, or follow several independent"
+        " chains at once."
+    )
+    return summary, advice, []

@@ -1,0 +1,80 @@
+"""Explains the time that routed links take beyond that of ideal ones."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from pir.diagnose.finding import Finding, counted, lines_text, suggest_option
+from pir.diagnose.measured import Measured, Place, Wait, place_of
+from tungsten.netlist import Link
+
+_CONGESTED = 0.15  # of the run, in which both ends of a link wait for it
+
+
+def explain_network(run: Measured, path: Mapping[Wait, int]) -> Finding | None:
+    """Its gain is an estimate, from the routes of the links on the critical path."""
+    lost: dict[int, float] = defaultdict(float)
+    for wait, cycles in path.items():
+        if wait.link is not None and run.links[wait.link].route:
+            lost[wait.link] += cycles * _excess(run, wait, run.links[wait.link])
+    edges = sorted((link for link in lost if lost[link] > 0), key=lambda link: -lost[link])
+    if not edges:
+        return None
+    link = run.links[edges[0]]
+    assert link.route
+    sender, takers = run.senders[link.id][0], run.takers[link.id]
+    switches = max(map(link.route.switches_to, range(len(link.sinks))))
+    shared = " that it shares with other links" if _is_congested(run, link) else ""
+    through = counted(switches, "router" if link.route.layer == "dynamic" else "static hop")
+    summary = (
+        f"The costliest link takes {f'`{link.name}`' if link.name else 'a value'} from line"
+        f" {sender.place.line} to {lines_text(taker.place for taker in takers)}, through"
+        f" {through}{shared}."
+    )
+    edges = [each for each in edges if lost[each] >= 0.1 * lost[link.id]]
+    places = [_producer(run, each) for each in edges]
+    finding = Finding("network", places, [summary], "", edges, gain=sum(lost.values()))
+    units = (run.netlist.units[end] for e in edges for end in _ends(run.links[e]))
+    if any(unit.pin for unit in units):
+        finding.advice = f"Pin the tasks of {lines_text(places)} nearer each other, or not at all."
+    elif run.netlist.net == "dynamic":
+        finding.advice = "Use `--net hybrid`, which gives busy links wires of their own."
+        finding.suggestions = [suggest_option("net", "hybrid")]
+    else:
+        finding.advice = "Place it again with another `--seed` and without `--fast`."
+    return finding
+
+
+def _producer(run: Measured, link: int) -> Place:
+    """A FIFO's link has the line that made the FIFO, and any other the line of its value."""
+    return run.senders[link][0].place if run.fifo(link) else place_of(run.links[link])
+
+
+def _ends(link: Link) -> list[int]:
+    return [link.source, *(sink.unit for sink in link.sinks)]
+
+
+def _excess(run: Measured, wait: Wait, link: Link) -> float:
+    """The part of a wait for a routed link that the ideal network would save."""
+    assert link.route
+    if _is_congested(run, link):
+        return 1.0
+    arch = run.netlist.arch
+    sinks = range(len(link.sinks)) if wait.for_room else [run.takers[link.id].index(wait.actor)]
+    hops = max(map(link.route.switches_to, sinks))
+    if link.route.layer == "dynamic":
+        spec = arch.network.dynamic
+        latency = hops * (spec.router_stages + spec.link_latency) + spec.link_latency
+    else:
+        latency = (hops + 1) * arch.network.static.hop_latency
+    context = None if wait.for_room else run.senders[link.id][0].context
+    stages = 1 + sum(arch.stages_of(op.opcode, link.lanes) for op in context.ops) if context else 0
+    return max(0, latency - arch.network.p2p_latency) / (latency + stages)
+
+
+def _is_congested(run: Measured, link: Link) -> bool:
+    """Its producer waits for room while all its readers wait for data: it is stuck between."""
+    if not link.route or link.route.layer != "dynamic":
+        return False
+    counters = run.counters(link.id)
+    unread = counters["valid"] - counters["sent"]  # cycles in which a reader left an element lying
+    return bool(counters["stall"] - max(0, unread) > _CONGESTED * run.cycles)

@@ -1,0 +1,244 @@
+"""The work of a run, loop by loop: which stage is the slowest, and how to widen it."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import islice
+
+from pir.diagnose.finding import (
+    Finding,
+    Suggestion,
+    lines_text,
+    listed,
+    power_of_two,
+    sentence,
+    suggest_par,
+)
+from pir.diagnose.loops import Pace
+from pir.diagnose.measured import Actor, Measured, Place, Wait, place_of
+from pir.graph.blueprint import LoopInfo
+from tungsten.grid import site_counts
+
+_PEER = 0.75  # a stage that is this busy, beside the busiest, would soon limit the run itself
+_CONFLICTED = 0.2  # of a stage's time, for bank conflicts to be what to cure
+_MOST_COPIES = 4  # times as many as a loop has, in one piece of advice
+
+
+@dataclass(eq=False)
+class Stage:
+    """The contexts directly inside the loops that are written at one line."""
+
+    place: Place
+    actors: list[Actor] = field(default_factory=list)
+    critical: int = 0  # the cycles of the critical path that it works in
+
+    @property
+    def busiest(self) -> Actor:
+        return max(self.actors, key=lambda actor: actor.busy)
+
+    @property
+    def busy(self) -> int:
+        return self.busiest.busy
+
+    @property
+    def nest(self) -> list[int]:
+        """Its loop, then those around it."""
+        return max((a for a in self.actors if a.loops), key=lambda actor: actor.busy).loops[::-1]
+
+
+class Stages:
+    def __init__(self, run: Measured, path: Mapping[Wait, int], paces: list[Pace]) -> None:
+        self.run = run
+        self.paces = paces
+        self.loops = run.blueprint.loops
+        self.by_place: dict[Place, Stage] = {}
+        for actor in run.actors.values():
+            # A port is as busy as all its users together. Merges and streams work both ways.
+            if (actor.loops or actor.role == "port") and (place := self._place(actor)):
+                self.by_place.setdefault(place, Stage(place)).actors.append(actor)
+        for wait, cycles in path.items():
+            if wait.on is None and (stage := self.of(wait.actor)):
+                stage.critical += cycles
+
+    def of(self, actor: Actor) -> Stage | None:
+        place = self._place(actor)
+        return self.by_place[place] if place else None
+
+    def _place(self, actor: Actor) -> Place | None:
+        while actor.role == "retime":
+            actor = self.run.senders[actor.inputs[0].link if actor.inputs else actor.queue or ""][0]
+        users = self.run.requesters(actor)
+        loops = max(users, key=lambda user: user.busy).loops
+        return place_of(self.loops[loops[-1]]) if loops else None
+
+    def loop(self, stage: Stage) -> LoopInfo:
+        return self.loops[stage.nest[0]]
+
+    def name(self, stage: Stage) -> str:
+        noun = "transfer" if self.loop(stage).kind == "copy" else "loop"
+        return f"the {noun} at line {stage.place.line}"
+
+    def explain(self) -> Finding:
+        """`imbalanced` or `balanced`, for the stage in which the critical path works most."""
+        if not self.by_place:
+            advice = "There is no loop to speed up."
+            return Finding("balanced", [self.run.host.place], ["The kernel has no loop."], advice)
+        top = max(self.by_place.values(), key=lambda stage: (stage.critical, stage.busy))
+        others = sorted(self._neighbours(top), key=lambda stage: -stage.busy)
+        peers = [stage for stage in others if stage.busy >= _PEER * top.busy]
+        rest = others[len(peers) :]
+        # A full-width loop that hides its transfers is as it should be.
+        at_best = self.loop(top).lanes == self.run.netlist.arch.lanes and not self._conflict(top)
+        at_best &= all(self.loop(stage).kind == "copy" for stage in others)
+        if peers or not rest or at_best:
+            finding = self._balanced([top, *peers])
+        else:
+            finding = self._imbalanced(top, rest)
+        room = top.busy / max(1, rest[0].busy) if rest else float("inf")
+        finding.advice, finding.suggestions = self.advise([top, *peers], room)
+        for stage in (top, *peers):
+            self._add_obstacles(finding, stage)
+        return finding
+
+    def _balanced(self, stages: list[Stage]) -> Finding:
+        # Among equals, a loop says more than the transfer that feeds it.
+        most = max(stage.busy for stage in stages)
+        equals = [stage for stage in stages if stage.busy >= 0.97 * most]
+        first = min(equals, key=lambda stage: self.loop(stage).kind == "copy")
+        peers = [stage for stage in stages if stage is not first]
+        text = f"nothing in particular limits the run: {self.name(first)} is the busiest, working"
+        summary = [sentence(f"{text} in {self.run.percent(first.busy)} of the cycles")]
+        if peers:
+            places = lines_text(stage.place for stage in peers)
+            summary.append(f"The work at {places} takes about as long.")
+        places_ = [stage.place for stage in (first, *peers)]
+        return Finding("balanced", places_, summary, "", self._edges(first))
+
+    def _imbalanced(self, top: Stage, rest: list[Stage]) -> Finding:
+        percent = self.run.percent
+        summary = [
+            sentence(
+                f"{self.name(top)} works in {percent(top.busy)} of the cycles, and others wait"
+            ),
+            sentence(f"the next busiest, {self.name(rest[0])}, works in {percent(rest[0].busy)}"),
+        ]
+        inner = set(rest[0].nest)
+        places = [place_of(self.loops[loop]) for loop in top.nest if loop not in inner]
+        finding = Finding("imbalanced", [top.place, *places], summary, "", self._edges(top))
+        finding.gain = min(top.critical, top.busy - rest[0].busy)
+        return finding
+
+    def _neighbours(self, top: Stage) -> list[Stage]:
+        """The other stages that it exchanges anything with, however indirectly; or else all."""
+        reached, pending = set(top.actors), list(top.actors)
+        while pending:
+            for wait, _ in pending.pop().waits():
+                for actor in self.run.awaited(wait):
+                    ends = actor.role == "host" or (actor.role == "join" and not actor.loops)
+                    if actor not in reached and not ends:
+                        reached.add(actor)
+                        pending.append(actor)
+        around = {place_of(self.loops[loop]) for loop in top.nest}
+        others = [stage for stage in self.by_place.values() if stage.place not in around]
+        return [stage for stage in others if reached.intersection(stage.actors)] or others
+
+    def _edges(self, stage: Stage) -> list[int]:
+        """The links on which others wait for a stage most."""
+        waited: Counter[int] = Counter()
+        inside = set(stage.actors)
+        for actor in stage.actors:
+            for own, _ in actor.waits():
+                for other in self.run.awaited(own):
+                    if other not in inside and own.link is not None:
+                        kind = "input" if own.for_room else "output"
+                        waited[own.link] += other.counters["waits"][kind].get(str(own.link), 0)
+        return [link for link, _ in (+waited).most_common(4)]
+
+    def _conflict(self, stage: Stage) -> Actor | None:
+        """The access that loses most to bank conflicts, if that matters."""
+        worst = max(stage.actors, key=lambda actor: actor.counters["waits"].get("bank", 0))
+        lost = worst.counters["waits"].get("bank", 0)
+        return worst if lost and lost >= _CONFLICTED * stage.busy else None
+
+    def _add_obstacles(self, finding: Finding, stage: Stage) -> None:
+        if actor := self._conflict(stage):
+            memory, lost = self.run.memory(actor.memory), actor.counters["waits"]["bank"]
+            name = f"`{memory.name}`" if memory else "its scratchpad"
+            finding.summary.append(
+                f"Bank conflicts in {name} cost the access at line {actor.place.line}"
+                f" {self.run.percent(lost)} of the cycles: it takes"
+                f" {actor.busy / actor.counters['active']:.1f} for each vector."
+            )
+            finding.places.append(actor.place)
+
+    def advise(self, stages: list[Stage], room: float) -> tuple[str, list[Suggestion]]:
+        """How to speed all these stages up, by `room` times at most."""
+        if actor := self._conflict(stages[0]):
+            banks = self.run.netlist.arch.sram.banks
+            return (
+                f"Spread the addresses at line {actor.place.line} over the {banks} banks: an odd"
+                " stride, such as a row that is one element longer, has no conflicts."
+            ), []
+        options = [list(self._widenings(stage, room)) for stage in stages]
+        if not all(options):
+            stuck = stages[options.index([])]
+            reason = self.loop(stuck).obstacle
+            if reason:
+                return sentence(f"{self.name(stuck)} can have no more `par`, as {reason}"), []
+            return sentence(f"no `par` that fits the chip would speed up {self.name(stuck)}"), []
+        chosen = dict(option[0] for option in options)
+        # Copies of a loop around them all do for every stage.
+        for place, par in options[0]:
+            if len(chosen) > 1 and place in chosen and all(place in dict(o) for o in options):
+                chosen = {place: par}
+        changes = listed(f"the loop at line {p.line} `par={par}`" for p, par in chosen.items())
+        return f"Give {changes}.", [suggest_par(*item) for item in chosen.items()]
+
+    def _widenings(self, stage: Stage, room: float) -> Iterator[tuple[Place, int]]:
+        """Each `par` that the compiler would grant and that would help, the cheapest first."""
+        lanes = self.run.netlist.arch.lanes
+        for number in stage.nest:
+            loop = self.loops[number]
+            par = loop.lanes * loop.copies
+            most = min(loop.most_par or float("inf"), par * self.paces[number].trips)
+            wanted = par * power_of_two(min(room, lanes))
+            if loop.innermost and par < lanes and not self._gathers(stage):
+                wanted = min(wanted, lanes)
+            elif loop.innermost and loop.lanes < lanes:
+                continue
+            else:
+                wanted = min(wanted, par * min(_MOST_COPIES, self._copies_that_fit(number)))
+            wanted = int(min(wanted, most))
+            if wanted >= 1.5 * par and loop.kind == "for" and not loop.sequential:
+                yield place_of(loop), wanted
+
+    def _gathers(self, stage: Stage) -> bool:
+        """Whether it takes a DRAM burst in most cycles already, so that lanes would only queue."""
+        streams = (a for a in self.run.actors.values() if a.role == "stream")
+        return any(a.counters["bursts"] > 0.7 * stage.busy and self.of(a) is stage for a in streams)
+
+    def _copies_that_fit(self, loop: int) -> int:
+        """A power of two; 1 if the chip has no room for another."""
+        inside = [
+            actor
+            for actor in self.run.actors.values()
+            if any(loop in user.loops for user in self.run.requesters(actor))
+        ]
+        own = Counter(unit.kind for unit in {a.unit.name: a.unit for a in inside}.values())
+        used = Counter(unit.kind for unit in self.run.netlist.units)
+        sites = site_counts(self.run.netlist.arch)
+        # Streams can share MCs, and a design that fills the chip may not route.
+        fits = [1 + (0.8 * sites[k] - used[k]) / own[k] for k in own if k in ("pcu", "pmu", "dag")]
+        return max(1, power_of_two(min(fits, default=1) + 1e-9) // 2)
+
+
+def refusals(run: Measured) -> list[str]:
+    """A sentence for each loop that got less `par` than it asked for."""
+    refused = (
+        f"The loop at line {loop.line} asked for `par={loop.par_asked}` and got"
+        f" {loop.lanes * loop.copies}, as {loop.obstacle}."
+        for loop in run.blueprint.loops
+        if loop.kind != "copy" and loop.par_asked > (loop.most_par or loop.par_asked)
+        if loop.par_asked > loop.lanes * loop.copies
+    )
+    return list(islice(dict.fromkeys(refused), 3))
