@@ -1,12 +1,12 @@
 """The program as text that reads like the kernel.
 
-An unnamed operation that is used once is written where it is used. A name that the kernel gives
-to several values is numbered: `total`, `total.1`, `total.2`.
+An unnamed operation or read that is used once is written where it is used. A name that the kernel
+gives to several values is numbered: `total`, `total.1`, `total.2`.
 """
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 import numpy as np
@@ -52,7 +52,7 @@ _FUNCTIONS = {
     )
     for opcode in opcodes.split()
 }
-_LONGEST_EXPRESSION = 8  # operations written in one place
+_LONGEST_EXPRESSION = 10  # operations written in one place
 _SHOWN_WORDS = 8  # of a table
 
 
@@ -78,7 +78,7 @@ class _Printer:
         self.taken: Counter[str] = Counter()
         self.defines: list[str] = []
         self.uses: list[str] = []
-        self.folded = _folded_ops(program)
+        self.folded = _folded(program)
 
         parameters = ", ".join(
             f"{self.define(p)}: {p.type if isinstance(p, ir.Param) else _memory_type(p)}"
@@ -130,6 +130,8 @@ class _Printer:
             own = _UNARY if text.startswith("-") else _ATOM
         elif isinstance(value, ir.Op) and value in self.folded:
             text, own = self.operation(value)
+        elif isinstance(value, ir.Load) and value in self.folded:
+            return self.element(value)
         else:
             return self.use(value)
         return f"({text})" if own < level else text
@@ -140,7 +142,7 @@ class _Printer:
     def operation(self, op: ir.Op) -> tuple[str, int]:
         show, args = self.value, op.args
         if op.opcode == "xor" and op.type == "boolean" and known(args[1]) == 1:
-            return f"not {show(args[0], _COMPARISON)}", _CHOICE + 1
+            return f"not {show(args[0], _UNARY)}", _CHOICE + 1
         if op.opcode in _INFIX:
             symbol, level = _INFIX[op.opcode]
             left = show(args[0], level + (level in (_POWER, _COMPARISON)))
@@ -264,12 +266,15 @@ class _Printer:
         return f"copy({target}, {source}, par={copy.par})"
 
     def branch(self, statement: ir.If) -> None:
-        condition, loc = self.value(statement.condition, _CHOICE + 1), statement.loc
-        if statement.then or not statement.otherwise:
-            self.add(f"if {condition}:", loc)
+        loc = statement.loc
+        if statement.then:
+            self.add(f"if {self.value(statement.condition)}:", loc)
             self.nested(statement.then, loc)
         if statement.otherwise:
-            self.add("else:" if statement.then else f"if not {condition}:", loc)
+            self.add(
+                "else:" if statement.then else f"if not {self.value(statement.condition, _UNARY)}:",
+                loc,
+            )
             self.nested(statement.otherwise, loc)
         for join in statement.joins:
             then, otherwise = (
@@ -314,25 +319,39 @@ class _Printer:
         self.depth -= 1
 
 
-def _folded_ops(program: ir.Program) -> set[ir.Statement]:
-    """The operations to write inside the one statement, of their own line, that uses them."""
-    users: dict[ir.Value, list[ir.Node | None]] = {value: [None] for value in program.results}
+def _users(program: ir.Program) -> dict[ir.Value, list[ir.Statement | None]]:
+    """Where each value is written in the text. None stands for a carry, a join or a result."""
+    users: dict[ir.Value, list[ir.Statement | None]] = defaultdict(list)
+    others = list(program.results)
     for statement in ir.walk(program.body):
-        nodes: list[ir.Node] = [statement]
-        nodes += statement.carries if isinstance(statement, ir.Loop) else []
-        nodes += statement.joins if isinstance(statement, ir.If) else []
-        for node in nodes:
-            for operand in node.operands():
-                users.setdefault(operand, []).append(node)
-        if isinstance(statement, ir.If) and statement.joins:
-            users[statement.condition].append(None)
-    sizes: dict[ir.Node, int] = {}
+        for operand in statement.operands():
+            users[operand].append(statement)
+        if isinstance(statement, ir.Loop):
+            others += [value for carry in statement.carries for value in carry.operands()]
+        elif isinstance(statement, ir.If):
+            for join in statement.joins:
+                others += [statement.condition, *join.operands()]
+    for value in others:
+        users[value].append(None)
+    return users
+
+
+def _folded(program: ir.Program) -> set[ir.Statement]:
+    """The operations and reads to write inside the one statement, of their line, that uses them."""
+    users, sizes = _users(program), dict[ir.Node, int]()
+    waiting: dict[ir.Value, ir.Statement] = {}  # no effect has come between these and here
     folded: set[ir.Statement] = set()
-    for op in ir.walk(program.body):
-        if isinstance(op, ir.Op) and not op.name and len(users.get(op, ())) == 1:
-            size = 1 + sum(sizes.get(arg, 0) for arg in op.args)
-            user = users[op][0]
-            if size < _LONGEST_EXPRESSION and isinstance(user, ir.Statement) and user.loc == op.loc:
-                sizes[op] = size
-                folded.add(op)
+    for statement in ir.walk(program.body):
+        sizes[statement] = 1
+        for operand in statement.operands():
+            inner = waiting.get(operand)
+            size = sizes[statement] + sizes.get(operand, 0)
+            if inner and inner.loc == statement.loc and size <= _LONGEST_EXPRESSION:
+                sizes[statement] = size
+                folded.add(inner)
+        reads = isinstance(statement, ir.Load) and statement.indices and not statement.enable
+        if not (isinstance(statement, ir.Value) and (reads or isinstance(statement, ir.Op))):
+            waiting.clear()
+        elif not statement.name and len(users[statement]) == 1:
+            waiting[statement] = statement
     return folded

@@ -10,6 +10,7 @@ MAX_IMPLICIT_UNROLL = 64  # items of a loop over a list that is not marked `pir.
 MAX_STEPS = 500_000  # expressions evaluated, with all calls inlined and loops unrolled
 MAX_STATEMENTS = 50_000  # of the program
 MAX_CALL_DEPTH = 64
+MAX_NESTING = 256  # of run-time loops, branches and tasks; each `elif` or early exit is a level
 MAX_ELEMENTS = 1 << 26  # of a scratchpad, a table, a FIFO or a Python sequence
 MAX_TASKS = 4096
 MAX_TYPING_ROUNDS = 64

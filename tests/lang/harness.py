@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import pir
+import tungsten
 from pir.graph.program_text import program_listing
 from pir.graph.verify_program import verify_program
 from pir.lang.frontend import stage_call
@@ -46,7 +47,14 @@ def as_program(kernel, args, params):
     return interpreter.run(), interpreter.printed
 
 
-MEANINGS = [as_program, directly]
+def on_chip(kernel, args, params):
+    config = pir.Config(arch="large", net="p2p", max_cycles=200_000)
+    with contextlib.redirect_stdout(io.StringIO()):
+        run = pir.simulate(kernel, *args, config=config, **params)
+    return run.value, run.printed
+
+
+MEANINGS = [as_program, on_chip, directly] if tungsten.COMPILED else [as_program, directly]
 
 
 def _copies(args):
@@ -83,6 +91,8 @@ def _check_line(error):
 def fails(kernel, *args, error=pir.RunError, match=None, **params):
     """Every meaning raises at the line marked `# here`. `match` is for the direct call."""
     for meaning in MEANINGS:
+        if error is pir.Deadlock and meaning is on_chip:
+            continue  # it also holds what is in flight
         with pytest.raises(error, match=match if meaning is directly else None) as raised:
             meaning(kernel, _copies(args), params)
         if error is not pir.Deadlock or meaning is directly:

@@ -30,7 +30,10 @@ def bitwise(x, y):
 
 
 @pytest.mark.parametrize(("left", "right"), [*itertools.product(EDGES, repeat=2)])
-def test_operators_agree_on_edge_values(left, right):
+def test_operators_agree_on_edge_values(request, left, right):
+    if left is not right:
+        request.getfixturevalue("off_chip")
+
     @pir.kernel
     def table(a, b, whole, real, *, integral):
         for i in range(len(a)):
@@ -49,6 +52,7 @@ def test_operators_agree_on_edge_values(left, right):
 @pytest.mark.parametrize(
     ("x", "y"), [(7, -2), (-7, 0), (1, -1), (-5, 31), (-5, 32), (1, 33), (2**31 - 1, 2), (2.5, 0)]
 )
+@pytest.mark.usefixtures("off_chip")
 def test_literals_fold_as_the_chip_computes(x, y):
     @pir.func
     def everything(x, y, integral):

@@ -110,6 +110,26 @@ def test_a_compile_time_call_runs_once_though_types_widen():
     assert (widening(3), calls) == (1.5, [1])
 
 
+def test_an_object_made_in_the_kernel_has_one_history():
+    @pir.kernel
+    def drawn(a):
+        rng = np.random.default_rng(0)
+        order = [0, 1, 2, 3]
+        rng.shuffle(order)
+        a[:] = order
+        return rng.choice([10, 20, 30, 40, 50]), rng.random()
+
+    @pir.kernel
+    def drawn_again(a):
+        rng = np.random.default_rng(0)
+        for i in range(4):
+            a[i] = rng.integers(9)  # here
+
+    agreed(drawn, a := ints(0, 0, 0, 0))
+    assert a.tolist() == np.random.default_rng(0).permutation(4).tolist()
+    refused(drawn_again, a, match="a Generator is a compile-time value")
+
+
 def test_other_calls_take_no_run_time_value():
     def helper(x):
         return x + 1
@@ -160,6 +180,12 @@ def test_a_long_expression():
         agreed(from_cell(f"@pir.kernel\ndef k(x):\n    return {' + '.join(['x'] * 900)}"), 2)
         == 1800
     )
+
+
+def test_nesting_is_bounded():
+    exits = "".join(f"    if x == {k}: return {k}\n" for k in range(300))
+    with pytest.raises(pir.CompileError, match="nested more than 256 deep"):
+        from_cell(f"@pir.kernel\ndef k(x):\n{exits}    return -1")(1)
 
 
 def test_a_kernel_without_source():

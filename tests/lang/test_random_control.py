@@ -6,6 +6,8 @@ import pytest
 
 from tests.lang.harness import agreed, from_cell
 
+pytestmark = pytest.mark.usefixtures("off_chip")
+
 NAMES = "xyz"
 
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import ast
+import pickle
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import islice
-from types import FunctionType
+from types import FunctionType, NoneType
 from typing import Any
 
 import numpy as np
@@ -23,6 +25,7 @@ _ARRANGERS = (
     *(list, tuple, dict, zip, enumerate, reversed, iter, next, len, slice, partial),
     *(library.task, library.static),
 )
+_PLAIN_DATA = (*numbers.NUMBERS, NoneType, str, bytes, tuple, list, dict, set, np.ndarray)
 _CHANGING_METHODS = {
     *("append", "extend", "insert", "pop", "remove", "clear", "sort", "reverse"),
     *("add", "discard", "update", "setdefault", "popitem", "fill", "put", "resize"),
@@ -69,8 +72,8 @@ def call(
 ) -> Any:
     """Makes a call now.
 
-    Unless it touches the kernel's own objects it is made just once: later rounds and the direct
-    call reuse its result.
+    If it gives plain data and touches none of the kernel's own objects, it is made just once:
+    later rounds and the direct call reuse its result.
     """
     receiver = getattr(function, "__self__", None)
     given = [receiver, *args, *keywords.values()]
@@ -90,7 +93,7 @@ def call(
         result = snapshot(earlier.value)
     else:
         result = _call_guarded(s, function, args, keywords, given)
-    if not isinstance(result, Iterator):
+    if isinstance(result, _PLAIN_DATA):
         s.facts.results[id(node)] = CallResult(inputs, snapshot(result))
     return s.made(result)
 
@@ -139,7 +142,10 @@ def _call_guarded(
     return result
 
 
-def _fingerprint(container: Any) -> Any:
-    if isinstance(container, np.ndarray | bytearray):
-        return np.asarray(container).tobytes()
-    return [id(item) for item in (container.values() if isinstance(container, dict) else container)]
+def _fingerprint(value: Any) -> Any:
+    """Something that differs once `value` has changed, as far as that can be seen."""
+    if isinstance(value, list | dict):
+        return [id(item) for item in (value.values() if isinstance(value, dict) else value)]
+    with suppress(Exception):
+        return pickle.dumps(value)
+    return None

@@ -9,17 +9,15 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from inspect import Signature
-from types import FunctionType
+from types import FunctionType, NoneType
 from typing import Any, Literal
-
-import numpy as np
 
 from pir.errors import CompileError
 from pir.graph.build import S, constant
 from pir.graph.program import Assert, Block, If, Load, Loc, Memory, Op, Value
 from pir.lang.facts import Facts, widen
 from pir.lang.frontend.arithmetic import Emitter
-from pir.lang.frontend.values import Queue, Scalar, View, describe, kind_of, widest_kind
+from pir.lang.frontend.values import Queue, RunTime, Scalar, View, describe, kind_of, widest_kind
 from pir.lang.frontend.variables import (
     RESULT,
     UNBOUND,
@@ -29,12 +27,13 @@ from pir.lang.frontend.variables import (
     Variable,
     join,
 )
-from pir.lang.library import Table
-from pir.lang.limits import MAX_STATEMENTS, MAX_STEPS
+from pir.lang.library import Static, Table, TaskCall
+from pir.lang.limits import MAX_NESTING, MAX_STATEMENTS, MAX_STEPS
+from pir.lang.numbers import NUMBERS
 from pir.lang.source import Definition
 
 _STEPS_PER_ITERATION = 3  # even an empty iteration takes time and memory
-_MUTABLE = (list, dict, set, bytearray, np.ndarray, Iterator)
+_UNCHANGING = (*NUMBERS, NoneType, str, tuple, range, RunTime, Static, Table, TaskCall)
 
 
 class RestageError(Exception):
@@ -236,6 +235,11 @@ class Stager(Emitter):
 
     @contextmanager
     def inside(self, block: Block, region: Region) -> Iterator[None]:
+        if len(self.regions) >= MAX_NESTING:
+            raise CompileError(
+                f"run-time loops and branches are nested more than {MAX_NESTING} deep, counting "
+                "each `elif` and early exit; use a pir.lut in place of a long chain"
+            )
         outer, self.block = self.block, block
         self.regions.append(region)
         yield
@@ -260,11 +264,11 @@ class Stager(Emitter):
             self.bind(variable, merged[sides])
         return statement
 
-    # Python containers
+    # Python objects
 
     def made(self, value: Any) -> Any:
         """Notes that the code at hand made `value`, and so may change it."""
-        if isinstance(value, _MUTABLE):
+        if not isinstance(value, _UNCHANGING) and not callable(value):
             self._made.setdefault(id(value), (value, self.regions[-1] if self.regions else None))
         return value
 

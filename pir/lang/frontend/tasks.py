@@ -101,12 +101,13 @@ def _check_daemon(task: Task, region: Region) -> None:
                 "FIFO, and let another task store them",
                 statement.loc,
             )
-    endless = [loop for loop in walk(task.body) if isinstance(loop, Loop) and _is_endless(loop)]
-    if not endless:
-        raise refusal("must stream in a `while True` loop that has no `break`", task.loc)
-    for loop in endless:
+    loops = [loop for loop in task.body if isinstance(loop, Loop) and loop.kind == "while"]
+    loops += [loop for loop in walk(task.body) if isinstance(loop, Loop) and _is_endless(loop)]
+    for loop in [loop for loop in loops if _is_endless(loop)] or loops[-1:]:
         if not _always_gets(loop.body):
             raise refusal("must `get` from a FIFO in every iteration, or it never rests", loop.loc)
+    if not loops and not _always_gets(task.body):
+        raise refusal("must stream: `get` from a FIFO in a `while True` loop", task.loc)
 
 
 def _is_endless(loop: Loop) -> bool:
