@@ -18,13 +18,14 @@ NDArray = np.ndarray[Any, Any]
 class Array:
     """A memory, or a view of one. In a debugger it indexes and prints as a NumPy array does."""
 
-    __slots__ = ("data", "element", "marks", "name", "read", "written")
+    __slots__ = ("data", "element", "is_view", "marks", "name", "read", "written")
 
     def __init__(
         self, name: str, data: NDArray, written: NDArray | None = None, marks: Marks | None = None
     ) -> None:
         self.name = name
         self.data = data
+        self.is_view = False
         self.written = written  # of a scratchpad: which elements are defined
         self.marks = marks  # of a memory that tasks share: who touched each element
         self.element: Dtype = library.dtype_named(data.dtype)
@@ -85,8 +86,9 @@ class Array:
         size, given = self.data.shape[axis], int(numbers.cast(index, "i32"))
         place = given + size if from_end else given
         if not 0 <= place < size + is_end:
-            where = f"axis {axis} of `{self.name}`" if self.data.ndim > 1 else f"`{self.name}`"
-            what = "the slice bound" if is_end else "index"
+            where = f"a slice of `{self.name}`" if self.is_view else f"`{self.name}`"
+            where = f"axis {axis} of {where}" if self.data.ndim > 1 else where
+            what = "slice bound" if is_end else "index"
             hint = "; only a compile-time negative index counts from the end"
             raise RunError(
                 f"{what} {given} is out of range for {where}, of size {size}"
@@ -96,7 +98,9 @@ class Array:
 
     def view(self, index: tuple[Any, ...]) -> Array:
         written = None if self.written is None else self.written[index]
-        return Array(self.name, self.data[index], written, self.marks and self.marks.view(index))
+        view = Array(self.name, self.data[index], written, self.marks and self.marks.view(index))
+        view.is_view = True
+        return view
 
     def load(self, index: Any) -> Any:
         if self.marks:
@@ -116,12 +120,9 @@ class Array:
 
     def _undefined(self, index: Any) -> RunError:
         place = ", ".join(map(str, index)) if isinstance(index, tuple) else index
-        whole = self.written is not None and self.written.base is None
-        element = (
-            f"`{self.name}[{place}]`"
-            if whole
-            else f"element [{place}] of this slice of `{self.name}`"
-        )
+        element = f"`{self.name}[{place}]`"
+        if self.is_view:
+            element = f"element [{place}] of this slice of `{self.name}`"
         return RunError(f"{element} is read before it is written")
 
     def fill(self, source: Any, stretched: Collection[int]) -> None:

@@ -171,19 +171,19 @@ class _Cut:
 
     def _check(self, word: Value, is_end: bool, implied: bool) -> None:
         """`implied` says that the check passes if all the selected elements exist."""
-        s, memory = self.s, self.view.memory
-        place, size = known(word), known(self.dim.length)
-        if size is None:
-            length = _length(s, self.dim)
-            inside = s.operate("le" if is_end else "lt", Scalar(word, "u32"), length)
-            name = memory.name.replace("{", "{{").replace("}", "}}")
-            message = f"index {{0}} is out of range for a slice of `{name}` with length {{1}}"
-            s.require(inside, message, word, length.word)
-        elif place is None or not 0 <= place < max(size, 0) + is_end:
-            limit, axis = max(size, 0) + is_end, self.dim.axis or 0
+        s, memory, length = self.s, self.view.memory, _length(self.s, self.dim)
+        place = known(word)
+        if place is not None and isinstance(length, int) and 0 <= place < length + is_end:
+            return
+        if self.dim.whole:
+            limit, axis = length + is_end, self.dim.axis or 0
             check = s.emit(Bounds(value=word, limit=limit, memory=memory, axis=axis))
-            if implied and self.dim.whole:
-                self.view.checks.append(check)
+            self.view.checks += [check] if implied else []
+            return
+        inside = s.operate("le" if is_end else "lt", Scalar(word, "u32"), length)
+        what = "slice bound" if is_end else "index"
+        message = f"{what} {{0}} is out of range for a slice of `{memory.name}`, of size {{1}}"
+        s.require(inside, message, word, s.word(length, "i32"))
 
     def _advance(self, count: Value) -> None:
         axis, starts = self.dim.axis, self.view.starts

@@ -49,7 +49,8 @@ def attach_taps(work: Compilation) -> None:
 
 def _site(tap: Tap, work: Compilation) -> int:
     if isinstance(tap, Bounds):
-        return bounds_site(work, tap.memory, tap.axis, tap.loc, "slice bound")
+        what = "slice bound" if tap.limit > tap.memory.shape[tap.axis] else "index"
+        return bounds_site(work, tap.memory, tap.axis, tap.loc, what)
     assert isinstance(tap, Message)
     site = TapSite(kind="print", file=tap.loc.file, line=tap.loc.line)
     site.template, site.types = tap.template, list(tap.types)
