@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import pir
-from pir.passes import expand_copies
+from pir.passes.program import expand_copies
 from tests.lang.harness import agreed, fails, floats, ints, refused
 
 SQUARES = pir.lut([k * k for k in range(6)])
