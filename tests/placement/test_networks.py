@@ -17,8 +17,6 @@ network:
     router_stages: 4
 """
 
-APPS = ["GEMM_17", "SGD_3", "PageRankCSR_4", "FIR_0"]
-
 
 def sent(run):
     """What each link carried whose count does not depend on when the run ends."""
@@ -27,7 +25,7 @@ def sent(run):
 
 
 @pytest.mark.compiled
-@pytest.mark.parametrize("app", APPS)
+@pytest.mark.parametrize("app", ["GEMM_17", "SGD_3", "PageRankCSR_4", "FIR_0"])
 def test_every_network_carries_the_same_elements(app):
     nets = ("p2p", "static", "dynamic", "hybrid")
     ideal, *routed = (check_case(small_case(app), pir.Config(net=net)) for net in nets)
@@ -36,7 +34,7 @@ def test_every_network_carries_the_same_elements(app):
 
 @pytest.mark.compiled
 @pytest.mark.parametrize("net", ["dynamic", "hybrid"])
-@pytest.mark.parametrize("app", APPS)
+@pytest.mark.parametrize("app", ["GEMMBlocked_0", "OuterProduct_7", "SpMV_0", "FIR_0"])
 def test_two_virtual_channels_of_one_flit_add_no_deadlock(app, net, tmp_path):
     (tmp_path / "narrow.yaml").write_text(NARROW)
     config = pir.Config(arch=str(tmp_path / "narrow.yaml"), net=net, jitter=3)
