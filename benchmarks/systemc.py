@@ -1,0 +1,130 @@
+"""The fast engine against SystemC: python benchmarks/systemc.py
+
+Both run one 200-unit pipeline of 16-lane vectors, busy and then 90% idle, and must give the same
+checksum in the same cycle. It needs a C++ compiler and Debian's libsystemc-dev. The exit status is
+1 unless Tungsten is at least as fast in both. docs/simulator-speed.md gives the method.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from tungsten import Simulation, load_arch
+from tungsten import netlist as nl
+
+UNITS = 200
+LANES = 16
+STAGES = 2
+
+
+class Result(NamedTuple):
+    checksum: int
+    cycle: int  # of the last unit's last firing
+    seconds: float
+
+
+def stage(number: int, elements: int, interval: int) -> nl.Context:
+    counter = nl.Counter(stop=elements * LANES, lanes=LANES, stride=LANES)
+    context = nl.Context(
+        name=f"unit{number}",
+        counters=[counter],
+        inputs=[nl.Input(port=nl.Port(link=number - 1), level=1, register="x")],
+        ops=[
+            nl.Op(opcode="imad", result="t", args=["x", 1664525, number]),
+            nl.Op(opcode="xor", result="y", args=["t", "x"]),
+        ],
+        outputs=[nl.Output(link=number, level=1, value="y")],
+    )
+    if number == 0:
+        counter.index, context.inputs = "x", []
+        if interval > 1:  # a carry through a slow op paces it
+            context.ops.append(nl.Op(opcode="mov", result="again", args=["pace"]))
+            context.carries = [nl.Carry(register="pace", level=1, init=0, next="again")]
+    if number == UNITS - 1:
+        context.ops = [
+            nl.Op(opcode="reduce_iadd", result="lanes", args=["x"]),
+            nl.Op(opcode="iadd", result="more", args=["sum", "lanes"]),
+        ]
+        context.carries = [nl.Carry(register="sum", level=1, init=0, next="more")]
+        context.outputs = [nl.Output(link=number, level=0, value="sum")]
+    return context
+
+
+def pipeline(elements: int, interval: int) -> nl.Netlist:
+    units = [
+        nl.Unit(name=f"pcu{n}", kind="pcu", contexts=[stage(n, elements, interval)])
+        for n in range(UNITS)
+    ]
+    units.append(nl.Unit(name="host", kind="host", host=nl.Host(results=[nl.Port(link=UNITS - 1)])))
+    links = [
+        nl.Link(id=n, kind="vector", source=n, sinks=[nl.Sink(unit=n + 1)], lanes=LANES)
+        for n in range(UNITS)
+    ]
+    arch = replace(load_arch("reference"), op_stages={"mov": interval})
+    return nl.Netlist(version=nl.VERSION, arch=arch, units=units, links=links)
+
+
+def run_tungsten(netlist: nl.Netlist, interval: int) -> Result:
+    simulation = Simulation(netlist)
+    began = time.process_time()
+    outcome = simulation.run()
+    seconds = time.process_time() - began
+    pacing = interval if interval > 1 else 0  # the stages of the slow op, which the peer lacks
+    last = outcome.state["modules"][f"unit{UNITS - 1}"]["last"] - pacing
+    return Result(outcome.results[0] or 0, last, seconds)
+
+
+def build_peer(folder: Path) -> Path:
+    source, program = Path(__file__).with_name("systemc_peer.cpp"), folder / "peer"
+    flags = ["-std=c++17", "-O3", "-march=native"]
+    subprocess.run(["c++", *flags, source, "-o", program, "-lsystemc"], check=True)
+    return program
+
+
+def run_peer(program: Path, netlist: nl.Netlist, elements: int, interval: int) -> Result:
+    wire = netlist.arch.network.p2p_latency
+    numbers = UNITS, elements, interval, 1 + STAGES + wire, wire, netlist.arch.fifo_depth + wire
+    environment = os.environ | {"SYSTEMC_DISABLE_COPYRIGHT_MESSAGE": "1"}
+    output = subprocess.check_output([program, *map(str, numbers)], env=environment, text=True)
+    checksum, cycle, seconds = output.split()
+    return Result(int(checksum), int(cycle), float(seconds))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--elements", type=int, default=50_000)
+    parser.add_argument("--repeats", type=int, default=3, help="the quickest counts")
+    options = parser.parse_args()
+    passed = True
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            program = build_peer(Path(folder))
+        except (OSError, subprocess.CalledProcessError):
+            parser.error("the peer cannot be built: install g++ and libsystemc-dev")
+        print(f"{'ns per firing':14}{'Tungsten':>10}{'SystemC':>10}{'speed-up':>10}  checksum")
+        for name, interval in (("busy", 1), ("90% idle", 10)):
+            netlist = pipeline(options.elements, interval)
+            repeats = range(options.repeats)
+            ours = min(run_tungsten(netlist, interval) for _ in repeats)
+            peer = min(run_peer(program, netlist, options.elements, interval) for _ in repeats)
+            scale, agree = 1e9 / (UNITS * options.elements), ours[:2] == peer[:2]
+            print(
+                f"{name:14}{ours.seconds * scale:10.1f}{peer.seconds * scale:10.1f}"
+                f"{peer.seconds / ours.seconds:10.2f}  "
+                + (f"{ours.checksum:08x} in both" if agree else f"DIFFERENT: {ours} {peer}")
+            )
+            passed = passed and agree and ours.seconds <= peer.seconds
+    return 0 if passed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
