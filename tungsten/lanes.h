@@ -169,7 +169,7 @@ static inline int64_t tg_encode(const char *opcode, int64_t lanes) {
 
 #define TG_RUN_NARROW(name, ...) \
     case TG_OP_##name: \
-        TG_EACH(at[1]) result[lane] = tg_op_##name(a[lane], b[lane], c[lane]); \
+        TG_EACH((int)at[1]) result[lane] = tg_op_##name(a[lane], b[lane], c[lane]); \
         break;
 
 #define TG_RUN_REDUCE(name, expression, identity) \
@@ -189,9 +189,9 @@ static inline int64_t tg_encode(const char *opcode, int64_t lanes) {
     }
 
 /* Any register may be read as a whole vector: the file is padded to allow it. */
-TG_DISPATCHED static inline void tg_execute(const int64_t *program, int64_t start, int64_t stop,
+TG_DISPATCHED static inline void tg_execute(const uint32_t *program, int64_t start, int64_t stop,
                                      uint32_t *registers, uint32_t on) {
-    for (const int64_t *at = program + start; at < program + stop; at += TG_INSTRUCTION) {
+    for (const uint32_t *at = program + start; at < program + stop; at += TG_INSTRUCTION) {
         uint32_t *result = registers + at[2];
         const uint32_t *a = registers + at[3], *b = registers + at[4], *c = registers + at[5];
         switch (at[0]) {
@@ -200,7 +200,7 @@ TG_DISPATCHED static inline void tg_execute(const int64_t *program, int64_t star
             TG_COMBINING(TG_RUN_REDUCE)
         case TG_REDUCE_last:
             *result = 0;
-            TG_EACH(at[1]) if (on >> lane & 1 && b[lane]) *result = a[lane];
+            TG_EACH((int)at[1]) if (on >> lane & 1 && b[lane]) *result = a[lane];
             break;
         case TG_SPLAT: {
             uint32_t word = *a;

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tungsten.native import VECTOR, Ints, Words
+from tungsten.native import VECTOR, Words
 from tungsten.ops import IDENTITY, OPS
 
 Lanes = NDArray[np.uint32]
@@ -153,7 +153,7 @@ def encode(opcode: bytes, lanes: int) -> int:
     return _OPCODES.index(opcode.decode())
 
 
-def execute(program: Ints, start: int, stop: int, registers: Words, on: int) -> None:
+def execute(program: Words, start: int, stop: int, registers: Words, on: int) -> None:
     """Runs the instructions in `program[start:stop]`. `on` is the mask that reductions use."""
     words = np.frombuffer(registers, np.uint32)
     with np.errstate(all="ignore"):

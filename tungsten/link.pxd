@@ -1,9 +1,11 @@
 cimport cython
-from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 from tungsten cimport native
 from tungsten.module cimport Component, Module
-from tungsten.trail cimport Trail
+from tungsten.trail cimport Marks, Trail
+
+# Here and in the other hot classes, the fields that every firing uses come first and are small.
 
 
 cdef class Link
@@ -11,15 +13,18 @@ cdef class Link
 
 @cython.final
 cdef class Sink:
+    cdef readonly int64_t head, position, last_arrival
     cdef readonly Link link
     cdef public Link whole
-    cdef public Module consumer
-    cdef readonly int64_t head, position, latency, credit_latency, capacity, initial, last_arrival
-    cdef int64_t* arrivals
-    cdef int64_t* vacancies
-    cdef list trails
-    cdef bint waiting
+    cdef int64_t* stamps
+    cdef Sink next
+    cdef Trail marked
+    cdef readonly int32_t latency, credit_latency, capacity, wrap
     cdef public uint32_t noise
+    cdef bint waiting
+    cdef public Module consumer
+    cdef Marks marks
+    cdef readonly int64_t initial
 
     cpdef int64_t arrival(self) noexcept
     cdef uint32_t word(self, int64_t lane) noexcept
@@ -28,33 +33,38 @@ cdef class Sink:
     cdef Trail trail(self)
     cdef void mark(self, Trail trail) noexcept
     cdef int drop(self, int64_t now) except -1
-    cdef inline int deliver(self, int64_t leaves) except -1
+    cdef inline int deliver(self, int64_t number, int64_t leaves, int64_t mask) except -1
+    cdef inline int64_t slot_seen(self, int64_t number) noexcept
     cdef int64_t random_delay(self, int64_t event) noexcept
 
 
 @cython.final
 cdef class Link(Component):
-    cdef readonly int64_t room, sent, lanes, wrap
-    cdef uint32_t* words
-    cdef uint64_t* masks
-    cdef uint32_t* staged
-    cdef list trails
-    cdef readonly int64_t trail_wrap
-    cdef readonly list sinks, ends
-    cdef public Module producer
-    cdef bint waiting
+    cdef readonly int64_t room, sent
     cdef int64_t valid, valid_until, stall
+    cdef uint32_t* words
+    cdef Sink first
+    cdef Trail marked
+    cdef readonly int32_t lanes, wrap
+    cdef bint waiting, multicast
+    cdef public Module producer
+    cdef Marks marks
+    cdef uint32_t* staged
+    cdef readonly list sinks, ends
 
     cpdef int64_t vacancy(self) noexcept
-    cpdef int64_t vacancy_after(self, int64_t promised) except -1
+    cpdef int64_t vacancy_after(self, int64_t promised) noexcept
     @cython.locals(sink=Sink, last=Sink)
     cdef Trail room_trail(self, int64_t promised)
     cdef void mark(self, Trail trail) noexcept
-    @cython.locals(sink=Sink)
+    @cython.locals(sink=Sink, room=int64_t)
     cdef int put(self, int64_t now, int64_t delay, uint32_t* source, int64_t start, uint64_t mask) except -1
+    cdef int tell_sent(self, int64_t now, uint64_t mask) except -1
+    cdef int tell_taken(self, int64_t now) except -1
     cdef list element(self, int64_t number)
     @cython.locals(sink=Sink, room=int64_t)
-    cdef inline int64_t slot_seen(self, int64_t number) except -1
+    cdef inline int64_t slot_seen(self, int64_t number) noexcept
+    cdef int slot_freed(self, int64_t seen) except -1
     cdef inline int count_take(self, int64_t now, int64_t arrived) except -1
     @cython.locals(sink=Sink, first=int64_t)
     cdef int64_t first_arrival(self) except -1

@@ -11,9 +11,7 @@ from typing import Any, NamedTuple
 from tungsten import native
 from tungsten.module import Component, Module
 from tungsten.native import Words
-from tungsten.trail import Trail
-
-MOST_TRAILS = 256  # only an element or slot that is still on its way can be waited for
+from tungsten.trail import Marks, Trail
 
 
 class Timing(NamedTuple):
@@ -28,7 +26,7 @@ class Timing(NamedTuple):
 class Sink:
     """The receiving end of a link. A module claims it by setting `consumer`."""
 
-    def __init__(self, link: "Link", timing: Timing) -> None:
+    def __init__(self, link: "Link", timing: Timing, following: "Sink | None") -> None:
         self.link = link
         self.whole: Link | None = link  # the link that counts this as one of its `ends`
         self.consumer: Module | None = None
@@ -38,9 +36,15 @@ class Sink:
         self.initial = timing.initial
         self.position = -timing.initial  # the number of the next element to take
         self.head = 0 if timing.initial else native.NEVER  # the cycle at which that arrives
-        self.arrivals = native.new_ints(link.owned, link.wrap + 1)
-        self.vacancies = native.new_ints(link.owned, link.wrap + 1)
-        self.trails: list[Trail | None] = [None] * (link.trail_wrap + 1)  # of the freed slots
+        self.wrap = link.wrap
+        # Entry n & wrap is `arrival << 16 | mask` until element n is taken, and after that the
+        # cycle at which its slot is seen to be free.
+        self.stamps = native.new_ints(link.owned, link.wrap + 1)
+        for number in range(-timing.initial, 0):
+            self.stamps[number & self.wrap] = 1
+        self.next = following  # the link's sinks are chained, for speed
+        self.marks = Marks(link.wrap + 1)  # of the freed slots
+        self.marked: Trail | None = None
         self.last_arrival = -1
         self.waiting = False
         self.noise = 0  # the seed of its random delays, or 0 for none
@@ -55,49 +59,44 @@ class Sink:
 
     def word(self, lane: int) -> int:
         """One word of the next element, which must have arrived."""
-        return self.link.words[(self.position & self.link.wrap) * self.link.lanes + lane]
+        return self.link.words[(self.position & self.wrap) * self.link.lanes + lane]
 
     def mask(self) -> int:
-        return self.link.masks[self.position & self.link.wrap]
+        return self.stamps[self.position & self.wrap] & 0xFFFF
 
     def load(self, target: Words, to: int) -> int:
         """Copies the words of the next element into a buffer, and gives its mask."""
-        slot = self.position & self.link.wrap
+        slot = self.position & self.wrap
         native.copy(target, to, self.link.words, slot * self.link.lanes, self.link.lanes)
-        return self.link.masks[slot]
+        return self.stamps[slot] & 0xFFFF
 
     def trail(self) -> Trail | None:
         """That of the next element, if its producer marked it."""
-        return self.link.trails[self.position & self.link.trail_wrap]
+        return self.link.marks.of(self.position)
 
     def mark(self, trail: Trail | None) -> None:
-        """Gives a trail to the slot that the next `drop` frees."""
-        slot = (self.position + self.capacity) & self.link.trail_wrap
-        if self.trails[slot] is not trail:
-            self.trails[slot] = trail
+        """Gives a trail to the slots that are freed from now on."""
+        if trail is not self.marked:
+            self.marked = trail
+            self.marks.change(self.position + self.capacity, trail)
 
     def drop(self, now: int) -> None:
         """Takes the next element, which must have arrived."""
-        link = self.link
         if self.whole is not None:
             self.whole.count_take(now, self.head)
         seen = now + self.credit_latency
         if self.noise:
             seen += self.random_delay(2 * self.position)
-        self.vacancies[(self.position + self.capacity) & link.wrap] = seen
+        self.stamps[self.position & self.wrap] = seen
         self.position += 1
-        if self.position == link.sent:
+        if self.position == self.link.sent:
             self.head = native.NEVER
         else:
-            self.head = self.arrivals[self.position & link.wrap]
-        if link.room == native.NEVER:
-            link.room = link.slot_seen(link.sent)
-        if link.waiting and link.room != native.NEVER and link.producer is not None:
-            link.waiting = False
-            link.producer.wake(max(link.room, seen))
+            self.head = self.stamps[self.position & self.wrap] >> 16
+        if self.link.room == native.NEVER or self.link.waiting:
+            self.link.slot_freed(seen)
         if self.whole is not None and self.whole.watched:
-            for probe in self.whole.probes:
-                probe.taken(now)
+            self.whole.tell_taken(now)
 
     def take(self, now: int) -> list[int]:
         """Takes the next element and gives its words: `drop`, checked, for modules in Python."""
@@ -107,19 +106,25 @@ class Sink:
         self.drop(now)
         return words
 
-    def deliver(self, leaves: int) -> None:
-        """Stamps the element that the link is sending."""
+    def deliver(self, number: int, leaves: int, mask: int) -> None:
+        """Stamps an element that the link is sending."""
         arrives = leaves + self.latency
         if self.noise:
-            arrives += self.random_delay(2 * self.link.sent + 1)
+            arrives += self.random_delay(2 * number + 1)
         arrives = max(arrives, self.last_arrival + 1)
         self.last_arrival = arrives
-        self.arrivals[self.link.sent & self.link.wrap] = arrives
+        self.stamps[number & self.wrap] = arrives << 16 | mask
         if self.head == native.NEVER:
             self.head = arrives
             if self.waiting and self.consumer is not None:
                 self.waiting = False
                 self.consumer.wake(arrives)
+
+    def slot_seen(self, number: int) -> int:
+        """The cycle from which the producer sees room here for an element not yet sent."""
+        if number - self.position >= self.capacity:
+            return native.NEVER
+        return self.stamps[(number - self.capacity) & self.wrap]
 
     def random_delay(self, event: int) -> int:
         """Mostly 0 to 3 cycles, and one time in 16 up to 63, to upset any reliance on timing."""
@@ -141,21 +146,26 @@ class Link(Component):
                 raise ValueError(f"{name} needs lanes, latencies and a capacity of at least 1")
             if not 0 <= timing.initial <= timing.capacity:
                 raise ValueError(f"{name} starts with more tokens than it holds")
+            if lanes > native.VECTOR:
+                raise ValueError(f"{name} cannot have more than {native.VECTOR} lanes")
             while slots < timing.capacity:
                 slots *= 2
         self.lanes = lanes
         self.wrap = slots - 1  # element n lies in slot n & wrap
-        self.trail_wrap = min(slots, MOST_TRAILS) - 1
-        self.trails: list[Trail | None] = [None] * (self.trail_wrap + 1)
         self.words = native.new_words(self.owned, slots * lanes)
-        self.masks = native.new_masks(self.owned, slots)
         for timing in timings:
             for slot in range(slots - timing.initial, slots):
                 self.words[slot * lanes] = 1
-                self.masks[slot] = 1
         self.staged = native.new_words(self.owned, lanes)
-        self.sinks = [Sink(self, timing) for timing in timings]
+        self.marks = Marks(slots)
+        self.marked: Trail | None = None
+        self.sinks: list[Sink] = []
+        self.first: Sink | None = None
+        for timing in reversed(timings):
+            self.first = Sink(self, timing, self.first)
+            self.sinks.insert(0, self.first)
         self.ends = self.sinks
+        self.multicast = len(self.ends) > 1
         self.producer: Module | None = None
         self.waiting = False
         self.sent = 0
@@ -169,6 +179,7 @@ class Link(Component):
         for sink in self.ends:
             sink.whole = None
         self.ends = ends
+        self.multicast = len(ends) > 1
         for sink in ends:
             sink.whole = self
 
@@ -189,32 +200,45 @@ class Link(Component):
     def room_trail(self, promised: int) -> Trail | None:
         """That of the slot that `vacancy_after` waits for, from the sink that freed it last."""
         number = self.sent + promised
-        last = self.sinks[0]
-        for sink in self.sinks:
-            if sink.vacancies[number & self.wrap] > last.vacancies[number & self.wrap]:
+        last = sink = self.first
+        while sink is not None and last is not None:
+            if sink.slot_seen(number) > last.slot_seen(number):
                 last = sink
-        return last.trails[number & self.trail_wrap]
+            sink = sink.next
+        return None if last is None else last.marks.of(number)
 
     def mark(self, trail: Trail | None) -> None:
-        """Gives a trail to the element of the next `put`."""
-        if self.trails[self.sent & self.trail_wrap] is not trail:
-            self.trails[self.sent & self.trail_wrap] = trail
+        """Gives a trail to the elements that are sent from now on."""
+        if trail is not self.marked:
+            self.marked = trail
+            self.marks.change(self.sent, trail)
 
     def put(self, now: int, delay: int, source: Words, start: int, mask: int) -> None:
         """Claims a slot, which must be free, for an element that leaves `delay` cycles later."""
-        slot = self.sent & self.wrap
-        native.copy(self.words, slot * self.lanes, source, start, self.lanes)
-        self.masks[slot] = mask
+        number = self.sent
+        native.copy(self.words, (number & self.wrap) * self.lanes, source, start, self.lanes)
         if self.room > self.last_active + 1:
             self.stall += self.room - self.last_active - 1
-        self.worked(now)
-        for sink in self.sinks:
-            sink.deliver(now + delay)
-        self.sent += 1
-        self.room = self.slot_seen(self.sent)
+        self.active += now != self.last_active
+        self.last_active = now
+        room = 0
+        sink = self.first
+        while sink is not None:
+            sink.deliver(number, now + delay, mask & 0xFFFF)
+            room = max(room, sink.slot_seen(number + 1))
+            sink = sink.next
+        self.sent = number + 1
+        self.room = room
         if self.watched:
-            for probe in self.probes:
-                probe.sent(now, self.element(self.sent - 1), mask)
+            self.tell_sent(now, mask)
+
+    def tell_sent(self, now: int, mask: int) -> None:
+        for probe in self.probes:
+            probe.sent(now, self.element(self.sent - 1), mask)
+
+    def tell_taken(self, now: int) -> None:
+        for probe in self.probes:
+            probe.taken(now)
 
     def send(self, now: int, words: Sequence[int], mask: int | None = None, delay: int = 0) -> None:
         """`put`, checked, for modules in Python. The mask defaults to the lanes given."""
@@ -234,15 +258,21 @@ class Link(Component):
     def slot_seen(self, number: int) -> int:
         """The cycle from which the producer sees room for an element at every sink."""
         room = 0
-        for sink in self.sinks:
-            if number - sink.position >= sink.capacity:
-                return native.NEVER
-            room = max(room, sink.vacancies[number & self.wrap])
+        sink = self.first
+        while sink is not None:
+            room = max(room, sink.slot_seen(number))
+            sink = sink.next
         return room
+
+    def slot_freed(self, seen: int) -> None:
+        self.room = self.slot_seen(self.sent)
+        if self.waiting and self.room != native.NEVER and self.producer is not None:
+            self.waiting = False
+            self.producer.wake(max(self.room, seen))
 
     def count_take(self, now: int, arrived: int) -> None:
         """Counts the cycles up to this one in which some sink held an element."""
-        if arrived > self.valid_until and len(self.ends) > 1:
+        if arrived > self.valid_until and self.multicast:
             arrived = self.first_arrival()
         self.valid += now + 1 - max(arrived, self.valid_until)
         self.valid_until = now + 1

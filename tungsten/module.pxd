@@ -6,8 +6,8 @@ from tungsten cimport native
 cdef class Component:
     cdef public str name, file
     cdef public object line
-    cdef readonly int64_t active, last_active
     cdef readonly list probes, owned
+    cdef readonly int64_t active, last_active
     cdef readonly bint watched
 
     cpdef void worked(self, int64_t now) noexcept
@@ -19,6 +19,7 @@ cdef class Clock
 cdef class Module(Component):
     cdef public Clock clock
     cdef public int64_t rank, due
+    cdef public list footprint
 
     cpdef int64_t step(self, int64_t now) except? -1
     cpdef void wake(self, int64_t cycle) except *

@@ -12,3 +12,14 @@ cdef class Trail:
 
     cdef Trail through(self, object step, int64_t now)
     cdef Trail grown(self, object step, int64_t now)
+
+
+@cython.final
+cdef class Marks:
+    cdef Trail latest
+    cdef int64_t since, wrap
+    cdef list earlier
+
+    @cython.locals(before=int64_t)
+    cdef void change(self, int64_t number, Trail trail) noexcept
+    cdef Trail of(self, int64_t number)

@@ -15,6 +15,7 @@ from typing import Any
 # A module's name, how it spent the time, and the link or queue if that was on one.
 Step = tuple[str, str, int | str | None]
 
+MOST_MARKS = 256  # only an element or slot that is still on its way can be waited for
 LEAST_GAP = 5
 GAP_SHIFT = 7  # the gap between samples grows with the run, which also keeps it out of any rhythm
 
@@ -48,6 +49,26 @@ class Trail:
             {"module": module, "kind": kind, "on": on, "cycles": cycles}
             for (module, kind, on), cycles in (+spent).most_common()
         ]
+
+
+class Marks:
+    """The trails of a link's recent elements, or slots. Most have the trail of the one before."""
+
+    def __init__(self, count: int) -> None:
+        self.wrap = min(count, MOST_MARKS) - 1  # count is a power of two
+        self.earlier: list[Trail | None] = [None] * (self.wrap + 1)
+        self.latest: Trail | None = None
+        self.since = 0
+
+    def change(self, number: int, trail: Trail | None) -> None:
+        """Gives a trail to this one and all that follow."""
+        for before in range(max(self.since, number - self.wrap - 1), number):
+            self.earlier[before & self.wrap] = self.latest
+        self.latest = trail
+        self.since = number
+
+    def of(self, number: int) -> Trail | None:
+        return self.latest if number >= self.since else self.earlier[number & self.wrap]
 
 
 START = Trail(None, None, 0)

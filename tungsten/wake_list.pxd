@@ -10,12 +10,23 @@ cdef class WakeList(Clock):
     cdef int64_t spokes, row, first_distant
     cdef uint64_t* wheel
     cdef int64_t* counts
+    cdef int64_t* order
+    cdef int64_t* lines
+    cdef int64_t* first_line
+    cdef bint prefetches
 
     cpdef void schedule(self, Module module, int64_t cycle) except *
+    @cython.final
+    cdef inline int enter(self, Module module, int64_t cycle) except -1
+    cdef int enter_distant(self, Module module, int64_t cycle) except -1
+    @cython.final
     cdef inline void flip(self, int64_t rank, int64_t cycle, int64_t change) noexcept
     @cython.locals(cycle=int64_t)
     cpdef int64_t next_cycle(self) noexcept
     @cython.locals(module=Module)
-    cdef int begin(self, int64_t now) except -1
-    @cython.locals(module=Module, group=int64_t)
+    cdef int admit_distant(self) except -1
+    @cython.final
+    @cython.locals(group=int64_t, count=int64_t)
+    cdef inline int64_t begin(self, int64_t now) except -1
+    @cython.locals(module=Module, turn=int64_t)
     cpdef int advance(self, int64_t until, int64_t steps) except -1

@@ -5,7 +5,16 @@ import heapq
 from tungsten import native
 from tungsten.module import Clock, Module
 
+CACHE_LINE = 64
+CACHED_LINES = 400  # a design that touches fewer stays in the nearest cache
 SPOKES = 512  # a power of two; wakes that are further ahead wait in a heap
+
+
+def _lines(module: Module) -> list[int]:
+    lines: set[int] = set()
+    for address, size in module.footprint:
+        lines.update(range(address - address % CACHE_LINE, address + size, CACHE_LINE))
+    return sorted(lines)
 
 
 class WakeList(Clock):
@@ -19,20 +28,40 @@ class WakeList(Clock):
         self.counts = native.new_ints(self.owned, self.spokes)
         self.distant: list[tuple[int, int]] = []  # (cycle, rank), some of them out of date
         self.first_distant = native.NEVER
+        self.order = native.new_ints(self.owned, len(modules) + 1)  # the ranks due in this cycle
+
+        # A large design is too big for the cache, so each module is fetched during the one before.
+        footprints = [_lines(module) for module in modules]
+        total = sum(map(len, footprints))
+        self.prefetches = total > CACHED_LINES
+        self.lines = native.new_ints(self.owned, total)
+        self.first_line = native.new_ints(self.owned, len(modules) + 1)
+        count = 0
+        for rank, lines in enumerate(footprints):
+            for line in lines:
+                self.lines[count] = line
+                count += 1
+            self.first_line[rank + 1] = count
 
     def schedule(self, module: Module, cycle: int) -> None:
-        if cycle <= self.now:
-            raise RuntimeError(f"{module.name} was woken for cycle {cycle} in cycle {self.now}")
+        self.enter(module, cycle)
+
+    def enter(self, module: Module, cycle: int) -> None:
         if module.due == native.NEVER:
             self.pending += 1
         elif module.due - self.now < self.spokes:
             self.flip(module.rank, module.due, -1)
         module.due = cycle
-        if cycle - self.now < self.spokes:
+        if 0 < cycle - self.now < self.spokes:
             self.flip(module.rank, cycle, 1)
         else:
-            heapq.heappush(self.distant, (cycle, module.rank))
-            self.first_distant = min(self.first_distant, cycle)
+            self.enter_distant(module, cycle)
+
+    def enter_distant(self, module: Module, cycle: int) -> None:
+        if cycle <= self.now:
+            raise RuntimeError(f"{module.name} was woken for cycle {cycle} in cycle {self.now}")
+        heapq.heappush(self.distant, (cycle, module.rank))
+        self.first_distant = min(self.first_distant, cycle)
 
     def flip(self, rank: int, cycle: int, change: int) -> None:
         spoke = cycle & (self.spokes - 1)
@@ -46,10 +75,9 @@ class WakeList(Clock):
                 return cycle
         return self.first_distant
 
-    def begin(self, now: int) -> None:
-        """Turns the wheel, and puts on it the distant wakes that it now reaches."""
-        self.now = now
-        while self.first_distant - now < self.spokes:
+    def admit_distant(self) -> None:
+        """Puts on the wheel the distant wakes that it now reaches."""
+        while self.first_distant - self.now < self.spokes:
             cycle, rank = heapq.heappop(self.distant)
             module = self.modules[rank]
             repeated = bool(self.distant) and self.distant[0] == (cycle, rank)
@@ -57,24 +85,37 @@ class WakeList(Clock):
                 self.flip(rank, cycle, 1)
             self.first_distant = self.distant[0][0] if self.distant else native.NEVER
 
+    def begin(self, now: int) -> int:
+        """Turns the wheel to a cycle, moves its modules to `order`, and gives their number."""
+        self.now = now
+        if self.first_distant - now < self.spokes:
+            self.admit_distant()
+        spoke = now & (self.spokes - 1)
+        self.counts[spoke] = count = 0
+        for group in range(self.row):
+            due = self.wheel[spoke * self.row + group]
+            self.wheel[spoke * self.row + group] = 0
+            while due:
+                self.order[count] = group * 64 + native.lowest_bit(due)
+                count += 1
+                due &= due - 1
+        return count
+
     def advance(self, until: int, steps: int) -> None:
         """Runs whole cycles before `until`, stopping early after about so many steps."""
         while steps > 0 and self.pending:
             now = self.next_cycle()
             if now >= until or now >= self.stop_at:
                 break
-            self.begin(now)
-            spoke = now & (self.spokes - 1)
-            steps -= self.counts[spoke]
-            self.counts[spoke] = 0
-            for group in range(self.row):
-                due = self.wheel[spoke * self.row + group]
-                self.wheel[spoke * self.row + group] = 0
-                while due:
-                    module = self.modules[group * 64 + native.lowest_bit(due)]
-                    due &= due - 1
-                    module.due = native.NEVER
-                    self.pending -= 1
-                    again = module.step(now)
-                    if again < module.due:
-                        self.schedule(module, again)
+            count = self.begin(now)
+            steps -= count
+            for turn in range(count):
+                if self.prefetches:
+                    rank = self.order[turn + 1]  # after the last, one left from an earlier cycle
+                    native.prefetch(self.lines, self.first_line[rank], self.first_line[rank + 1])
+                module = self.modules[self.order[turn]]
+                module.due = native.NEVER
+                self.pending -= 1
+                again = module.step(now)
+                if again < module.due:
+                    self.enter(module, again)

@@ -22,12 +22,17 @@ cdef class Cause:
 
 cdef class Worker(Module):
     cdef readonly list causes
+    cdef object firing
     cdef public Cause blocker
     cdef readonly int64_t idle_from, first_firing
+    cdef readonly Trail trail
+    cdef int64_t sample_at
     cdef public bint finished
-    cdef public Trail trail
-    cdef object firing
 
+    @cython.final
+    cdef inline void follow(self, Trail trail) noexcept
     cpdef int resume(self, int64_t now) except -1
     cpdef int lose(self, Cause cause, int64_t cycles) except -1
     cpdef int fire(self, int64_t now) except -1
+    cdef int tell_waited(self, Cause cause, int64_t cycles) except -1
+    cdef int tell_fired(self, int64_t now) except -1

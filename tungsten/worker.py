@@ -31,7 +31,7 @@ class Cause:
             marked = self.link.room_trail(0)
         if marked is not None:
             trail = marked
-        return trail.through(self.step, now)
+        return trail if now <= trail.until else trail.grown(self.step, now)
 
     def mark(self, trail: Trail) -> None:
         if self.sink is not None:
@@ -55,17 +55,21 @@ class Worker(Module):
         self.idle_from = 0  # every cycle before this one is accounted for
         self.first_firing = -1
         self.finished = False
-        self.trail = START
+        self.follow(START)
         self.firing = (name, "active", None)
 
     def cause(self, kind: str, name: int | str | None = None) -> Cause:
         self.causes.append(Cause(self.name, kind, name))
         return self.causes[len(self.causes) - 1]
 
+    def follow(self, trail: Trail) -> None:
+        self.trail = trail
+        self.sample_at = trail.until
+
     def resume(self, now: int) -> None:
         """Ends the present wait, if there is one."""
         if self.blocker is not None:
-            self.trail = self.blocker.followed(self.trail, now)
+            self.follow(self.blocker.followed(self.trail, now))
             self.lose(self.blocker, now - self.idle_from)
             self.blocker = None
 
@@ -73,25 +77,33 @@ class Worker(Module):
         """Charges the next cycles that are not yet accounted for."""
         if cycles > 0:
             if self.watched:
-                for probe in self.probes:
-                    probe.waited(self.idle_from, self.idle_from + cycles, str(cause))
+                self.tell_waited(cause, cycles)
             cause.cycles += cycles
             self.idle_from += cycles
-            if self.idle_from > self.trail.until:
-                self.trail = self.trail.grown(cause.step, self.idle_from)
+            if self.idle_from > self.sample_at:
+                self.follow(self.trail.grown(cause.step, self.idle_from))
 
     def fire(self, now: int) -> None:
         """Counts a firing. There is at most one in a cycle."""
-        self.resume(now)
+        if self.blocker is not None:
+            self.resume(now)
         if self.first_firing < 0:
             self.first_firing = now
-        self.worked(now)
+        self.active += 1
+        self.last_active = now
         self.idle_from = now + 1
-        if now >= self.trail.until:
-            self.trail = self.trail.grown(self.firing, now + 1)
+        if now >= self.sample_at:
+            self.follow(self.trail.grown(self.firing, now + 1))
         if self.watched:
-            for probe in self.probes:
-                probe.fired(now)
+            self.tell_fired(now)
+
+    def tell_waited(self, cause: Cause, cycles: int) -> None:
+        for probe in self.probes:
+            probe.waited(self.idle_from, self.idle_from + cycles, str(cause))
+
+    def tell_fired(self, now: int) -> None:
+        for probe in self.probes:
+            probe.fired(now)
 
     def report(self, cycle: int) -> dict[str, Any]:
         blocker = self.blocker

@@ -1,7 +1,7 @@
 """Sets up a context module from its record in the netlist."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Protocol, Self, TypeVar
 
 from tungsten import netlist as nl
@@ -33,6 +33,12 @@ def chain(items: Sequence[Item]) -> Item | None:
     for item, following in itertools.pairwise(items):
         item.next = following
     return items[0] if items else None
+
+
+def unchain(item: Item | None) -> Iterator[Item]:
+    while item is not None:
+        yield item
+        item = item.next
 
 
 def build_context(
@@ -99,7 +105,20 @@ class _Builder:
             context.levels[spec.access.buffer_level].rotates = spec.access.buffers > 1
             if spec.access.masked:
                 context.port_mask = self.mask_of[spec.access.address]
+        context.footprint = self.footprint()
         return context
+
+    def footprint(self) -> list[tuple[int, int]]:
+        """The memory that a firing in the middle of the innermost loop touches."""
+        context, level = self.context, self.context.levels[-1]
+        parts: list[object] = [context, level, context.access]
+        parts += [*unchain(context.updates), *unchain(context.checks)]
+        for inlet in unchain(level.inlets):
+            parts += (inlet, inlet.sink, inlet.sink.link)
+        for outlet in unchain(level.outlets):
+            parts += (outlet, outlet.link, *outlet.link.sinks)
+        spans = [(id(part), type(part).__basicsize__) for part in parts if part is not None]
+        return spans + context.values.footprint()
 
     def enablers_first(self, inputs: list[nl.Input]) -> list[nl.Input]:
         enabler = {item.register: item.enable for item in inputs}

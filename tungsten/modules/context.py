@@ -8,7 +8,7 @@ commits, coming back up. A field that holds a position in the registers is calle
 
 from typing import Any
 
-from tungsten import native
+from tungsten import lanes, native
 from tungsten import netlist as nl
 from tungsten.link import Link, Sink
 from tungsten.modules.access import Access
@@ -43,10 +43,10 @@ class Outlet:
 class Move:
     """Copies a register: the start of a carry or of a carried input, or a carry's update."""
 
-    def __init__(self, target: int, source: int, lanes: int = 1, broadcast: bool = True) -> None:
+    def __init__(self, target: int, source: int, count: int = 1, broadcast: bool = True) -> None:
         self.target = target
         self.source = source
-        self.lanes = lanes
+        self.count = count
         self.broadcast = broadcast
         self.next: Move | None = None
 
@@ -57,6 +57,7 @@ class Level:
     def __init__(self, number: int, spec: nl.Counter, registers: RegisterFile) -> None:
         slot = registers.plan.slot
         self.number = number
+        self.instructions = registers.starts[number]  # where those that depend on it begin
         self.start, self.stop, self.step = slot(spec.start), slot(spec.stop), slot(spec.step)
         self.enable, self.proceed = slot(spec.enable), slot(spec.proceed)
         self.index, self.first = slot(spec.index), slot(spec.first)
@@ -89,6 +90,8 @@ class Context(Worker):
         self.values = registers
         self.registers = self.values.words
         self.masks = self.values.masks
+        self.program = self.values.program
+        self.stop = self.values.stop
         self.lanes_on = LANES_ON
         self.delay = delay
         self.interval = interval
@@ -104,7 +107,7 @@ class Context(Worker):
         self.queue_cause: Cause | None = None
         self.bank_cause = self.cause("bank")
         self.carry_cause = self.cause("carry")
-        self.changed = 0  # the outermost level that has moved on since the ops last ran
+        self.stale = 0  # the first instruction whose operands may have changed since it ran
         self.descended = False
         self.runs_ops = False
 
@@ -125,7 +128,7 @@ class Context(Worker):
     def descend(self, now: int) -> int:
         """Goes down the nest. Gives `now` at the ops or on turning back, else when to retry."""
         level = self.level
-        self.changed = min(self.changed, level.number)
+        self.stale = min(self.stale, level.instructions)
         while True:
             if not level.begun:
                 if level.owed:
@@ -144,7 +147,7 @@ class Context(Worker):
             if until > now:
                 return until
             if level.inner is None:
-                self.compute(now, level)
+                self.compute(now)
                 break
             self.take(level.inlets, now)
             self.level = level = level.inner
@@ -202,7 +205,8 @@ class Context(Worker):
             self.resume(now)
         while inlet is not None:
             if inlet.enable < 0 or self.registers[inlet.enable]:
-                inlet.sink.mark(self.trail)
+                if inlet.sink.marked is not self.trail:
+                    inlet.sink.mark(self.trail)
                 inlet.sink.drop(now)
             inlet = inlet.next
 
@@ -210,17 +214,18 @@ class Context(Worker):
         registers = self.registers
         while move is not None:
             if move.broadcast:
-                native.fill(registers, move.target, registers[move.source], move.lanes)
+                native.fill(registers, move.target, registers[move.source], move.count)
             else:
-                native.copy(registers, move.target, registers, move.source, move.lanes)
+                native.copy(registers, move.target, registers, move.source, move.count)
             move = move.next
 
-    def compute(self, now: int, level: Level) -> None:
+    def compute(self, now: int) -> None:
         if self.port_mask >= 0:
             self.masks[self.lanes_on] = self.masks[self.port_mask]
-        if self.values.starts[self.changed] < self.values.stop:
-            self.values.compute(self.changed, self.masks[self.lanes_on])
-        self.changed = level.number
+        if self.stale < self.stop:
+            on = self.masks[self.lanes_on]
+            lanes.execute(self.program, self.stale, self.stop, self.registers, on)
+            self.stale = self.stop
         self.runs_ops = True
         if self.checks is not None:
             self.checks.fire_all(now, self.masks[self.lanes_on])
@@ -259,12 +264,11 @@ class Context(Worker):
             if self.access is not None:
                 lost = self.access.perform(now, self.masks[self.lanes_on])
         self.end_iteration(now, level, self.delay + lost)
-        if self.runs_ops:
+        if self.runs_ops and self.updates is not None:
             self.move(self.updates)
         while level.last and level.outer is not None:
-            level = level.outer
+            self.level = level = level.outer
             self.end_iteration(now, level, self.delay + lost)
-        self.level = level
         self.descended = False
         self.finished = level.last
         level.iteration += level.stride
@@ -290,7 +294,8 @@ class Context(Worker):
                 if outlet.scalar >= 0:
                     native.fill(registers, outlet.slot, registers[outlet.scalar], native.VECTOR)
                 mask = self.masks[outlet.mask] & outlet.keep
-                outlet.link.mark(self.trail)
+                if outlet.link.marked is not self.trail:
+                    outlet.link.mark(self.trail)
                 outlet.link.put(now, delay, registers, outlet.slot, mask)
             outlet = outlet.next
         if level.rotates and self.access is not None:

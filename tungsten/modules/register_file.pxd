@@ -10,8 +10,6 @@ cdef class RegisterFile:
     cdef list owned
     cdef uint32_t* words
     cdef uint64_t* masks
-    cdef int64_t* program
-    cdef int64_t* starts
+    cdef uint32_t* program
+    cdef readonly list starts
     cdef int64_t stop
-
-    cdef int compute(self, int64_t level, uint64_t on) except -1

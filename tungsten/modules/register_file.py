@@ -25,11 +25,11 @@ class RegisterFile:
         self.masks[LANES_ON] = native.low_bits(plan.lanes)
 
         # In order of level, so that the instructions whose operands may have changed come last.
-        self.program = native.new_ints(self.owned, INSTRUCTION * len(plan.instructions))
-        self.starts = native.new_ints(self.owned, plan.depth + 1)
+        self.program = native.new_words(self.owned, INSTRUCTION * len(plan.instructions))
+        self.starts: list[int] = []  # by level
         self.stop = 0
         for level in range(plan.depth + 1):
-            self.starts[level] = self.stop
+            self.starts.append(self.stop)
             for item in plan.instructions:
                 if item.level == level:
                     code = lanes.encode(item.opcode.encode(), item.lanes)
@@ -38,9 +38,13 @@ class RegisterFile:
                         self.program[self.stop] = field
                         self.stop += 1
 
-    def compute(self, level: int, on: int) -> None:
-        """Brings the results up to date, when only `level` and deeper ones have changed."""
-        lanes.execute(self.program, self.starts[level], self.stop, self.words, on)
+    def footprint(self) -> list[tuple[int, int]]:
+        start = self.starts[self.plan.depth]
+        return [
+            (native.address(self.words), 4 * self.plan.size),
+            (native.address(self.masks), 8 * FIRST_INPUT),
+            (native.address(self.program) + 4 * start, 4 * (self.stop - start)),
+        ]
 
     def snapshot(self) -> dict[str, list[int]]:
         """The words in every named register."""

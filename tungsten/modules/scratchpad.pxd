@@ -9,8 +9,8 @@ from tungsten.module cimport Component, Module
 @cython.final
 cdef class Banks:
     cdef list owned
-    cdef int64_t count, all_free, lone_cycle, lone_first
-    cdef uint64_t lone_mask
+    cdef int64_t count, none_free, all_free, lone_cycle, lone_first
+    cdef uint64_t every_bank, lone_mask
     cdef int64_t* free
     cdef uint32_t* ramp
 

@@ -21,7 +21,9 @@ class Banks:
         self.owned: list[object] = []
         self.count = count  # a power of two
         self.free = native.new_ints(self.owned, count)  # each bank's first free cycle
+        self.none_free = 0  # no bank is free before this cycle, whatever `free` says
         self.all_free = 0
+        self.every_bank = native.low_bits(min(count, native.VECTOR + 1))
         self.ramp = native.new_words(self.owned, native.VECTOR)
         # A dense access that found every bank free is written down only if another one meets it.
         self.lone_cycle = -1
@@ -29,7 +31,10 @@ class Banks:
         self.lone_mask = 0
 
     def claim_dense(self, now: int, first: int, mask: int) -> int:
-        if self.all_free <= now and mask <= native.low_bits(min(self.count, native.VECTOR)):
+        if mask == self.every_bank and (self.all_free <= now or self.all_free == self.none_free):
+            self.none_free = self.all_free = max(self.all_free, now) + 1
+            return self.all_free - now - 1
+        if self.all_free <= now and mask <= self.every_bank:
             self.all_free = now + 1
             self.lone_cycle = now
             self.lone_first = first
@@ -45,14 +50,15 @@ class Banks:
             for lane in range(native.VECTOR):
                 if self.lone_mask & native.bit(lane):
                     self.free[(self.lone_first + lane) & (self.count - 1)] = now + 1
-        end = now + 1
+        first = max(now, self.none_free)
+        end = first + 1
         left = mask
         while left:
             lane = native.lowest_bit(left)
             left &= left - 1
             bank = (offset + addresses[start + lane]) & (self.count - 1)
-            if self.free[bank] <= now:
-                self.free[bank] = now + 1
+            if self.free[bank] <= first:
+                self.free[bank] = first + 1
             elif not self.repeats(addresses, start, lane, mask):
                 self.free[bank] += 1
                 end = max(end, self.free[bank])
