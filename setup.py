@@ -28,12 +28,11 @@ DIRECTIVES = {
     "wraparound": False,
     "initializedcheck": False,
     "auto_pickle": False,
+    "binding": False,  # plain builtin methods, which are quicker to build
 }
 # A fused multiply-add rounds once, where NumPy and the chip round twice.
 FLAGS = ["-O2", "-g0", "-ftree-vectorize", "-fwrapv", "-ffp-contract=off", "-fno-math-errno"]
 FLAGS += ["-fno-trapping-math"]
-if sys.platform == "linux":  # Cython's error paths make `cdef inline` methods look too big
-    FLAGS += ["-finline-limit=2000"]
 
 STAMP = """#include <Python.h>
 static struct PyModuleDef stamp = {PyModuleDef_HEAD_INIT, "_stamp", %s};

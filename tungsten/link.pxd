@@ -35,6 +35,8 @@ cdef class Sink:
     cdef int drop(self, int64_t now) except -1
     cdef inline int deliver(self, int64_t number, int64_t leaves, int64_t mask) except -1
     cdef inline int64_t slot_seen(self, int64_t number) noexcept
+    cdef inline int64_t room_seen(self, int64_t number) noexcept
+    cdef Trail freed_trail(self, int64_t number, int64_t seen)
     cdef int64_t random_delay(self, int64_t event) noexcept
 
 
@@ -54,16 +56,12 @@ cdef class Link(Component):
 
     cpdef int64_t vacancy(self) noexcept
     cpdef int64_t vacancy_after(self, int64_t promised) noexcept
-    @cython.locals(sink=Sink, last=Sink)
     cdef Trail room_trail(self, int64_t promised)
     cdef void mark(self, Trail trail) noexcept
-    @cython.locals(sink=Sink, room=int64_t)
     cdef int put(self, int64_t now, int64_t delay, uint32_t* source, int64_t start, uint64_t mask) except -1
     cdef int tell_sent(self, int64_t now, uint64_t mask) except -1
     cdef int tell_taken(self, int64_t now) except -1
     cdef list element(self, int64_t number)
-    @cython.locals(sink=Sink, room=int64_t)
-    cdef inline int64_t slot_seen(self, int64_t number) noexcept
     cdef int slot_freed(self, int64_t seen) except -1
     cdef inline int count_take(self, int64_t now, int64_t arrived) except -1
     @cython.locals(sink=Sink, first=int64_t)

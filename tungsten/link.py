@@ -107,7 +107,7 @@ class Sink:
         return words
 
     def deliver(self, number: int, leaves: int, mask: int) -> None:
-        """Stamps an element that the link is sending."""
+        """Stamps an element that the link is sending, here and at the sinks that follow."""
         arrives = leaves + self.latency
         if self.noise:
             arrives += self.random_delay(2 * number + 1)
@@ -119,12 +119,25 @@ class Sink:
             if self.waiting and self.consumer is not None:
                 self.waiting = False
                 self.consumer.wake(arrives)
+        if self.next is not None:
+            self.next.deliver(number, leaves, mask)
+
+    def room_seen(self, number: int) -> int:
+        """The latest `slot_seen` of this sink and those that follow."""
+        seen = self.slot_seen(number)
+        return seen if self.next is None else max(seen, self.next.room_seen(number))
 
     def slot_seen(self, number: int) -> int:
         """The cycle from which the producer sees room here for an element not yet sent."""
         if number - self.position >= self.capacity:
             return native.NEVER
         return self.stamps[(number - self.capacity) & self.wrap]
+
+    def freed_trail(self, number: int, seen: int) -> Trail | None:
+        """That of a slot, at the first sink from this one on whose `slot_seen` is `seen`."""
+        if self.next is None or self.slot_seen(number) == seen:
+            return self.marks.of(number)
+        return self.next.freed_trail(number, seen)
 
     def random_delay(self, event: int) -> int:
         """Mostly 0 to 3 cycles, and one time in 16 up to 63, to upset any reliance on timing."""
@@ -140,14 +153,14 @@ class Link(Component):
         self, name: str, lanes: int, timings: Sequence[Timing], file: str = "", line: int = 0
     ) -> None:
         Component.__init__(self, name, file, line)
+        if not timings or lanes > native.VECTOR:
+            raise ValueError(f"{name} needs a sink, and at most {native.VECTOR} lanes")
         slots = 1
         for timing in timings:
             if min(lanes, timing.latency, timing.credit_latency, timing.capacity) < 1:
                 raise ValueError(f"{name} needs lanes, latencies and a capacity of at least 1")
             if not 0 <= timing.initial <= timing.capacity:
                 raise ValueError(f"{name} starts with more tokens than it holds")
-            if lanes > native.VECTOR:
-                raise ValueError(f"{name} cannot have more than {native.VECTOR} lanes")
             while slots < timing.capacity:
                 slots *= 2
         self.lanes = lanes
@@ -159,9 +172,9 @@ class Link(Component):
         self.staged = native.new_words(self.owned, lanes)
         self.marks = Marks(slots)
         self.marked: Trail | None = None
-        self.sinks: list[Sink] = []
-        self.first: Sink | None = None
-        for timing in reversed(timings):
+        self.first = Sink(self, timings[len(timings) - 1], None)
+        self.sinks = [self.first]
+        for timing in reversed(timings[: len(timings) - 1]):
             self.first = Sink(self, timing, self.first)
             self.sinks.insert(0, self.first)
         self.ends = self.sinks
@@ -172,7 +185,7 @@ class Link(Component):
         self.valid = 0
         self.valid_until = 0  # `valid` covers the cycles before this one
         self.stall = 0  # covers the cycles up to the last send
-        self.room = self.slot_seen(0)  # the cycle from which the next element can be sent
+        self.room = self.first.room_seen(0)  # the cycle from which the next element can be sent
 
     def end_at(self, ends: list[Sink]) -> None:
         """Makes this the first segment of a longer link, whose counters it keeps."""
@@ -193,19 +206,14 @@ class Link(Component):
 
     def vacancy_after(self, promised: int) -> int:
         """`vacancy`, for a producer that has set some slots aside for earlier elements."""
-        room = self.slot_seen(self.sent + promised)
+        room = self.first.room_seen(self.sent + promised)
         self.waiting = room == native.NEVER
         return room
 
     def room_trail(self, promised: int) -> Trail | None:
         """That of the slot that `vacancy_after` waits for, from the sink that freed it last."""
         number = self.sent + promised
-        last = sink = self.first
-        while sink is not None and last is not None:
-            if sink.slot_seen(number) > last.slot_seen(number):
-                last = sink
-            sink = sink.next
-        return None if last is None else last.marks.of(number)
+        return self.first.freed_trail(number, self.first.room_seen(number))
 
     def mark(self, trail: Trail | None) -> None:
         """Gives a trail to the elements that are sent from now on."""
@@ -221,14 +229,9 @@ class Link(Component):
             self.stall += self.room - self.last_active - 1
         self.active += now != self.last_active
         self.last_active = now
-        room = 0
-        sink = self.first
-        while sink is not None:
-            sink.deliver(number, now + delay, mask & 0xFFFF)
-            room = max(room, sink.slot_seen(number + 1))
-            sink = sink.next
+        self.first.deliver(number, now + delay, mask & 0xFFFF)
         self.sent = number + 1
-        self.room = room
+        self.room = self.first.room_seen(number + 1)
         if self.watched:
             self.tell_sent(now, mask)
 
@@ -255,17 +258,8 @@ class Link(Component):
         start = (number & self.wrap) * self.lanes
         return [self.words[start + lane] for lane in range(self.lanes)]
 
-    def slot_seen(self, number: int) -> int:
-        """The cycle from which the producer sees room for an element at every sink."""
-        room = 0
-        sink = self.first
-        while sink is not None:
-            room = max(room, sink.slot_seen(number))
-            sink = sink.next
-        return room
-
     def slot_freed(self, seen: int) -> None:
-        self.room = self.slot_seen(self.sent)
+        self.room = self.first.room_seen(self.sent)
         if self.waiting and self.room != native.NEVER and self.producer is not None:
             self.waiting = False
             self.producer.wake(max(self.room, seen))

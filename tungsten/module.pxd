@@ -22,10 +22,10 @@ cdef class Module(Component):
     cdef public list footprint
 
     cpdef int64_t step(self, int64_t now) except? -1
-    cpdef void wake(self, int64_t cycle) except *
+    cpdef int wake(self, int64_t cycle) except -1
 
 
 cdef class Clock:
     cdef public int64_t now, stop_at, pending
 
-    cpdef void schedule(self, Module module, int64_t cycle) except *
+    cdef int enter(self, Module module, int64_t cycle) except -1

@@ -68,7 +68,7 @@ class Module(Component):
     def wake(self, cycle: int) -> None:
         """Makes it due at a later cycle than the present one, unless it is due sooner."""
         if cycle < self.due:
-            self.clock.schedule(self, cycle)
+            self.clock.enter(self, cycle)
 
 
 class Clock:
@@ -79,8 +79,12 @@ class Clock:
         self.stop_at = native.NEVER  # the first cycle that will not run
         self.pending = 0  # how many modules are due
 
+    def enter(self, module: Module, cycle: int) -> None:
+        """Moves `module.due` forward to `cycle`. Only compiled code can override this."""
+        self.schedule(module, cycle)
+
     def schedule(self, module: Module, cycle: int) -> None:
-        """Moves `module.due` forward to `cycle`."""
+        """`enter`, for a clock in Python to override."""
         raise RuntimeError(f"{module.name} is in no running simulation")
 
     def halt(self) -> None:

@@ -15,9 +15,7 @@ cdef class WakeList(Clock):
     cdef int64_t* first_line
     cdef bint prefetches
 
-    cpdef void schedule(self, Module module, int64_t cycle) except *
-    @cython.final
-    cdef inline int enter(self, Module module, int64_t cycle) except -1
+    cdef int enter(self, Module module, int64_t cycle) except -1
     cdef int enter_distant(self, Module module, int64_t cycle) except -1
     @cython.final
     cdef inline void flip(self, int64_t rank, int64_t cycle, int64_t change) noexcept

@@ -43,9 +43,6 @@ class WakeList(Clock):
                 count += 1
             self.first_line[rank + 1] = count
 
-    def schedule(self, module: Module, cycle: int) -> None:
-        self.enter(module, cycle)
-
     def enter(self, module: Module, cycle: int) -> None:
         if module.due == native.NEVER:
             self.pending += 1
@@ -117,5 +114,9 @@ class WakeList(Clock):
                 module.due = native.NEVER
                 self.pending -= 1
                 again = module.step(now)
-                if again < module.due:
+                if again == now + 1 and module.due == native.NEVER:  # a short cut for busy modules
+                    module.due = again
+                    self.pending += 1
+                    self.flip(module.rank, again, 1)
+                elif again < module.due:
                     self.enter(module, again)

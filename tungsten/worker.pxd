@@ -31,8 +31,11 @@ cdef class Worker(Module):
 
     @cython.final
     cdef inline void follow(self, Trail trail) noexcept
+    @cython.locals(trail=Trail)
     cpdef int resume(self, int64_t now) except -1
-    cpdef int lose(self, Cause cause, int64_t cycles) except -1
+    cdef int lose(self, Cause cause, int64_t cycles) except -1
+    @cython.final
+    cdef inline int charge(self, Cause cause, int64_t cycles) except -1
     cpdef int fire(self, int64_t now) except -1
     cdef int tell_waited(self, Cause cause, int64_t cycles) except -1
     cdef int tell_fired(self, int64_t now) except -1

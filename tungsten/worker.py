@@ -24,14 +24,13 @@ class Cause:
 
     def followed(self, trail: Trail, now: int) -> Trail:
         """The trail of what has just come, or else `trail`, with the wait up to `now` added."""
-        marked = None
         if self.sink is not None:
-            marked = self.sink.trail()
-        elif self.link is not None:
-            marked = self.link.room_trail(0)
-        if marked is not None:
-            trail = marked
-        return trail if now <= trail.until else trail.grown(self.step, now)
+            marked = self.sink.link.marks.of(self.sink.position)
+        else:
+            marked = None if self.link is None else self.link.room_trail(0)
+        if marked is None:
+            return trail.through(self.step, now)
+        return marked if now <= marked.until else marked.grown(self.step, now)
 
     def mark(self, trail: Trail) -> None:
         if self.sink is not None:
@@ -69,19 +68,25 @@ class Worker(Module):
     def resume(self, now: int) -> None:
         """Ends the present wait, if there is one."""
         if self.blocker is not None:
-            self.follow(self.blocker.followed(self.trail, now))
-            self.lose(self.blocker, now - self.idle_from)
+            trail = self.blocker.followed(self.trail, now)
+            if trail is not self.trail:
+                self.follow(trail)
+            if now > self.idle_from:
+                self.charge(self.blocker, now - self.idle_from)
             self.blocker = None
 
     def lose(self, cause: Cause, cycles: int) -> None:
-        """Charges the next cycles that are not yet accounted for."""
-        if cycles > 0:
-            if self.watched:
-                self.tell_waited(cause, cycles)
-            cause.cycles += cycles
-            self.idle_from += cycles
-            if self.idle_from > self.sample_at:
-                self.follow(self.trail.grown(cause.step, self.idle_from))
+        """Gives up the cycles that follow a firing."""
+        self.charge(cause, cycles)
+        if self.idle_from > self.sample_at:
+            self.follow(self.trail.grown(cause.step, self.idle_from))
+
+    def charge(self, cause: Cause, cycles: int) -> None:
+        """Accounts for the next cycles that are not yet accounted for."""
+        if self.watched:
+            self.tell_waited(cause, cycles)
+        cause.cycles += cycles
+        self.idle_from += cycles
 
     def fire(self, now: int) -> None:
         """Counts a firing. There is at most one in a cycle."""

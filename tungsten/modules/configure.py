@@ -79,7 +79,8 @@ class _Builder:
         taps = [(tap, recorder.tap(tap, context, unit)) for tap in spec.taps]
         checks = [built for tap, built in taps if tap.kind != "record" and tap.level == plan.depth]
         context.checks = chain(checks)
-        context.updates = chain([Move(plan.slot(name), at) for name, at in plan.nexts.items()])
+        updates = [Move(plan.slot(name), slot) for name, slot in plan.nexts.items()]
+        context.levels[-1].updates = chain(updates)
 
         for number, level in enumerate(context.levels):
             inputs = self.enablers_first([item for item in spec.inputs if item.level == number])
@@ -112,7 +113,7 @@ class _Builder:
         """The memory that a firing in the middle of the innermost loop touches."""
         context, level = self.context, self.context.levels[-1]
         parts: list[object] = [context, level, context.access]
-        parts += [*unchain(context.updates), *unchain(context.checks)]
+        parts += [*unchain(level.updates), *unchain(context.checks)]
         for inlet in unchain(level.inlets):
             parts += (inlet, inlet.sink, inlet.sink.link)
         for outlet in unchain(level.outlets):

@@ -9,12 +9,20 @@ from tungsten.modules.taps cimport Tap
 from tungsten.worker cimport Cause, Worker
 
 
+cdef class Context
+
+
 @cython.final
 cdef class Inlet:
     cdef readonly Sink sink
     cdef public Inlet next
     cdef int32_t slot, enable, mask
     cdef Cause cause
+
+    cdef inline int64_t read(self, Context context, int64_t now) noexcept
+    cdef inline int take(self, Context context, int64_t now) except -1
+    cdef inline int64_t foresee(self, Context context, int64_t cycle) noexcept
+    cdef int64_t block(self, Context context) noexcept
 
 
 @cython.final
@@ -26,12 +34,18 @@ cdef class Outlet:
     cdef public int32_t slot, scalar, enable, foreseen
     cdef Cause cause
 
+    cdef inline int64_t find_room(self, Context context, int64_t now) noexcept
+    cdef inline int send(self, Context context, int64_t now, int64_t delay) except -1
+    cdef int64_t block(self, Context context) noexcept
+
 
 @cython.final
 cdef class Move:
     cdef int32_t target, source, count
     cdef bint broadcast
     cdef public Move next
+
+    cdef inline void run(self, uint32_t* registers) noexcept
 
 
 @cython.final
@@ -45,10 +59,18 @@ cdef class Level:
     cdef public Inlet inlets, carried
     cdef public Outlet outlets
     cdef public Tap taps
+    cdef public Move updates
     cdef public Level outer
     cdef public Move inits
     cdef readonly int64_t number, entries
     cdef int64_t start, stop, step, enable, skip
+
+    cdef inline int64_t descend(self, Context context, int64_t now) except -1
+    cdef int64_t turn_back(self, Context context, int64_t now) noexcept
+    cdef int64_t enter(self, Context context, int64_t now) except -1
+    cdef inline void begin(self, Context context) noexcept
+    cdef inline int64_t find_room(self, Context context, int64_t now) noexcept
+    cdef inline int ascend(self, Context context, int64_t now, int64_t delay) except -1
 
 
 cdef class Context(Worker):
@@ -60,7 +82,6 @@ cdef class Context(Worker):
     cdef public int32_t port_mask
     cdef bint descended
     cdef readonly bint runs_ops
-    cdef public Move updates
     cdef public Tap checks
     cdef public Access access
     cdef public Cause queue_cause
@@ -71,26 +92,7 @@ cdef class Context(Worker):
 
     cpdef int64_t step(self, int64_t now) except? -1
     @cython.final
-    cdef inline int64_t descend(self, int64_t now) except -1
-    @cython.final
-    cdef inline int enter(self, Level level) except -1
-    @cython.final
-    cdef inline void begin(self, Level level) noexcept
-    @cython.final
-    cdef inline int64_t read(self, Inlet inlet, int64_t now) noexcept
-    @cython.final
-    cdef inline int take(self, Inlet inlet, int64_t now) except -1
-    @cython.final
-    cdef inline void move(self, Move move) noexcept
-    @cython.final
     cdef inline int compute(self, int64_t now) except -1
-    @cython.final
-    cdef inline int64_t find_room(self, int64_t now) noexcept
     @cython.final
     @cython.locals(lost=int64_t)
     cdef inline int64_t commit(self, int64_t now) except -1
-    @cython.final
-    cdef inline int end_iteration(self, int64_t now, Level level, int64_t delay) except -1
-    @cython.final
-    @cython.locals(inlet=Inlet)
-    cdef inline int64_t next_step(self, Level level) noexcept

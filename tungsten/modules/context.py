@@ -4,6 +4,9 @@
 it descends the nest, latching inputs; it checks that there is room for what it will send; and it
 commits, coming back up. A field that holds a position in the registers is called a slot, and is
 -1 where there is none.
+
+Inlets, outlets, moves and levels are chains whose methods recur. A loop over them would make the
+compiled code count references, which costs as much as the work.
 """
 
 from typing import Any
@@ -14,6 +17,7 @@ from tungsten.link import Link, Sink
 from tungsten.modules.access import Access
 from tungsten.modules.register_file import LANES_ON, RegisterFile
 from tungsten.modules.taps import Tap
+from tungsten.native import Words
 from tungsten.worker import Cause, Worker
 
 
@@ -25,6 +29,41 @@ class Inlet:
         self.enable = enable
         self.mask = mask  # the position in the masks that keeps its element's
         self.next: Inlet | None = None
+
+    def read(self, context: "Context", now: int) -> int:
+        """Copies the inputs' next elements into registers. Gives `now`, or when to retry."""
+        if self.enable >= 0 and not context.registers[self.enable]:
+            context.masks[self.mask] = 0
+            if self.slot >= 0:
+                native.fill(context.registers, self.slot, 0, self.sink.link.lanes)
+        elif self.sink.head > now:
+            return self.block(context)
+        elif self.slot >= 0:
+            context.masks[self.mask] = self.sink.load(context.registers, self.slot)
+        return now if self.next is None else self.next.read(context, now)
+
+    def take(self, context: "Context", now: int) -> None:
+        """Removes the elements that `read` has copied."""
+        if context.blocker is not None:
+            context.resume(now)
+        if self.enable < 0 or context.registers[self.enable]:
+            if self.sink.marked is not context.trail:
+                self.sink.mark(context.trail)
+            self.sink.drop(now)
+        if self.next is not None:
+            self.next.take(context, now)
+
+    def foresee(self, context: "Context", cycle: int) -> int:
+        """Saves a step in `cycle` that would only find an input missing. Gives when to step."""
+        if self.enable >= 0:
+            return cycle
+        if self.sink.head > cycle:
+            return self.block(context)
+        return cycle if self.next is None else self.next.foresee(context, cycle)
+
+    def block(self, context: "Context") -> int:
+        context.blocker = self.cause
+        return self.sink.arrival()
 
 
 class Outlet:
@@ -39,6 +78,29 @@ class Outlet:
         self.foreseen = -1  # what `enable` will be once the ops' firing has committed, if known
         self.next: Outlet | None = None
 
+    def find_room(self, context: "Context", now: int) -> int:
+        """Gives `now` if every enabled output has room, else when to retry."""
+        if self.link.room > now:
+            enable = self.foreseen if context.runs_ops else self.enable
+            if enable < 0 or context.registers[enable]:
+                return self.block(context)
+        return now if self.next is None else self.next.find_room(context, now)
+
+    def send(self, context: "Context", now: int, delay: int) -> None:
+        registers = context.registers
+        if self.enable < 0 or registers[self.enable]:
+            if self.scalar >= 0:
+                native.fill(registers, self.slot, registers[self.scalar], native.VECTOR)
+            if self.link.marked is not context.trail:
+                self.link.mark(context.trail)
+            self.link.put(now, delay, registers, self.slot, context.masks[self.mask] & self.keep)
+        if self.next is not None:
+            self.next.send(context, now, delay)
+
+    def block(self, context: "Context") -> int:
+        context.blocker = self.cause
+        return self.link.vacancy()
+
 
 class Move:
     """Copies a register: the start of a carry or of a carried input, or a carry's update."""
@@ -49,6 +111,14 @@ class Move:
         self.count = count
         self.broadcast = broadcast
         self.next: Move | None = None
+
+    def run(self, registers: Words) -> None:
+        if self.broadcast:
+            native.fill(registers, self.target, registers[self.source], self.count)
+        else:
+            native.copy(registers, self.target, registers, self.source, self.count)
+        if self.next is not None:
+            self.next.run(registers)
 
 
 class Level:
@@ -68,6 +138,7 @@ class Level:
         self.carried: Inlet | None = None
         self.outlets: Outlet | None = None
         self.inits: Move | None = None
+        self.updates: Move | None = None  # of the carries, in the innermost level
         self.taps: Tap | None = None
         self.looks_ahead = True
         self.rotates = False  # whether the access moves to its next buffer after each iteration
@@ -81,6 +152,95 @@ class Level:
         self.begun = number == 0  # whether `iteration` is known to happen
         self.last = True
         self.owed = False  # whether the carried inputs of the iteration before are yet to be taken
+
+    def descend(self, context: "Context", now: int) -> int:
+        """Goes down the nest. Gives `now` at the ops or on turning back, else when to retry."""
+        context.stale = min(context.stale, self.instructions)
+        if not self.begun:
+            if self.owed and self.carried is not None:
+                until = self.carried.read(context, now)
+                if until > now:
+                    return until
+                self.carried.take(context, now)
+                self.owed = False
+            if self.iteration >= self.trips or not context.registers[self.proceed]:
+                return self.turn_back(context, now)
+            self.begin(context)
+        if self.inlets is not None:
+            until = self.inlets.read(context, now)
+            if until > now:
+                return until
+        if self.inner is None:
+            context.compute(now)
+            return now
+        if self.inlets is not None:
+            self.inlets.take(context, now)
+        return self.inner.enter(context, now)
+
+    def turn_back(self, context: "Context", now: int) -> int:
+        if self.outer is not None:
+            context.level = self.outer
+        context.runs_ops = False
+        return now
+
+    def enter(self, context: "Context", now: int) -> int:
+        registers = context.registers
+        self.origin = native.signed_word(registers[self.start])
+        self.pace = native.signed_word(registers[self.step])
+        if self.pace == 0 or not registers[self.enable]:
+            self.trips = 0
+        elif self.stop < 0:
+            self.trips = native.NEVER
+        else:
+            span = native.signed_word(registers[self.stop]) - self.origin
+            self.trips = span if self.pace == 1 else -(-span // self.pace)
+        self.entries += 1
+        self.iteration = self.skip
+        self.begun = False
+        if self.inits is not None:
+            self.inits.run(registers)
+        context.level = self
+        return self.descend(context, now)
+
+    def begin(self, context: "Context") -> None:
+        index = self.origin + self.iteration * self.pace
+        if self.index >= 0:
+            native.ramp(context.registers, self.index, index, self.pace, self.lanes)
+        if self.first >= 0:
+            context.registers[self.first] = native.wrap(index)
+        left = self.trips - self.iteration
+        if self.lanes > 1:
+            context.masks[context.lanes_on] = native.low_bits(min(self.lanes, left))
+        self.last = self.looks_ahead and left <= self.stride
+        self.begun = True
+        self.iterations += 1
+
+    def find_room(self, context: "Context", now: int) -> int:
+        """The same as `Outlet.find_room`, for every level whose iteration this firing ends."""
+        until = now if self.outlets is None else self.outlets.find_room(context, now)
+        if self.last and until == now and self.outer is not None:
+            return self.outer.find_room(context, now)
+        return until
+
+    def ascend(self, context: "Context", now: int, delay: int) -> None:
+        """Ends an iteration, and comes back up the nest as far as loops have ended."""
+        if self.taps is not None:
+            self.taps.fire_all(now, context.masks[context.lanes_on])
+        if self.outlets is not None:
+            self.outlets.send(context, now, delay)
+        if self.updates is not None:
+            self.updates.run(context.registers)
+        if self.rotates and context.access is not None:
+            context.access.next_buffer()
+        if not self.last:
+            self.iteration += self.stride
+            self.begun = False
+            self.owed = self.carried is not None
+        elif self.outer is None:
+            context.finished = True
+        else:
+            context.level = self.outer
+            self.outer.ascend(context, now, delay)
 
 
 class Context(Worker):
@@ -100,7 +260,6 @@ class Context(Worker):
             for number, counter in enumerate([nl.Counter(), *spec.counters])
         ]
         self.level: Level = self.levels[0]  # where the present firing has got to
-        self.updates: Move | None = None
         self.checks: Tap | None = None  # the taps that fire before the access
         self.access: Access | None = None
         self.port_mask = -1  # the position of the mask that replaces the lanes that are on
@@ -117,163 +276,43 @@ class Context(Worker):
         if now < self.idle_from:
             return self.idle_from
         if not self.descended:
-            until = self.descend(now)
+            until = self.level.descend(self, now)
             if until > now:
                 return until
-        until = self.find_room(now)
-        if until > now:
-            return until
-        return self.commit(now)
-
-    def descend(self, now: int) -> int:
-        """Goes down the nest. Gives `now` at the ops or on turning back, else when to retry."""
-        level = self.level
-        self.stale = min(self.stale, level.instructions)
-        while True:
-            if not level.begun:
-                if level.owed:
-                    until = self.read(level.carried, now)
-                    if until > now:
-                        return until
-                    self.take(level.carried, now)
-                    level.owed = False
-                if level.iteration >= level.trips or not self.registers[level.proceed]:
-                    assert level.outer is not None
-                    self.level = level.outer
-                    self.runs_ops = False
-                    break
-                self.begin(level)
-            until = self.read(level.inlets, now)
-            if until > now:
-                return until
-            if level.inner is None:
-                self.compute(now)
-                break
-            self.take(level.inlets, now)
-            self.level = level = level.inner
-            self.enter(level)
-        self.descended = True
-        return now
-
-    def enter(self, level: Level) -> None:
-        registers = self.registers
-        level.origin = native.signed_word(registers[level.start])
-        level.pace = pace = native.signed_word(registers[level.step])
-        if pace == 0 or not registers[level.enable]:
-            level.trips = 0
-        elif level.stop < 0:
-            level.trips = native.NEVER
-        else:
-            span = native.signed_word(registers[level.stop]) - level.origin
-            level.trips = span if pace == 1 else -(-span // pace)
-        level.entries += 1
-        level.iteration = level.skip
-        level.begun = False
-        self.move(level.inits)
-
-    def begin(self, level: Level) -> None:
-        index = level.origin + level.iteration * level.pace
-        if level.index >= 0:
-            native.ramp(self.registers, level.index, index, level.pace, level.lanes)
-        if level.first >= 0:
-            self.registers[level.first] = native.wrap(index)
-        left = level.trips - level.iteration
-        if level.lanes > 1:
-            self.masks[self.lanes_on] = native.low_bits(min(level.lanes, left))
-        level.last = level.looks_ahead and left <= level.stride
-        level.begun = True
-        level.iterations += 1
-
-    def read(self, inlet: Inlet | None, now: int) -> int:
-        """Copies the inputs' next elements into registers. Gives `now`, or when to retry."""
-        while inlet is not None:
-            if inlet.enable >= 0 and not self.registers[inlet.enable]:
-                self.masks[inlet.mask] = 0
-                if inlet.slot >= 0:
-                    native.fill(self.registers, inlet.slot, 0, inlet.sink.link.lanes)
-            elif inlet.sink.head > now:
-                self.blocker = inlet.cause
-                return inlet.sink.arrival()
-            elif inlet.slot >= 0:
-                self.masks[inlet.mask] = inlet.sink.load(self.registers, inlet.slot)
-            inlet = inlet.next
-        return now
-
-    def take(self, inlet: Inlet | None, now: int) -> None:
-        """Removes the elements that `read` has copied."""
-        if inlet is not None and self.blocker is not None:
-            self.resume(now)
-        while inlet is not None:
-            if inlet.enable < 0 or self.registers[inlet.enable]:
-                if inlet.sink.marked is not self.trail:
-                    inlet.sink.mark(self.trail)
-                inlet.sink.drop(now)
-            inlet = inlet.next
-
-    def move(self, move: Move | None) -> None:
-        registers = self.registers
-        while move is not None:
-            if move.broadcast:
-                native.fill(registers, move.target, registers[move.source], move.count)
-            else:
-                native.copy(registers, move.target, registers, move.source, move.count)
-            move = move.next
-
-    def compute(self, now: int) -> None:
-        if self.port_mask >= 0:
-            self.masks[self.lanes_on] = self.masks[self.port_mask]
-        if self.stale < self.stop:
-            on = self.masks[self.lanes_on]
-            lanes.execute(self.program, self.stale, self.stop, self.registers, on)
-            self.stale = self.stop
-        self.runs_ops = True
-        if self.checks is not None:
-            self.checks.fire_all(now, self.masks[self.lanes_on])
-
-    def find_room(self, now: int) -> int:
-        """Gives `now` if the queue and this firing's outputs are ready, else when to retry."""
+            self.descended = True
         if self.queue_cause is not None and self.runs_ops and self.access is not None:
             until = self.access.ready(self.masks[self.lanes_on])
             if until > now:
                 self.blocker = self.queue_cause
                 return until
-        level = self.level
-        while True:
-            outlet = level.outlets
-            while outlet is not None:
-                if outlet.link.room > now:
-                    enable = outlet.foreseen if self.runs_ops else outlet.enable
-                    if enable < 0 or self.registers[enable]:
-                        self.blocker = outlet.cause
-                        return outlet.link.vacancy()
-                outlet = outlet.next
-            if not level.last or level.outer is None:
-                return now
-            level = level.outer
+        until = self.level.find_room(self, now)
+        return until if until > now else self.commit(now)
+
+    def compute(self, now: int) -> None:
+        if self.port_mask >= 0:
+            self.masks[self.lanes_on] = self.masks[self.port_mask]
+        on = self.masks[self.lanes_on]
+        if self.stale < self.stop:
+            lanes.execute(self.program, self.stale, self.stop, self.registers, on)
+            self.stale = self.stop
+        self.runs_ops = True
+        if self.checks is not None:
+            self.checks.fire_all(now, on)
 
     def commit(self, now: int) -> int:
-        """Comes back up the nest as far as loops have ended, and gives the next step's cycle."""
-        level = self.level
+        """Does all that a firing does to the world outside, and gives the next step's cycle."""
         lost = 0
         if self.blocker is not None:
             self.resume(now)
         if self.runs_ops:
-            self.take(level.inlets, now)
-            if self.queue_cause is not None:
-                self.queue_cause.mark(self.trail)
+            if self.level.inlets is not None:
+                self.level.inlets.take(self, now)
             if self.access is not None:
+                if self.queue_cause is not None:
+                    self.queue_cause.mark(self.trail)
                 lost = self.access.perform(now, self.masks[self.lanes_on])
-        self.end_iteration(now, level, self.delay + lost)
-        if self.runs_ops and self.updates is not None:
-            self.move(self.updates)
-        while level.last and level.outer is not None:
-            self.level = level = level.outer
-            self.end_iteration(now, level, self.delay + lost)
+        self.level.ascend(self, now, self.delay + lost)
         self.descended = False
-        self.finished = level.last
-        level.iteration += level.stride
-        level.begun = False
-        level.owed = level.carried is not None
         self.fire(now)
 
         if self.finished:
@@ -282,33 +321,8 @@ class Context(Worker):
             self.lose(self.bank_cause, lost)
         if self.interval > 1 and self.runs_ops:
             self.lose(self.carry_cause, self.interval - 1)
-        return self.next_step(level)
-
-    def end_iteration(self, now: int, level: Level, delay: int) -> None:
-        registers = self.registers
-        if level.taps is not None:
-            level.taps.fire_all(now, self.masks[self.lanes_on])
-        outlet = level.outlets
-        while outlet is not None:
-            if outlet.enable < 0 or registers[outlet.enable]:
-                if outlet.scalar >= 0:
-                    native.fill(registers, outlet.slot, registers[outlet.scalar], native.VECTOR)
-                mask = self.masks[outlet.mask] & outlet.keep
-                if outlet.link.marked is not self.trail:
-                    outlet.link.mark(self.trail)
-                outlet.link.put(now, delay, registers, outlet.slot, mask)
-            outlet = outlet.next
-        if level.rotates and self.access is not None:
-            self.access.next_buffer()
-
-    def next_step(self, level: Level) -> int:
-        """Saves a step in which the next firing would only find that an input is missing."""
-        inlet = level.inlets if level.looks_ahead else None
-        while inlet is not None and inlet.enable < 0:
-            if inlet.sink.head > self.idle_from:
-                self.blocker = inlet.cause
-                return inlet.sink.arrival()
-            inlet = inlet.next
+        if self.level.looks_ahead and self.level.inlets is not None:
+            return self.level.inlets.foresee(self, self.idle_from)
         return self.idle_from
 
     def report(self, cycle: int) -> dict[str, Any]:

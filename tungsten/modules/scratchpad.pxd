@@ -23,7 +23,7 @@ cdef class Party(Module):
     cdef readonly list members
 
     @cython.locals(member=Module)
-    cpdef void wake(self, int64_t cycle) except *
+    cpdef int wake(self, int64_t cycle) except -1
 
 
 cdef class Queue(Component):

@@ -14,6 +14,7 @@ class Tap:
     def __init__(self, spec: nl.Tap, registers: RegisterFile, listener: Listener) -> None:
         plan = registers.plan
         self.file = registers
+        self.registers = self.file.words
         self.listener = listener
         self.records = spec.kind == "record"
         self.asserts = spec.kind == "assert"
@@ -34,16 +35,15 @@ class Tap:
 
     def fire_all(self, now: int, on: int) -> None:
         """Fires this tap and those chained after it."""
-        tap: Tap | None = self
-        while tap is not None:
-            lanes = tap.lanes_to_report(on if tap.per_lane else 1)
-            while lanes:
-                tap.report(now, native.lowest_bit(lanes))
-                lanes &= lanes - 1
-            tap = tap.next
+        lanes = self.lanes_to_report(on if self.per_lane else 1)
+        while lanes:
+            self.report(now, native.lowest_bit(lanes))
+            lanes &= lanes - 1
+        if self.next is not None:
+            self.next.fire_all(now, on)
 
     def lanes_to_report(self, on: int) -> int:
-        registers = self.file.words
+        registers = self.registers
         if self.vector_enable:
             on &= native.true_lanes(registers, self.enable)
         elif not registers[self.enable]:
@@ -66,9 +66,9 @@ class Tap:
         if not self.records or self.seen <= self.limit:
             words = []
             for value in self.values:
-                words.append(self.file.words[value.slot + (lane if value.vector else 0)])
+                words.append(self.registers[value.slot + (lane if value.vector else 0)])
             if self.dense:
-                words[0] = native.wrap(self.file.words[self.value] + lane)
+                words[0] = native.wrap(self.registers[self.value] + lane)
             self.listener(now, lane, words)
 
     def dropped(self) -> int:
