@@ -18,6 +18,11 @@ class Dependences:
         self.facts = Facts(program.body)
         self._extremes: dict[tuple[object, int, Value | None], tuple[list[Form], list[Form]]] = {}
 
+    def never_meet(self, first: Access, second: Access) -> bool:
+        """A quick test: on some axis, their indices have no value in common."""
+        ranges = zip(*(map(self.facts.range, a.indices) for a in (first, second)), strict=True)
+        return any(a[1] < b[0] or b[1] < a[0] for a, b in ranges)
+
     def subscripts(self, first: Access, second: Access) -> Subscripts:
         pairs = zip(*([*a.indices, *_dividends(a)] for a in (first, second)), strict=True)
         forms = [(self.facts.form(a), self.facts.form(b)) for a, b in pairs if a and b]

@@ -41,6 +41,7 @@ from pir.passes.program.predicate import predicate
 from pir.passes.program.promote import promote
 from pir.passes.program.simplify import simplify
 from pir.passes.program.sink_allocs import sink_allocs
+from pir.passes.program.size import refuse_oversize
 from pir.passes.state import Compilation, Options
 from pir.passes.units.fit import fit
 from pir.passes.units.pack import pack
@@ -77,6 +78,7 @@ FRONT_END = [
     Pass("Predicate", predicate),
     Pass("Label", label),
     *_TIDY,
+    Pass("RefuseOversize", refuse_oversize),
     Pass("Promote", promote, level=2),
     *_TIDY,
     Pass("KeepOnChip", keep_on_chip, level=2, costly=True),
@@ -86,6 +88,7 @@ FRONT_END = [
     *_TIDY,
 ]
 BACK_END = [
+    Pass("RefuseOversize", refuse_oversize),
     Pass("SplitMemories", split_memories, level=2, costly=True),
     Pass("CopyMemories", copy_memories),
     Pass("LayOut", lay_out),

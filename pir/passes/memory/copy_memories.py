@@ -9,6 +9,8 @@ from pir.passes.memory.contention import Contention
 from pir.passes.memory.replicate import Router, instances, replicate
 from pir.passes.state import Compilation
 
+_MOST_MERGED_STORES = 16  # over all copies, each of which merges its writes again
+
 
 def copy_memories(work: Compilation) -> None:
     scopes = Scopes(work.program)
@@ -60,7 +62,10 @@ def _groups(
                 group.append(load)
                 break
         else:
-            groups.append([load])
+            if direct or (len(groups) + 1) * stores <= _MOST_MERGED_STORES or not groups:
+                groups.append([load])
+            else:
+                min(groups, key=len).append(load)
     return groups
 
 

@@ -5,13 +5,14 @@ credit back. Optimisation keeps only what dependences need, with as much slack a
 """
 
 from collections.abc import Iterator
-from itertools import combinations, pairwise, permutations
+from itertools import combinations, pairwise
 from math import prod
 
 from pir.graph.affine import static_firings
 from pir.graph.contexts import Ordering
 from pir.graph.dependence import Dependences, Subscripts
-from pir.graph.program import Access, Store
+from pir.graph.flow_order import members
+from pir.graph.program import Access, Load, Store
 from pir.passes.state import Compilation
 from tungsten.netlist import LinkRole
 
@@ -27,20 +28,8 @@ def order_accesses(work: Compilation) -> None:
     for memory, accesses in analysis.scopes.accesses.items():
         fifo = memory.space == "fifo"
         fifo_operations += accesses if fifo else []
-        if not any(isinstance(access, Store) for access in accesses) and not fifo:
-            continue
-        for first, second in permutations(accesses, 2):
-            writes = isinstance(first, Store) + isinstance(second, Store)
-            if fifo:
-                conflict = writes != 1 and not places[first].beside(places[second])
-                conflict &= getattr(first, "reader", 0) == getattr(second, "reader", 0)
-            else:
-                conflict = writes > 0
-            if conflict and _can_be_waited_for(first, second, analysis):
-                find = _plain if fifo or work.options.opt_level == 0 else _needed
-                work.orderings += [
-                    Ordering(first, second, *w) for w in find(first, second, analysis, work)
-                ]
+        if fifo or any(isinstance(access, Store) for access in accesses):
+            work.orderings += _order_one_memory(accesses, analysis, work)
 
     # A task blocks at its first FIFO operation that cannot go on, as it does in the direct call.
     fifo_operations.sort(key=lambda access: places[access].position)
@@ -56,6 +45,53 @@ def order_accesses(work: Compilation) -> None:
             level = places[first].shared_depth(places[second])
             work.orderings.append(Ordering(first, second, level, 0, "token"))
     work.decisions.append(f"{len(work.orderings)} orderings")
+
+
+def _order_one_memory(
+    accesses: list[Access], analysis: Dependences, work: Compilation
+) -> list[Ordering]:
+    """Within a block, pairs that nearer ones already order are skipped: unrolled code has many."""
+    places = analysis.scopes.places
+    plain = accesses[0].memory.space == "fifo" or work.options.opt_level == 0
+    orderings: list[Ordering] = []
+
+    def order(first: Access, second: Access, initial: int) -> bool:
+        """Whether the second now waits for the first in their own block, with no more slack."""
+        if not _conflict(first, second, analysis):
+            return False
+        waits = list((_plain if plain else _needed)(first, second, analysis, work))
+        orderings.extend(Ordering(first, second, *wait) for wait in waits)
+        together = places[first][:2] == places[second][:2]
+        return together and (len(places[first].loops), initial) in (wait[:2] for wait in waits)
+
+    # Bit masks of accesses: those that each one follows, and those that follow it.
+    follows, followed_by = ([1 << n for n in range(len(accesses))] for _ in range(2))
+    for later, second in enumerate(accesses):
+        for earlier in reversed(range(later)):
+            if not follows[later] >> earlier & 1 and order(accesses[earlier], second, 0):
+                follows[later] |= follows[earlier]
+        for earlier in members(follows[later]):
+            followed_by[earlier] |= 1 << later
+    awaited_by = [0] * len(accesses)  # in the next iteration
+    for later, first in reversed(list(enumerate(accesses))):
+        for successor in members(followed_by[later]):
+            awaited_by[later] |= awaited_by[successor]
+        for earlier in range(later):
+            if not awaited_by[later] >> earlier & 1 and order(first, accesses[earlier], 1):
+                awaited_by[later] |= followed_by[earlier]
+    return orderings
+
+
+def _conflict(first: Access, second: Access, analysis: Dependences) -> bool:
+    if first.memory.space != "fifo":
+        conflict = isinstance(first, Store) or isinstance(second, Store)
+    elif analysis.scopes.places[first].beside(analysis.scopes.places[second]):
+        conflict = False
+    elif isinstance(first, Load) and isinstance(second, Load):
+        conflict = first.reader == second.reader
+    else:
+        conflict = isinstance(first, Store) and isinstance(second, Store)
+    return conflict and _can_be_waited_for(first, second, analysis)
 
 
 def _can_be_waited_for(first: Access, second: Access, analysis: Dependences) -> bool:
@@ -77,6 +113,8 @@ def _plain(first: Access, second: Access, analysis: Dependences, _: Compilation)
 def _needed(
     first: Access, second: Access, analysis: Dependences, work: Compilation
 ) -> Iterator[Wait]:
+    if analysis.never_meet(first, second):
+        return
     here, there = analysis.scopes.places[first], analysis.scopes.places[second]
     shared, layout = here.shared_depth(there), work.layouts[first.memory]
     forward = here.position < there.position and not here.beside(there)

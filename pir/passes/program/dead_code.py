@@ -1,17 +1,23 @@
 """Removes values that nothing uses, and loops that do nothing."""
 
-from pir.graph.program import Access, Alloc, Block, Loop, Node, Parallel, Statement, Tap
+from math import prod
+
+from pir.graph.build import known
+from pir.graph.program import Access, Alloc, Block, Loop, Node, Parallel, Statement, Store, Tap
 from pir.graph.rewrite import expand
 from pir.graph.scopes import Scopes
 from pir.passes.state import Compilation
 
+_MOST_REGISTERS = 1024
+
 
 def remove_dead_code(work: Compilation) -> None:
     scopes = Scopes(work.program)
+    unread = _unread_registers(scopes)
     live: set[Node] = set()
     # An unused load stays: it may be out of range, and its traffic may be the point.
     pending: list[Node] = [node for node in scopes.places if isinstance(node, Access | Tap)]
-    pending += work.program.results
+    pending = [node for node in pending if node not in unread] + [*work.program.results]
     while pending:
         node = pending.pop()
         if node in live or node not in scopes.places:
@@ -31,10 +37,28 @@ def remove_dead_code(work: Compilation) -> None:
             statement.tasks = [task for task in statement.tasks if task.body]
             wanted = bool(statement.tasks)
         elif isinstance(statement, Alloc):
-            wanted = statement.memory in scopes.accesses
+            wanted = (
+                statement.memory in scopes.accesses and scopes.accesses[statement.memory][0] in live
+            )
         else:
             wanted = statement in live
         if wanted:
             block.append(statement)
 
     expand(work.program.body, keep)
+
+
+def _unread_registers(scopes: Scopes) -> set[Node]:
+    """The stores to small scratchpads with fixed indices, once all their loads are forwarded."""
+
+    def is_plain_store(access: Access) -> bool:
+        axes = zip(map(known, access.indices), access.memory.shape, strict=False)
+        return isinstance(access, Store) and all(index in range(n) for index, n in axes)
+
+    return {
+        access
+        for memory, accesses in scopes.accesses.items()
+        if memory.space == "sram" and prod(memory.shape) <= _MOST_REGISTERS
+        if all(access.lanes is None and is_plain_store(access) for access in accesses)
+        for access in accesses
+    }

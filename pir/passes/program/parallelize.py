@@ -2,10 +2,11 @@
 
 from pir.errors import FitError
 from pir.graph.dependence import Dependences
-from pir.graph.program import Access, Block, Loop, Op, Parallel, Statement, Task, Value, walk
+from pir.graph.program import Block, Loop, Parallel, Statement, Task, Value
 from pir.graph.rewrite import Cloner, Emitter, expand, substitute
 from pir.passes.program.dead_code import remove_dead_code
 from pir.passes.program.independence import Independence, Obstacle, examine, takes_lanes
+from pir.passes.program.size import check_size
 from pir.passes.state import Compilation
 from tungsten.grid import site_counts
 
@@ -106,7 +107,7 @@ class _Widener:
             block.append(statement)
 
     def _copy(self, loop: Loop, count: int, independence: Independence, block: Block) -> None:
-        self._check_size(loop, count)
+        check_size(self.work, loop.body, count, f"reduce par={loop.par} of this loop", loop.loc)
         copies = [Cloner()(loop) for _ in range(count)]
         for number, copy in enumerate(copies):
             copy.skip, copy.stride = number * loop.lanes, count * loop.lanes
@@ -130,22 +131,6 @@ class _Widener:
             parts = emit.tree(reduction.opcode, [copy.carries[position].final for copy in copies])
             self.replacements[carry.final] = emit(
                 reduction.opcode, carry.init, parts, name=carry.name, type=carry.type
-            )
-
-    def _check_size(self, loop: Loop, count: int) -> None:
-        """Refuses early what could never fit, before the copies take time and memory."""
-        arch = self.work.arch
-        tiles = site_counts(arch)
-        need = count * sum(isinstance(inner, Op | Access) for inner in walk(loop.body))
-        have = sum(
-            tiles[kind] * (arch.tile(kind).stages + arch.tile(kind).contexts)
-            for kind in ("pcu", "pmu", "dag")
-        )
-        if need > 2 * have:
-            raise FitError(
-                f"par={loop.par} makes {need} operations and accesses, and the chip has"
-                f" {have} stages and contexts for them; reduce this loop's par",
-                *loop.loc,
             )
 
 
