@@ -9,6 +9,8 @@ is repeatable, on those rows. Exits with 1 unless every search ends within 5% of
 import sys
 from pathlib import Path
 
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
 import pir
 from pir.flow.sweep.grid import Grid
 from pir.flow.sweep.tune import Tuner
