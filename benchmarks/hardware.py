@@ -18,6 +18,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 import pir
 from benchmarks import published
 from benchmarks.bounds import lower_bound
+from benchmarks.ratio_plot import ratio_plot
 from pir.flow.check import check_case
 
 # Shorter runs are mostly DRAM latency, and their published figures move by a third.
@@ -96,6 +97,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     published.add_arguments(parser)
     parser.add_argument("--jobs", type=int, default=1, help="rows to run at once")
+    parser.add_argument("--plot", type=Path, help="an SVG file to draw the ratios in")
     options = parser.parse_args()
     rows = published.chosen_rows(parser, options)
 
@@ -111,6 +113,12 @@ def main() -> int:
             else:
                 print(describe(result), flush=True)
                 results.append(result)
+    if options.plot:
+        panels = {
+            "Cycles, ours over published": [result.cycle_ratio for result in results],
+            "Units, ours over published": [result.unit_ratio for result in results],
+        }
+        options.plot.write_text(ratio_plot([result.row.name for result in results], panels))
     comparable = [result for result in results if result.row.cycles >= COMPARABLE_CYCLES]
     if comparable:
         print_families(comparable)

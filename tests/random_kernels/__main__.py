@@ -10,6 +10,7 @@ from pathlib import Path
 from tests.random_kernels import coverage
 from tests.random_kernels.campaign import attempt, check, reduced_source
 from tests.random_kernels.modes import MODES
+from tests.random_kernels.sabotage import deletions
 
 
 def replay(files, modes):
@@ -21,8 +22,15 @@ def replay(files, modes):
     return failures
 
 
-def explore(options):
-    seeds = range(options.seed, options.seed + options.count)
+def bite(seeds, role):
+    outcomes = list(deletions(seeds, role))
+    print(
+        f"Of {len(outcomes)} {role} links, deleted one at a time, {sum(outcomes)} made a kernel fail."
+    )
+    return not any(outcomes)
+
+
+def explore(seeds, options):
     trials, by_kind = [], defaultdict(list)
     with ProcessPoolExecutor(options.jobs) as pool:
         for trial in pool.map(partial(attempt, modes=options.modes), seeds):
@@ -57,8 +65,13 @@ def main():
     parser.add_argument("--modes", nargs="*", choices=MODES, help="only these modes")
     parser.add_argument("--shrink", type=int, default=3, help="failures of each kind to shrink")
     parser.add_argument("--out", type=Path, default=Path("gen/random"), help="where they go")
+    parser.add_argument("--delete", choices=["token", "credit"], help="show that the test bites")
     options = parser.parse_args()
-    failures = replay(options.files, options.modes) if options.files else explore(options)
+    seeds = range(options.seed, options.seed + options.count)
+    if options.files:
+        failures = replay(options.files, options.modes)
+    else:
+        failures = bite(seeds, options.delete) if options.delete else explore(seeds, options)
     return 1 if failures else 0
 
 

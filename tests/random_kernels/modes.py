@@ -32,7 +32,7 @@ ALWAYS = {
 # Each kernel also gets one of these.
 IN_TURN = {
     **{f"no-{name}": (dict(skip=name), [dict(jitter=3)]) for name in OPTIONAL_PASSES},
-    "shallow": (dict(net="p2p", fifo_depth=2), [dict(jitter=4)]),
+    "shallow": (dict(net="p2p", fifo_depth=1), [dict(jitter=4)]),
 }
 MODES = ALWAYS | IN_TURN
 

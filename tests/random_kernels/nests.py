@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from tests.random_kernels.blocks import block, production, some
+from tests.random_kernels.blocks import block, drain, production, some
 from tests.random_kernels.control import recurrence
 from tests.random_kernels.expressions import element, expression, stored
 from tests.random_kernels.memories import scratchpad
@@ -90,14 +90,16 @@ def slice_of(memory, part):
     return f"{memory.name}[{', '.join([*memory.prefix, part])}]"
 
 
-@production(0.8, loops=True)
+@production(3, loops=True)
 def long_loop(scope):
     """More iterations than any buffer or credit covers."""
     if scope.runs > 1:
         return None
     inner = scope.loop(40)
     name = inner.declare("i", "i32", writable=False, span=(0, 39))
-    return [loop(name, "40", 1, block(inner, 2))]
+    fresh = scratchpad(inner) if scope.chance(0.7) else []
+    body = [*fresh, *block(inner, 2), *(drain(scope, inner.memories[-1]) if fresh else [])]
+    return [loop(name, "40", 1, body)]
 
 
 @production(0.15, loops=True)

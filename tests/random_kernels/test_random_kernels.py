@@ -20,7 +20,9 @@ def test_every_mode_agrees_with_the_direct_call(seed):
 @pytest.mark.compiled
 @pytest.mark.parametrize("role", ["token", "credit"])
 def test_deleting_one_link_is_noticed(role):
-    assert any(deletions(range(40), role))
+    # A credit matters only in a loop that is longer than its scratchpad has buffers.
+    seeds = (seed for seed in range(500) if "range(40)" in generate(seed).source())
+    assert any(deletions(seeds, role))
 
 
 def test_a_wrong_answer_is_noticed():
