@@ -141,13 +141,13 @@ class Facts:
         return max(0, -(-self.highest(span) // abs(step)))
 
     def residue(self, form: Form, modulus: int) -> int | None:
-        """`form % modulus`, if it is the same in every iteration that this copy performs."""
+        """`form % modulus` in lane 0, if it is the same in every firing of this copy."""
         while loose := [atom for atom, factor in form.terms.items() if factor % modulus]:
             atom = max(loose, key=self._height)
             loop = self.loops.get(atom)
             if loop is None or (step := known(loop.step)) is None:
                 return None
-            if form.terms[atom] * step * (loop.stride if loop.lanes == 1 else 1) % modulus:
+            if form.terms[atom] * step * loop.stride % modulus:
                 return None
             form = form.replacing(atom, self.exact(loop.start).shifted(loop.skip * step))
         return form.offset % modulus

@@ -173,3 +173,18 @@ def test_rows_of_a_run_time_length_are_independent_and_both_branches_share_a_sto
     run = agree(flattened, ints(7 * 21), 7, 21)
     assert run.design.blueprint.loops[0].copies == 2
     assert run.design.resources["mc"] == 4
+
+
+@pir.kernel
+def wide_updates(out, *, ip):
+    s = pir.sram(pir.i32, len(out))
+    for r in range(8):
+        for j in pir.range(len(out), par=ip):
+            s[j] = j * r
+    out[:] = s[:]
+
+
+@pytest.mark.parametrize("ip", [24, 64])
+def test_more_lanes_than_a_pmu_has_banks(ip):
+    narrow, wide = (agree(wide_updates, zeros(1000), ip=p).cycles for p in (16, ip))
+    assert narrow - wide > 0.9 * 8 * (1000 / 16 - 1000 / ip)

@@ -66,13 +66,19 @@ class _Splitter:
         """The one part that an access can reach, if that is known."""
         form = self.facts.exact(access.indices[split.axis])
         period = split.block * split.parts
-        steady = Form({}, form.offset)
+        start, rest, spread = form.offset, Form({}), [0]
         for atom, factor in form.terms.items():
-            if self.facts.residue(Form({atom: factor}), period) is not None:
-                steady = steady.plus(Form({atom: factor}))
-        start, rest = self.facts.residue(steady, period), form.plus(steady, -1)
-        assert start is not None
-        ends = start + self.facts.lowest(rest), start + self.facts.highest(rest)
+            term, loop = Form({atom: factor}), self.facts.loops.get(atom)
+            if (residue := self.facts.residue(term, period)) is None:
+                rest = rest.plus(term)
+                continue
+            start += residue
+            if loop and (reach := factor * (known(loop.step) or 0)) % period:
+                spread.append(reach * (loop.lanes - 1))  # from lane 0 to the last
+        ends = (
+            start + self.facts.lowest(rest) + min(spread),
+            start + self.facts.highest(rest) + max(spread),
+        )
         first, last = (end // split.block for end in ends)
         return first % split.parts if first == last else None
 
