@@ -44,6 +44,7 @@ class Drawing:
             for branch, curve in enumerate(curves):
                 boxes.append(Box(*curve.label, *edge.label_size(branch)))
                 boxes += [Box(x, y, 0, 0) for x, y in curve.points]
+        boxes += [Box(x, y, 0, 0) for each in self.layout.bundles for x, y in each.curve.points]
         return bounds(boxes).grown(MARGIN).view_box()
 
     def edges(self, in_trays: bool) -> list[tuple[Edge, EdgeShape]]:

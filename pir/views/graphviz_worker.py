@@ -1,6 +1,6 @@
 """Runs Graphviz's `dot`, as a script: a process can be stopped, and a C call cannot.
 
-It reads a JSON list of jobs, and prints one line of JSON for each as it finishes. It imports
+It reads a job from each line, and prints a line for each as it finishes, all in JSON. It imports
 nothing from `pir`, and gives Graphviz sizes but no text, so no font can change a layout.
 """
 
@@ -48,5 +48,5 @@ def solve(job: dict[str, Any]) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    for pending in json.load(sys.stdin):
-        print(json.dumps(solve(pending)), flush=True)
+    for line in sys.stdin:
+        print(json.dumps(solve(json.loads(line))), flush=True)

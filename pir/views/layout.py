@@ -59,11 +59,13 @@ class _Answer(Struct):
 
 
 def lay_out_diagrams(diagrams: list[Diagram]) -> list[Layout]:
-    jobs = {number: job for number, each in enumerate(diagrams) if (job := _job(each))}
-    answers = dict(zip(jobs, _run_graphviz(list(jobs.values())), strict=False))
+    jobs = [_job(diagram) for diagram in diagrams]
+    texts = [msgspec.json.encode(job) if job else b"" for job in jobs]
+    distinct = list(dict.fromkeys(filter(None, texts)))  # unrolled blocks are all alike
+    answers = dict(zip(distinct, _run_graphviz(distinct), strict=False))
     return [
-        _placed(diagram, jobs[number], answers[number]) if number in answers else _folded(diagram)
-        for number, diagram in enumerate(diagrams)
+        _placed(diagram, job, answers[text]) if job and text in answers else _folded(diagram)
+        for diagram, job, text in zip(diagrams, jobs, texts, strict=True)
     ]
 
 
@@ -96,7 +98,7 @@ def _all_arrows(diagram: Diagram, downward: Container[tuple[int, int]]) -> list[
     return arrows
 
 
-def _run_graphviz(jobs: list[_Job]) -> list[_Answer]:
+def _run_graphviz(jobs: list[bytes]) -> list[_Answer]:
     """The answers to as many of the jobs as finish, in order."""
     if not jobs:
         return []
@@ -104,7 +106,7 @@ def _run_graphviz(jobs: list[_Job]) -> list[_Answer]:
     try:
         output = subprocess.run(
             command,
-            input=msgspec.json.encode(jobs),
+            input=b"\n".join(jobs),
             capture_output=True,
             timeout=GRAPHVIZ_SECONDS,
             check=True,

@@ -114,6 +114,7 @@ def test_the_loop_tree_expands(visit, small):
     assert re.search(r"par=16 lanes\s+pipelined", inner.inner_text())
     assert "sram f32[64]" in page.inner_text(".store:has-text('ta')")
     assert page.locator(".cycles").first.inner_text().strip() == f"{small.run.cycles:,}"
+    assert 0 < int(inner.locator(".cycles").inner_text().replace(",", "")) <= small.run.cycles
     inner.locator("a").click()
     assert page.inner_text("#source .selected i") == str(line_of(dot, "for j"))
 
