@@ -22,18 +22,17 @@ class Picture(NamedTuple):
 
 PICTURES = [
     Picture("gsim", "GEMM_0", "pir/out/dot/gsim.html", 760),
-    Picture("loops", "GEMM_0", "info/controller_tree.html", 620),
-    Picture("stages", "DotProduct_0", "info/stages.html", 440, click="#source .row:has-text('+=')"),
+    Picture("loops", "GEMM_0", "info/controller_tree.html", 770),
+    Picture("stages", "DotProduct_0", "info/stages.html", 440, click=".row:has-text('+=') i"),
     Picture("floorplan", "Kmeans_9", "info/floorplan.html", scheme="dark"),
 ]
 
 
 def take(picture: Picture, browser: Browser, root: Path) -> None:
-    folder = root / picture.app
-    if not folder.exists():
-        case = find_app(picture.app).case()
-        config = pir.Config(gendir=folder, dot=True)
-        pir.simulate(case.kernel, *case.args, config=config, **case.params)
+    folder = root / picture.name
+    case = find_app(picture.app).case()
+    config = pir.Config(gendir=folder, dot=True)
+    pir.simulate(case.kernel, *case.args, config=config, **case.params)
     page = browser.new_page(viewport={"width": 1360, "height": picture.height})
     page.emulate_media(color_scheme="dark" if picture.scheme == "dark" else "light")
     page.goto((folder / picture.page).as_uri())

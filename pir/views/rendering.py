@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from pir.views.diagram import plural
 from pir.views.source import Sources, place_text
@@ -40,6 +40,11 @@ def render_page(template: str, subject: Subject, path: str | None, **values: obj
     )
 
 
+def _prose(sentence: str) -> Markup:
+    """A sentence of the report, with what it quotes in backticks set as code."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(sentence))))
+
+
 @cache
 def _static(name: str) -> Markup:
     return Markup((FOLDER / "static" / name).read_text(encoding="utf-8"))
@@ -58,6 +63,6 @@ def _environment() -> Environment:
     )
     environment.globals.update(static=_static, place_text=place_text, version=VERSION)
     environment.filters.update(plural=plural, grouped="{:,}".format, percent="{:.0%}".format)
-    environment.filters["basename"] = lambda file: Path(file).name
+    environment.filters.update(basename=lambda file: Path(file).name, prose=_prose)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment

@@ -138,7 +138,7 @@ def test_the_finding_is_marked_in_the_graph_and_the_source(visit, small, tmp_pat
     shares = zip(lines, (0.75, 0.25), strict=True)
     report = {
         "verdict": "dram-bound",
-        "summary": ["It waits for DRAM."],
+        "summary": ["It waits for `<b>`."],
         "advice": "Use more channels.",
         "edges": [1],
         "lines": [{"file": blueprint.file, "line": line, "share": part} for line, part in shares],
@@ -148,7 +148,7 @@ def test_the_finding_is_marked_in_the_graph_and_the_source(visit, small, tmp_pat
     (tmp_path / "gsim.html").write_text(html, encoding="utf-8")
     page = visit(tmp_path / "gsim.html")
     assert page.locator("#finding p").all_inner_texts() == [
-        "It waits for DRAM.",
+        "It waits for <b>.",
         "Use more channels.",
     ]
     assert page.locator(".row.blamed i").all_inner_texts() == [str(line) for line in lines]

@@ -3,9 +3,14 @@
 import subprocess
 import sys
 
+import numpy as np
+import pytest
+
+import pir
 from pir.graph.blueprint import listing_text
 from pir.graph.netlist_text import context_listing, device_listing, units_listing
 from tests.conftest import ROOT
+from tests.views.kernels import dot
 from tungsten import netlist as nl
 
 PAGES_DIGEST = """
@@ -18,6 +23,12 @@ blueprint = pir.compile(dot, a, a, 100).blueprint
 pages = all_pages(Subject(blueprint, lay_out(blueprint), vdot=True))
 print(hashlib.sha256(repr(pages).encode()).hexdigest())
 """
+
+
+@pytest.mark.parametrize("stage", ["program", "contexts", "units", "device"])
+def test_stage(golden, stage):
+    a = np.ones(1000, np.float32)
+    golden(pir.ir_string(dot, a, a, 1000, stage=stage, op=1))
 
 
 def test_a_context_reads_as_its_loop_nest():

@@ -97,7 +97,7 @@ def test_a_red_oval_opens_its_block(visit, small):
         oval.locator("..").click()
         page.mouse.move(0, 0)
         page.wait_for_selector(f"#trail a:has-text('for {index} in')")
-    assert page.locator(".node.memory:visible").count() == 2
+    assert "ta[j]" in page.locator(".node.memory:visible").first.text_content()
     page.go_back()
     page.wait_for_selector(".node:visible:has-text('ta = sram')")
     page.click("#trail a >> nth=0")
