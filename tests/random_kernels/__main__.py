@@ -24,9 +24,7 @@ def replay(files, modes):
 
 def bite(seeds, role):
     outcomes = list(deletions(seeds, role))
-    print(
-        f"Of {len(outcomes)} {role} links, deleted one at a time, {sum(outcomes)} made a kernel fail."
-    )
+    print(f"{sum(outcomes)} of {len(outcomes)} deleted {role} links made their kernel fail.")
     return not any(outcomes)
 
 
