@@ -80,3 +80,27 @@ def crossed():
 def test_a_put_waits_for_the_get_before_it():
     with pytest.raises(pir.Deadlock):
         pir.simulate(crossed)
+
+
+@pir.kernel
+def starved(a):
+    there, back = pir.fifo(pir.i32, 4), pir.fifo(pir.i32, 4)
+
+    def scribbler():
+        notes = pir.sram(pir.i32, 4)
+        count = 0
+        while True:
+            notes[count & 3] = count
+            count += 1
+            back.put(there.get())
+
+    def client():
+        there.put(1)
+        a[0] = back.get() + back.get()
+
+    pir.parallel(pir.task(scribbler, daemon=True), client)
+
+
+def test_a_daemon_comes_to_rest_so_that_a_deadlock_is_found():
+    with pytest.raises(pir.Deadlock):
+        pir.simulate(starved, zeros(1), config=pir.Config(max_cycles=10_000))

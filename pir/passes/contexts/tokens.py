@@ -50,11 +50,16 @@ def _daemon_tokens(graph: ContextGraph) -> list[Edge]:
             if isinstance(c.access, Load) and c.access.memory.space == "fifo"
         ]
         for context in contexts:
-            if context.watches and (context.access or not context.ops):
-                for get in gets:
-                    level = get.place.shared_depth(context.place)
-                    if get.place.position < context.place.position:
-                        tokens.append(Edge(get, context, level, "token"))
-                    elif level and get.access is not context.access:
-                        tokens.append(Edge(get, context, level, "credit", None, 1))
+            access = context.access
+            seen = bool(context.watches) and (access is not None or not context.ops)
+            # Nothing else holds back an access that gives no value, and a run must be able to rest.
+            used = isinstance(access, Load) and graph.scopes.users[access]
+            free = access is not None and access.memory.space != "fifo" and not used
+            for get in gets if seen or free else ():
+                level = get.place.shared_depth(context.place)
+                if get.place.position < context.place.position:
+                    tokens.append(Edge(get, context, level, "token"))
+                elif level and get.access is not access:
+                    slack = 1 if seen else graph.arch.fifo_depth
+                    tokens.append(Edge(get, context, level, "credit", None, slack))
     return tokens
