@@ -81,3 +81,10 @@ def test_the_cast_writes_nothing_past_its_end(name):
     wide = np.full(len(narrow) + 16, 1000, np.int32)
     pir.simulate(case.kernel, narrow, wide, **case.params)
     assert wide.tolist() == [*narrow.tolist(), *[1000] * 16]
+
+
+def test_eight_outputs_at_once_take_two_cycles_a_row():
+    def cycles(rows):
+        return check_case(find_app("MLP_1").case(N=rows), pir.Config(net="p2p")).cycles
+
+    assert cycles(200) - cycles(100) <= 220

@@ -28,6 +28,16 @@ def split_memories(work: Compilation) -> None:
         replicate(work.program, plans)
 
 
+def _halves(stores: list[Access]) -> list[_Split]:
+    """The splits for copies that have one iteration each, and so write at constant indices."""
+    found = []
+    for axis, indices in enumerate(zip(*(store.indices for store in stores), strict=True)):
+        fixed = [index for index in map(known, indices) if index is not None]
+        if len(fixed) == len(stores):
+            found.append(_Split(axis, (max(fixed) - min(fixed)) // 2 + 1, 2))
+    return found
+
+
 class _Splitter:
     def __init__(self, work: Compilation) -> None:
         self.work = work
@@ -42,8 +52,10 @@ class _Splitter:
             if memory.space != "sram" or not self.contention.is_small(memory) or len(stores) < 2:
                 continue
             crowded = len(stores) >= self.work.arch.pmu.contexts
-            if crowded or not self.contention.can_share(stores):
-                for split in self._candidates(stores):
+            busy = not self.contention.can_share(stores)
+            if crowded or busy:
+                halves = _halves(stores) if crowded and busy else []
+                for split in self._candidates(stores) + halves:
                     owners = {access: self._owner(access, split) for access in accesses}
                     settled = [owner for owner in owners.values() if owner is not None]
                     if len(set(settled)) > 1 and len(owners) - len(settled) <= _MOST_SPREAD:
