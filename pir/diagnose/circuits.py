@@ -130,13 +130,11 @@ def _classify(run: Measured, waits: list[Wait]) -> tuple[Kind, Wait]:
     found: dict[Kind, Wait] = {}
     for wait in waits:
         taken, loop = input_of(wait), loop_of(wait)
-        if taken is None:
+        if taken is None or not run.looks_back(taken):
             continue
         link = run.links[taken.port.link]
         if taken.init is not None:
             found.setdefault("value", wait)
-        elif not link.sinks[taken.port.sink].initial:
-            continue
         elif link.memory is not None:
             found.setdefault("memory" if link.role == "recurrence" else "buffers", wait)
         elif loop is not None and run.blueprint.loops[loop].sequential:

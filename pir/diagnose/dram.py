@@ -9,7 +9,8 @@ from pir.diagnose.measured import Actor, Measured, Place, Wait
 from tungsten.arch import BURST_BYTES
 
 SATURATED = 0.75  # of peak bandwidth, or of the bursts that one MC can pass
-_LOADED = 0.35  # from here on, queueing is much of the latency
+_FEW_ACCESSES = 200  # cycles; what it takes to start and end a run
+_LOADED = 0.6  # from here on, queueing is much of the latency
 _WASTEFUL = 0.5  # of each burst's bytes, or less, are used
 
 
@@ -19,6 +20,15 @@ def load(run: Measured) -> float:
     if dram["tech"] == "ideal" or not dram["peak_gbps"]:
         return 0.0
     return float(dram["gbps"] / dram["peak_gbps"])
+
+
+def streams(run: Measured) -> list[Actor]:
+    return [actor for actor in run.actors.values() if actor.role == "stream"]
+
+
+def is_flat_out(run: Measured, stream: Actor) -> bool:
+    """An MC passes one burst a cycle at most."""
+    return bool(stream.counters["bursts"] >= SATURATED * run.cycles)
 
 
 def spent_on_dram(wait: Wait) -> bool:
@@ -31,26 +41,28 @@ def spent_on_dram(wait: Wait) -> bool:
 
 def explain_dram(run: Measured, path: Mapping[Wait, int], circuit: Circuit | None) -> Finding:
     """`circuit` is the cycle that keeps accesses from overlapping, if there is one."""
-    streams = [actor for actor in run.actors.values() if actor.role == "stream"]
+    ports = streams(run)
     waited: Counter[Place] = Counter()
     bursts: Counter[Place] = Counter()
-    for stream in streams:
+    for stream in ports:
         bursts[stream.place] += stream.counters["bursts"]
         waited[stream.place] += sum(path.get(Wait(stream, k), 0) for k in ("dram", "active"))
-    queueing = load(run) >= _LOADED or any(
-        stream.counters["bursts"] >= _LOADED * run.cycles for stream in streams
-    )
+    if circuit is None:
+        queueing = waited.total() > _FEW_ACCESSES or load(run) >= SATURATED
+    else:
+        queueing = load(run) >= _LOADED
+    queueing |= any(is_flat_out(run, stream) for stream in ports)
     most = max(bursts.values())
     if queueing:  # the line that moves most holds the others up
         places = sorted(bursts, key=lambda p: (-min(bursts[p], 0.9 * most), -waited[p]))
     else:
         places = sorted(+waited or bursts, key=lambda place: -waited[place])
-    stream = max((s for s in streams if s.place == places[0]), key=lambda s: s.counters["bursts"])
-    if queueing and (circuit is None or load(run) >= SATURATED):
+    stream = max((s for s in ports if s.place == places[0]), key=lambda s: s.counters["bursts"])
+    if queueing:
         summary, advice, suggestions = _bandwidth(run, stream)
     else:
         summary, advice, suggestions = _latency(run, stream, circuit)
-    edges = [each.clients[0].reply for each in streams if each.place == places[0]]
+    edges = [each.clients[0].reply for each in ports if each.place == places[0]]
     return Finding("dram-bound", places, summary, advice, edges, suggestions)
 
 
@@ -70,6 +82,8 @@ def _bandwidth(run: Measured, stream: Actor) -> tuple[list[str], str, list[Sugge
         f"Of its bursts, {counters['bursts'] / max(1, total):.0%} are for {_named(run, stream)},"
         f" which uses {used:.0%} of their bytes.",
     ]
+    if is_flat_out(run, stream) and load(run) < SATURATED:
+        summary.append("That is all that its MC can pass: one burst in each cycle.")
     if used <= _WASTEFUL:
         advice = (
             f"Use whole {BURST_BYTES}-byte bursts at line {line}: let neighbouring iterations touch"

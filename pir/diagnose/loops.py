@@ -29,10 +29,10 @@ def paces(run: Measured) -> list[Pace]:
         for level, counter in enumerate(actor.context.counters if actor.context else [], 1):
             if counter.loop is not None:
                 members[counter.loop].append((actor, level))
-    return [_pace(members[loop]) for loop in range(len(run.blueprint.loops))]
+    return [_pace(run, members[loop]) for loop in range(len(run.blueprint.loops))]
 
 
-def _pace(members: list[tuple[Actor, int]]) -> Pace:
+def _pace(run: Measured, members: list[tuple[Actor, int]]) -> Pace:
     members = [(actor, level) for actor, level in members if actor.counters["last"] is not None]
     if not members:
         return Pace()
@@ -43,8 +43,8 @@ def _pace(members: list[tuple[Actor, int]]) -> Pace:
     end = max(actor.counters["last"] for actor, _ in members) + 1
     outside = max(_waited_outside(actor, level) for actor, level in members)
     least = max(
-        actor.busy + actor.counters["waits"].get("carry", 0)
-        for (actor, _), own in zip(members, counts, strict=True)
+        actor.busy + _waited_for_earlier(run, actor, level)
+        for (actor, level), own in zip(members, counts, strict=True)
         if own["iterations"] <= count["iterations"] + 1
     )
     return Pace(count["entries"], count["iterations"], max(least, end - outside))
@@ -58,6 +58,18 @@ def _waited_outside(actor: Actor, level: int) -> int:
     sent = {each.link for each in actor.context.outputs if each.level < level}
     cycles = sum(waits["input"][str(link)] for link in taken)
     return int(cycles + sum(waits["output"][str(link)] for link in sent))
+
+
+def _waited_for_earlier(run: Measured, actor: Actor, level: int) -> int:
+    """The cycles in which a context waited for an earlier iteration of a loop, or of one within."""
+    assert actor.context
+    waits = actor.counters["waits"]
+    backward = {
+        each.port.link
+        for each in actor.context.inputs
+        if each.level >= level and run.looks_back(each)
+    }
+    return int(waits["carry"] + sum(waits["input"][str(link)] for link in backward))
 
 
 def loop_table(run: Measured, by_loop: list[Pace]) -> list[dict[str, Any]]:

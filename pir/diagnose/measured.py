@@ -167,6 +167,11 @@ class Measured:
         ports = [client.request for client in actor.clients] or actor.inputs[:1]
         return [found for port in ports for found in self.requesters(self.senders[port.link][0])]
 
+    def looks_back(self, taken: nl.Input) -> bool:
+        """Whether an input takes what an earlier iteration sent."""
+        sink = self.links[taken.port.link].sinks[taken.port.sink]
+        return taken.init is not None or sink.initial > 0
+
     def ran(self, name: str) -> bool:
         """Whether a compiler pass did."""
         return any(record.name == name for record in self.blueprint.passes)

@@ -98,7 +98,7 @@ class Causes:
     def _add_dram(self, waits: list[Wait], circuits: list[Circuit]) -> None:
         run = self.run
         saturated = dram.load(run) >= dram.SATURATED
-        if not waits and not saturated:
+        if not waits:
             return
         longest = max(circuits, key=lambda circuit: circuit.latency, default=None)
         finding = dram.explain_dram(run, self.path, longest)
@@ -106,14 +106,16 @@ class Causes:
         alone = self._take([wait for wait in waits if wait not in inside])
         finding.cycles = alone + self._take([*waits, *(w for c in circuits for w in c.waits)])
         in_circuits = min(finding.cycles - alone, sum(self._cost(c)[1] for c in circuits))
-        finding.gain = run.cycles if saturated else alone + in_circuits
+        finding.gain = alone + in_circuits
+        if saturated and finding.cycles >= _WORTH_NAMING / 2 * run.cycles:
+            finding.gain = run.cycles
         self.findings.append(finding)
 
     def verdict(self, ideal_cycles: Callable[[], int | None]) -> Finding:
         run, work = self.run, self.stages.explain()
         best = max([work, *self.findings], key=lambda finding: finding.gain)
-        if best.gain < _WORTH_NAMING * run.cycles:
-            best = work
+        if best is work or best.gain < _WORTH_NAMING * run.cycles:
+            best = self._at_full_bandwidth(work) or work
         network = explain_network(run, self.path)
         in_cycle = best.verdict in ("recurrence", "dram-bound")
         least = run.cycles * (_NETWORK_IN_A_CYCLE if in_cycle else _NETWORK_ALONE)
@@ -130,6 +132,27 @@ class Causes:
             f"{run.cycles - saved:,.0f} cycles, not {run.cycles:,}.",
         )
         return network
+
+    def _at_full_bandwidth(self, work: Finding) -> Finding | None:
+        """A stage that keeps pace with DRAM never waits for it, yet could not be any faster."""
+        run, saturated = self.run, dram.load(self.run) >= dram.SATURATED
+        for stream in dram.streams(run):
+            stage = self.stages.of(stream)
+            if (
+                stage
+                and stage.place in work.places
+                and (saturated or dram.is_flat_out(run, stream))
+            ):
+                finding = dram.explain_dram(run, self.path, None)
+                if work.suggestions and not saturated and finding.suggestions:
+                    finding.advice = f"{work.advice} Each copy of the loop gets an MC of its own."
+                    finding.suggestions = work.suggestions
+                finding.cycles = self._take(
+                    [w for w in self.path if self.stages.of(w.actor) is stage]
+                )
+                self.findings.append(finding)
+                return finding
+        return None
 
     def shares(self, chosen: Finding) -> dict[Place, float]:
         """The parts of the critical path, by the line to look at for them."""

@@ -12,6 +12,7 @@ from pir.diagnose.finding import (
     listed,
     power_of_two,
     sentence,
+    suggest_option,
     suggest_par,
 )
 from pir.diagnose.loops import Pace
@@ -109,10 +110,12 @@ class Stages:
         text = f"nothing in particular limits the run: {self.name(first)} is the busiest, working"
         summary = [sentence(f"{text} in {self.run.percent(first.busy)} of the cycles")]
         if peers:
-            places = lines_text(stage.place for stage in peers)
-            summary.append(f"The work at {places} takes about as long.")
-        places_ = [stage.place for stage in (first, *peers)]
-        return Finding("balanced", places_, summary, "", self._edges(first))
+            lines = lines_text(stage.place for stage in peers)
+            summary.append(f"The work at {lines} takes about as long.")
+        if first.busy < self.run.cycles / 2:
+            summary.append("The stages overlap little: each starts when its data has come.")
+        places = [stage.place for stage in (first, *peers)]
+        return Finding("balanced", places, summary, "", self._edges(first))
 
     def _imbalanced(self, top: Stage, rest: list[Stage]) -> Finding:
         percent = self.run.percent
@@ -173,7 +176,13 @@ class Stages:
 
     def advise(self, stages: list[Stage], room: float) -> tuple[str, list[Suggestion]]:
         """How to speed all these stages up, by `room` times at most."""
-        if actor := self._conflict(stages[0]):
+        actor = self._conflict(stages[0])
+        access = actor.context.access if actor and actor.context else None
+        if actor and access and (access.dense or access.lanes == 1):
+            if len(actor.unit.variables) > 1:
+                advice = "Give each scratchpad a PMU of its own, with `--no-merge`."
+                return advice, [suggest_option("merge", False)]
+        elif actor:
             banks = self.run.netlist.arch.sram.banks
             return (
                 f"Spread the addresses at line {actor.place.line} over the {banks} banks: an odd"
@@ -204,7 +213,7 @@ class Stages:
             wanted = par * power_of_two(min(room, lanes))
             if loop.innermost and par < lanes and not self._gathers(stage):
                 wanted = min(wanted, lanes)
-            elif loop.innermost and loop.lanes < lanes:
+            elif loop.innermost and (loop.lanes < lanes or _writes_scratchpad(stage)):
                 continue
             else:
                 wanted = min(wanted, par * min(_MOST_COPIES, self._copies_that_fit(number)))
@@ -230,6 +239,12 @@ class Stages:
         # Streams can share MCs, and a design that fills the chip may not route.
         fits = [1 + (0.8 * sites[k] - used[k]) / own[k] for k in own if k in ("pcu", "pmu", "dag")]
         return max(1, power_of_two(min(fits, default=1) + 1e-9) // 2)
+
+
+def _writes_scratchpad(stage: Stage) -> bool:
+    """Copies of an innermost loop would then take turns at the same banks."""
+    accesses = (actor.context.access for actor in stage.actors if actor.context)
+    return any(access and access.kind == "write" for access in accesses)
 
 
 def refusals(run: Measured) -> list[str]:
