@@ -199,11 +199,6 @@ class _Story:
 
 def _prescribe(finding: Finding, cure: Cure, story: _Story) -> None:
     """Puts in what the direct call shows: which depths it needs, or that none will do."""
-    least = "" if cure.complete else "at least "
-    changes = listed(
-        f"`{each.name}` at line {each.place.line} a depth of {least}{each.needed}"
-        for each in cure.deepenings
-    )
     places = [each.place for each in cure.deepenings]
     if cure.remaining:
         root = next(wait for wait in reversed(cure.remaining) if not wait.daemon)
@@ -225,9 +220,9 @@ def _prescribe(finding: Finding, cure: Cure, story: _Story) -> None:
             proof = "That is the least with which the direct call finishes, on any network."
             if not cure.complete:
                 proof = "The direct call was too long to follow to its end."
-            finding.advice = f"Give {changes}. {proof}"
+            finding.advice = f"Give {cure.changes}. {proof}"
         else:
-            finding.advice += f" Or, to leave the rest unread, give {changes}."
+            finding.advice += f" Or, to leave the rest unread, give {cure.changes}."
 
 
 def _without_fifos(run: Measured, knots: list[Knot]) -> Finding:

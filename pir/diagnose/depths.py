@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from pir.diagnose.finding import listed
 from pir.diagnose.measured import Place
 from pir.errors import Deadlock, Error
 from pir.lang.direct import DirectCall
@@ -32,6 +33,15 @@ class Cure(NamedTuple):
     deepenings: list[Deepening]  # in the order in which the call needs them
     complete: bool  # whether the call was followed to its end; if not, they are lower bounds
     remaining: list[Wait]  # a deadlock that no depth cures, from its first victim to its root
+
+    @property
+    def changes(self) -> str:
+        """What to give which FIFO, in words."""
+        least = "" if self.complete else "at least "
+        return listed(
+            f"`{each.name}` at line {each.place.line} a depth of {least}{each.needed}"
+            for each in self.deepenings
+        )
 
 
 def find_cure(kernel: Any, args: Sequence[Any], params: Mapping[str, Any]) -> Cure | None:

@@ -75,11 +75,13 @@ def _named(run: Measured, stream: Actor) -> str:
 def _bandwidth(run: Measured, stream: Actor) -> tuple[list[str], str, list[Suggestion]]:
     dram, counters, line = run.state["dram"], stream.counters, stream.place.line
     total = (dram["read_bytes"] + dram["write_bytes"]) / BURST_BYTES
+    copies = [s for s in streams(run) if (s.place, s.memory) == (stream.place, stream.memory)]
+    bursts = sum(copy.counters["bursts"] for copy in copies)
     used = counters["useful_bytes"] / max(1, counters["bursts"] * BURST_BYTES)
     summary = [
         f"DRAM bandwidth limits the run: it moves {dram['gbps']:.1f} GB/s of a peak of"
         f" {dram['peak_gbps']:.1f}, with {dram['row_hit_rate']:.0%} row hits.",
-        f"Of its bursts, {counters['bursts'] / max(1, total):.0%} are for {_named(run, stream)},"
+        f"Of its bursts, {min(1, bursts / max(1, total)):.0%} are for {_named(run, stream)},"
         f" which uses {used:.0%} of their bytes.",
     ]
     if is_flat_out(run, stream) and load(run) < SATURATED:

@@ -19,13 +19,14 @@ def explain_interval(run: Measured, actor: Actor) -> Finding:
     chains = [(carry, _chain(context, carry)) for carry in context.carries]
     conditions = [counter.proceed for counter in context.counters]
     carry, ops = max(chains, key=lambda c: (c[0].register not in conditions, len(c[1])))
+    first = _assignment(context, carry.next) or place_of(carry)
     summary = (
-        f"Line {carry.line} carries {_variable(carry.register)} from one iteration to the next,"
+        f"Line {first.line} carries {_variable(carry.register)} from one iteration to the next,"
         f" through {counted(len(ops) or len(context.ops), 'operation')}, so"
         f" {_loop_name(run, actor.loops[-1])} starts an iteration only every"
         f" {actor.counters['interval']} cycles."
     )
-    places = [place_of(carry), *map(place_of, ops), place_of(run.blueprint.loops[actor.loops[-1]])]
+    places = [first, *map(place_of, ops), place_of(run.blueprint.loops[actor.loops[-1]])]
     edges = [output.link for output in context.outputs]
     return Finding("recurrence", places, [summary], _SHORTEN, edges)
 
@@ -42,6 +43,15 @@ def _chain(context: Context, carry: Carry) -> list[Op]:
             needed.update(op.args)
             chain.append(op)
     return chain
+
+
+def _assignment(context: Context, value: Operand) -> Place | None:
+    """The statement that makes a value, behind the `select` of any `if` around it."""
+    op = next((op for op in context.ops if op.result == value and op.line), None)
+    if op is None:
+        return None
+    sides = op.args[1:] if op.opcode == "select" else []
+    return next(filter(None, (_assignment(context, side) for side in sides)), place_of(op))
 
 
 def _variable(register: str | None) -> str:
@@ -80,10 +90,12 @@ def explain_circuit(run: Measured, circuit: Circuit, paces: list[Pace]) -> Findi
         if memory.space == "dram":
             advice = f"Copy `{memory.name}` to a scratchpad first, which is much nearer than DRAM."
     elif circuit.kind == "value" and link and (taken := input_of(closing)):
-        places = [place_of(link)]
+        sender = run.senders[link.id][0].context
+        sent = next((o.value for o in sender.outputs if o.link == link.id), 0) if sender else 0
+        places = [(sender and _assignment(sender, sent)) or place_of(link)]
         summary = (
-            f"Line {link.line} carries {_variable(taken.register)} from one iteration to the next,"
-            f" through {counted(len(circuit.waits), 'context')}{pace}."
+            f"Line {places[0].line} carries {_variable(taken.register)} from one iteration to"
+            f" the next, through {counted(len(circuit.waits), 'context')}{pace}."
         )
         advice = _SHORTEN
     else:

@@ -200,7 +200,11 @@ class Stages:
         for place, par in options[0]:
             if len(chosen) > 1 and place in chosen and all(place in dict(o) for o in options):
                 chosen = {place: par}
-        changes = listed(f"the loop at line {p.line} `par={par}`" for p, par in chosen.items())
+        copies = {place_of(loop) for loop in self.loops if loop.kind == "copy"}
+        changes = listed(
+            f"the {'transfer' if place in copies else 'loop'} at line {place.line} `par={par}`"
+            for place, par in chosen.items()
+        )
         return f"Give {changes}.", [suggest_par(*item) for item in chosen.items()]
 
     def _widenings(self, stage: Stage, room: float) -> Iterator[tuple[Place, int]]:
@@ -218,7 +222,9 @@ class Stages:
             else:
                 wanted = min(wanted, par * min(_MOST_COPIES, self._copies_that_fit(number)))
             wanted = int(min(wanted, most))
-            if wanted >= 1.5 * par and loop.kind == "for" and not loop.sequential:
+            # A transfer has a `par` to raise only where the user has lowered it.
+            is_open = loop.kind == "for" or (loop.innermost and loop.par_asked < wanted <= lanes)
+            if wanted >= 1.5 * par and is_open and not loop.sequential:
                 yield place_of(loop), wanted
 
     def _gathers(self, stage: Stage) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 import tungsten
-from pir.errors import Error
+from pir.errors import Deadlock, Error
 from pir.flow import bench, pages, steps
 from pir.flow import folder as paths
 from pir.flow.app import App, Case
@@ -108,15 +108,18 @@ class _AppRun:
     def run(self) -> None:
         try:
             self._run_passes()
-        except (Error, KeyboardInterrupt):
+        except (Error, KeyboardInterrupt) as error:
             with contextlib.suppress(OSError):
                 self._conclude()
+                if isinstance(error, Deadlock) and self.simulated and error.run:
+                    self._what_if(None)
             raise
         self._conclude()
+        self._what_if(self.journal.status.row()["cycles"])
+
+    def _what_if(self, cycles: int | None) -> None:
         if self.job.what_if and self.latest:
-            lines = what_if(
-                self._design(self.latest), self._inputs, self.journal.status.row()["cycles"]
-            )
+            lines = what_if(self._design(self.latest), self._inputs, cycles)
             self.folder.write({paths.WHAT_IF: "".join(f"{line}\n" for line in lines)})
             self._note(*lines)
 

@@ -11,6 +11,7 @@ from pir.flow.app import Case
 from pir.flow.config import Config
 from pir.flow.run import Run
 from pir.flow.user_code import running_user_code
+from pir.flow.what_if import cure
 from pir.lang.arguments import bind_arguments
 from pir.lang.direct import DirectCall
 from pir.lang.direct.scheduler import BudgetError
@@ -60,9 +61,11 @@ class Reference:
                 return f"the chip finishes, but the direct call fails: {error}"
         if self.deadlock is None:
             return None
+        found = cure(run.design, run.inputs)
+        advice = f"\nGive {found.changes}." if found and found.deepenings else ""
         return (
             "the chip finishes, but the direct call deadlocks. The chip also holds what is in "
-            f"flight, so this may not last on another network.\n{self.deadlock}"
+            f"flight, so this may not last on another network.\n{self.deadlock}{advice}"
         )
 
     def _direct_results(self, run: Run) -> dict[str, Any]:

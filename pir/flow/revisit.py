@@ -9,7 +9,16 @@ from pir.errors import ConfigError
 from pir.flow import bench, pages
 from pir.flow.config import Config
 from pir.flow.design import load
-from pir.flow.folder import GSIM, INPUTS, REPORT, SIMULATED_DESIGN, STATE, Folder, read_json
+from pir.flow.folder import (
+    GSIM,
+    INPUTS,
+    REPORT,
+    SIMULATED_DESIGN,
+    STATE,
+    Folder,
+    json_text,
+    read_json,
+)
 from pir.flow.inputs import Inputs
 from pir.flow.journal import Event, Listener
 from pir.flow.run import Run
@@ -21,6 +30,7 @@ def simulate_again(place: Path | None, config: Config, listener: Listener) -> Ru
     with _opened(place, listener) as folder:
         design = load(folder / SIMULATED_DESIGN).with_config(config)
         inputs = Inputs.load(folder / INPUTS, design.blueprint)
+        earlier = read_json(folder / REPORT, dict[str, Any]) or {}
         run = bench.run_design(
             folder,
             design,
@@ -29,6 +39,11 @@ def simulate_again(place: Path | None, config: Config, listener: Listener) -> Ru
             lambda text: listener(Event("progress", text=text)),
         )
         listener(Event("output"))  # ends the progress line
+        # Timing changes no deadlock, and that report had the kernel to find FIFO depths with.
+        again = run.status == earlier.get("verdict") == "deadlock"
+        if again and earlier.keys() == run.report.keys():
+            run.report = earlier
+            folder.write({REPORT: json_text(earlier)})
         pages.redraw(folder, design.blueprint, run.state, run.report)
     return run
 
