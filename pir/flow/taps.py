@@ -65,10 +65,19 @@ def _statements(blueprint: Blueprint, outcome: "Outcome") -> Iterator[Statement]
     """In program order, up to the failure if there is one: the chip may have run ahead of it."""
     for (order, number), group in itertools.groupby(outcome.taps, lambda e: (e.order, e.site)):
         site, pieces = blueprint.sites[number], list(group)
-        if outcome.failure and order > outcome.failure.order and site.kind == "print":
+        if outcome.failure and _follows(blueprint, order, outcome.failure.order):
             continue
         if len(pieces) == site.pieces:
             yield Statement(site, pieces[0], [word for piece in pieces for word in piece.words])
+
+
+def _follows(blueprint: Blueprint, order: Sequence[int], failure: Sequence[int]) -> bool:
+    """Whether a statement comes after the failure, and not in a task that runs beside it."""
+    for spans in blueprint.parallels:
+        mine, theirs = ([s for s in spans if s[0] <= at[-1] <= s[1]] for at in (order, failure))
+        if mine and theirs and mine != theirs:
+            return False
+    return tuple(order) > tuple(failure)
 
 
 def _text(site: TapSite, words: Sequence[int]) -> str:

@@ -132,6 +132,8 @@ class Blueprint(Record, kw_only=True):
     loops: list[LoopInfo] = []
     memories: list[MemoryInfo] = []
     sites: list[TapSite] = []
+    # For each task of each `parallel`, the least and the most that a `Tap.order` in it ends with.
+    parallels: list[list[tuple[int, int]]] = []
     counts: Counts
     program: list[Line] = []  # the text of the first two stages; the netlist gives the others
     contexts: list[Line] = []

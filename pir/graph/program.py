@@ -134,6 +134,7 @@ class Effect(Statement):
     """A statement that happens only where `enable` holds. The front end leaves that as None."""
 
     enable: Value | None = None
+    order: tuple[int, ...] = ()  # its position in each enclosing loop's body, outermost first
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -188,8 +189,6 @@ class Copy(Statement):
 @dataclass(eq=False, repr=False, kw_only=True)
 class Tap(Effect):
     """A statement that only watches."""
-
-    order: tuple[int, ...] = ()  # its position in each enclosing loop's body, outermost first
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -188,6 +188,7 @@ def _run(work: Compilation) -> Blueprint:
         loops=work.loops,
         memories=work.memories,
         sites=work.sites,
+        parallels=work.parallels,
         counts=work.counts,
         program=source,
         contexts=contexts,

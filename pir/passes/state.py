@@ -30,6 +30,7 @@ class Compilation:
     loops: list[LoopInfo] = field(default_factory=list)
     memories: list[MemoryInfo] = field(default_factory=list)
     sites: list[TapSite] = field(default_factory=list)
+    parallels: list[list[tuple[int, int]]] = field(default_factory=list)
     parameters: list[Parameter] = field(default_factory=list)
     dram_bytes: int = 0
     layouts: dict[Memory, Layout] = field(default_factory=dict)

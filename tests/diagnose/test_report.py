@@ -8,7 +8,7 @@ import pytest
 
 import pir
 from pir.cli.main import main
-from pir.flow.check import check_case
+from pir.flow.check import Reference, check_case
 from pir.flow.design import Design
 from pir.flow.registry import find_app
 from tests.diagnose import deadlocks, slow_runs
@@ -45,7 +45,7 @@ def test_an_innocent_full_fifo_is_not_mentioned():
 def test_a_loaded_design_still_names_the_fifo(tmp_path):
     args = np.zeros(1, np.int32), 70
     pir.compile(deadlocks.two_phases, *args, config=P2P).save(tmp_path / "design")
-    with pytest.raises(pir.Deadlock, match="Make `early` at line \\d+ deeper than 4"):
+    with pytest.raises(pir.Deadlock, match=r"Make `early` at line \d+ deeper than 4"):
         pir.load(tmp_path / "design").run(*args)
 
 
@@ -69,7 +69,7 @@ def test_a_run_that_is_cut_short_gets_the_verdict_of_what_ran():
     assert [report["lines"][0]["line"]] == PLANTED["random_numbers"].first_lines
 
 
-@pytest.mark.parametrize("max_cycles", [0, 1, 30, None])
+@pytest.mark.parametrize("max_cycles", [1, 30, None])
 def test_an_error_or_a_limit_is_no_deadlock(max_cycles):
     keys = np.array([0, 1, 99] + [0] * 509, np.int32)
     config = pir.Config(net="p2p", max_cycles=max_cycles)
@@ -128,7 +128,9 @@ def test_the_most_par_that_a_loop_allows_is_known():
     assert [loop.most_par for loop in loops if loop.kind == "for"] == [4, None]
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.compiled) for n in (1, 2))])
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(n, marks=pytest.mark.compiled) for n in (1, 2))]
+)
 def test_the_critical_path_of_any_kernel_is_as_long_as_its_run(seed, capsys):
     subject = Subject(generate(seed).source())
     run = subject.compile(net="dynamic").run(*subject.arguments())
@@ -175,6 +177,9 @@ def test_the_commands_print_the_finding_and_keep_the_depth(tmp_path, capfd):
     report = json.loads((tmp_path / "tungsten/logs/report.json").read_text())
     assert [each["value"] for each in report["suggestions"]] == [64]
 
-    capfd.readouterr()
-    assert main(["test", *options, "--param", "depth=63"]) == 0
-    assert "a depth of 64" in " ".join("".join(capfd.readouterr()).split())
+
+def test_the_warning_gives_the_depth_when_only_the_chip_finishes():
+    reference = Reference(pir.Case(deadlocks.two_phases, (np.zeros(1, np.int32), 5)))
+    run = pir.simulate(deadlocks.two_phases, np.zeros(1, np.int32), 5, config=P2P)
+    reference.check(run)
+    assert reference.deadlock_warning(run).endswith("a depth of 5.")

@@ -84,3 +84,27 @@ def test_traces_survive_a_deadlock_and_an_error(n, limit, error, entries):
     with pytest.raises(error):
         stops(n, limit)
     assert pir.traces()[1, 0, 7] == entries
+
+
+@pir.kernel
+def overruns(a, index):
+    def walk():
+        log = pir.trace("walk")
+        for i in range(6):
+            log.trace_i32(i)
+            log.trace_i32(a[index[i]])
+        log.trace_string("not reached")
+
+    def count():
+        pir.trace("count").trace_i32(1)
+
+    pir.parallel(pir.task(walk, at=(0, 0)), pir.task(count, at=(1, 0)))
+
+
+def test_an_index_out_of_range_keeps_what_came_before_it_and_beside_it():
+    a, index = np.arange(10, 14, dtype=np.int32), np.array([0, 1, 9, 2, 2, 2], np.int32)
+    with pytest.raises(pir.RunError, match="index 9") as caught:
+        pir.simulate(overruns, a, index, config=P2P)
+    run = caught.value.run
+    assert [entry for entry in run.read_trace(0, 0, "walk") if entry not in (10, 11)] == [0, 1, 2]
+    assert run.read_trace(1, 0, "count") == [1]

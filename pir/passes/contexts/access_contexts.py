@@ -58,6 +58,7 @@ def add_access_contexts(work: Compilation) -> None:
                     access.loc,
                     limit=access.memory.shape[axis],
                     dense=dense,
+                    order=access.order if len(access.order) == len(context.place.loops) + 1 else (),
                 )
             )
 

@@ -1,9 +1,10 @@
 """Numbers loops, memories and taps, so that copies made later still speak of the source."""
 
+from collections import defaultdict
 from itertools import count
 
 from pir.graph.blueprint import LoopInfo, MemoryInfo
-from pir.graph.program import Loop, Memory, Tap, walk
+from pir.graph.program import Effect, Loop, Memory, Parallel, Task, walk
 from pir.graph.scopes import Scopes
 from pir.passes.state import Compilation
 
@@ -43,6 +44,11 @@ def label(work: Compilation) -> None:
             )
         )
 
-    for tap, place in scopes.places.items():
-        if isinstance(tap, Tap):
-            tap.order = (*(scopes.places[loop].position for loop in place.loops), place.position)
+    spans: dict[Parallel, dict[Task, tuple[int, int]]] = defaultdict(dict)
+    for node, place in scopes.places.items():
+        if isinstance(node, Effect):
+            node.order = (*(scopes.places[loop].position for loop in place.loops), place.position)
+            for group, task in place.tasks:
+                first, last = spans[group].get(task, (place.position, place.position))
+                spans[group][task] = min(first, place.position), max(last, place.position)
+    work.parallels = [list(tasks.values()) for tasks in spans.values()]
