@@ -18,18 +18,19 @@ from pir.flow.sweep.tune import Tuner
 TOLERANCE = 1.05
 STUDIES = {
     "GEMM_0": (
-        {"dim": 64, "its": 32},
+        {"dim": 64},
         {
-            "ts": [16, 32],
+            "ts": [16, 32, 64],
+            "its": [16, 64],
             "ip": [4, 8, 16],
-            "loop_j": [1, 2, 4, 8],
-            "loop_i": [1, 2, 4],
-            "loop_kk": [1, 2, 4],
+            "loop_j": [1, 2, 4],
+            "loop_i": [1, 2],
+            "loop_kk": [1, 2],
         },
     ),
     "Kmeans_0": (
         {"N": 64, "K": 16, "D": 32},
-        {"ts": [16, 32], "ip": [4, 8, 16], "mp2": [1, 2, 4, 8], "mp1": [1, 2, 4], "op": [1, 2, 4]},
+        {"ts": [8, 16, 64], "ip": [2, 4, 8, 16], "mp2": [1, 2, 4], "mp1": [1, 2, 3], "op": [1, 2]},
     ),
 }
 
@@ -39,7 +40,7 @@ def fewest_cycles(rows):
 
 
 def main(folder):
-    config = pir.Config(arch="plasticine", net="p2p")
+    config = pir.Config(row=8, col=10, net="p2p")
     worst = 0.0
     print(f"{'app':10} {'points':>6} {'fit':>5} {'best':>8} {'tried':>6} {'found':>8} {'ratio':>6}")
     for app, (params, axes) in STUDIES.items():

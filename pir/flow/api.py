@@ -17,24 +17,15 @@ from pir.graph.blueprint import listing_text
 
 def compile(kernel: Any, /, *args: Any, config: Config | None = None, **params: Any) -> Design:
     """Compiles a kernel for the shapes and types of `args`; their values do not matter."""
-    config = layered(config, kernel)
-    staged = steps.stage(kernel, args, params)
-    with _journal(staged.program.name, config) as journal:
-        design = steps.build(journal, staged, config)
-        steps.announce(design)
+    with _compiling(kernel, args, params, config) as (journal, design, _):
         pages.draw(journal, design)
-    design.defaults = kernel.function.__defaults__ or ()
     return design
 
 
 def simulate(kernel: Any, /, *args: Any, config: Config | None = None, **params: Any) -> Run:
     """Compiles a kernel and runs it on the chip, updating arrays in place."""
-    config = layered(config, kernel)
-    staged = steps.stage(kernel, args, params)
-    with _journal(staged.program.name, config) as journal:
-        design = steps.build(journal, staged, config)
-        steps.announce(design)
-        return _run(journal, design, Inputs.pack(design.blueprint, staged.args), staged.args)
+    with _compiling(kernel, args, params, config) as (journal, design, bound):
+        return _run(journal, design, Inputs.pack(design.blueprint, bound), bound)
 
 
 def ir_string(
@@ -71,6 +62,19 @@ def _run(journal: Journal, design: Design, inputs: Inputs, args: Sequence[Any]) 
     finally:
         pages.draw(journal, design, run)
     return run
+
+
+@contextlib.contextmanager
+def _compiling(
+    kernel: Any, args: Sequence[Any], params: dict[str, Any], config: Config | None
+) -> Iterator[tuple[Journal, Design, list[Any]]]:
+    """Gives the open journal, the design, and the value of every positional parameter."""
+    config = layered(config, kernel)
+    staged = steps.stage(kernel, args, params)
+    with _journal(staged.program.name, config) as journal:
+        design = steps.build(journal, staged, config)
+        steps.announce(design)
+        yield journal, design, staged.args
 
 
 @contextlib.contextmanager

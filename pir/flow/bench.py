@@ -123,14 +123,18 @@ def _run_script(
 ) -> "Outcome":
     from tungsten.script import ScriptError, read_script, run_script
 
+    # They go first, so that they never stand beside the logs of another run.
+    results = [name for name in (paths.STATE, paths.REPORT) if (folder / name).is_file()]
+    earlier = {name: (folder / name).read_bytes() for name in results}
+    folder.clear(*results)
     try:
         provide_script(folder)
         script = read_script(folder / paths.SCRIPT)
         if design.blueprint.netlist.net != design.config.net:
             _leave_out_routers(script)
-        folder.clear(paths.STATE, paths.REPORT)
         return run_script(script, simulation, folder / paths.LOGS, _Stream(output))
     except ScriptError as error:
+        folder.write(earlier)  # nothing has run
         raise ConfigError(error.message, error.file, error.line) from None
 
 

@@ -35,7 +35,6 @@ class Design:
         self.blueprint = blueprint
         self.origin = origin
         self.config = config
-        self.defaults: tuple[Any, ...] = ()  # of the last positional parameters
 
     @cached_property
     def resources(self) -> dict[str, int]:
@@ -47,9 +46,10 @@ class Design:
         """Simulates a call, updating arrays in place. `config` sets options of the simulation."""
         from pir.flow.api import run_design
 
+        defaults = (self.origin and self.origin.kernel.function.__defaults__) or ()
         missing = len(self.blueprint.parameters) - len(args)
-        if 0 < missing <= len(self.defaults):
-            args += self.defaults[-missing:]
+        if 0 < missing <= len(defaults):
+            args += defaults[-missing:]
         return run_design(self.with_config(config), args)
 
     def with_config(self, config: Config | None) -> "Design":

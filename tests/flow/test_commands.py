@@ -100,6 +100,9 @@ def test_the_script_survives_and_logs_what_the_state_counts(desk):
 
     script.write_text("logon go0\nrun\n")
     assert " go0 " in desk.pir("sim", "g/tungsten").text
+    script.write_text("logon og0\nrun\n")
+    assert "no module matches 'og0'. Did you mean go0" in desk.pir("sim", "g").text
+    assert desk.json("g/tungsten/logs/state.json")["cycle"] == before["cycle"]
     script.write_text("logn go*\nrun\n")
     ran = desk.pir("sim", "g")
     assert ran.status == 2
@@ -157,7 +160,8 @@ def test_log_spots_a_regression(desk):
 
 def test_a_deadlock_fails_with_a_graph(desk):
     desk.write("stuck.py", STUCK)
-    ran = desk.pir("test", "-a", "stuck.py:Stuck_0", "--gendir", "g")
+    ran = desk.pir("test", "-a", "stuck.py:Stuck_0", "--gendir", "g", "--what-if")
+    assert re.search(r"deep buffers +\d+ cycles  deadlock", ran.text)
     assert ran.status == 1
     assert "Stuck_0 deadlock" in ran.text
     assert desk.json("g/tungsten/logs/report.json")["verdict"] == "deadlock"

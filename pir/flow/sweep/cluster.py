@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from pir.errors import ConfigError
+from pir.errors import ConfigError, Error
 from pir.flow import table
 from pir.flow.status import VERSION, Status
 from pir.flow.sweep.grid import Point
@@ -20,6 +20,9 @@ _IGNORE_CTRL_C = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)\n"
 class Cluster:
     def __init__(self, client: Any) -> None:
         self.client = client
+
+    def is_empty(self) -> bool:
+        return not self.client.nthreads()
 
     def run(
         self, assignments: Mapping[Point, Assignment]
@@ -36,15 +39,18 @@ class Cluster:
                 point = points.pop(future)
                 try:
                     row, suspects = future.result()
-                    yield point, row, suspects
                 except KilledWorker:
                     died = "every worker that ran this point died"
                     status = Status(VERSION, assignments[point].app, "failed", died)
-                    yield point, table.flat(status.row()), []
-                except ImportError as error:
-                    raise ConfigError(f"a worker cannot import PIR: {error}") from None
+                    row, suspects = table.flat(status.row()), []
                 except CancelledError:
                     raise ConnectionError("lost the Dask scheduler; rerun to go on") from None
+                except Error:
+                    raise
+                except Exception as error:  # a point's own errors are in its row
+                    message = f"the cluster cannot run PIR; is it installed there? {error!r}"
+                    raise ConfigError(message) from error
+                yield point, row, suspects
         finally:
             for future in points:
                 future.release()

@@ -150,6 +150,8 @@ def _run(
                 results.save()  # if the file cannot be written, better to know now
                 width = min(workers or local_cores(), len(points))
                 cluster = stack.enter_context(connected(scheduler, width))
+                if cluster.is_empty():
+                    say(f"waiting for a worker to join {scheduler}")
             for point, row, suspects in cluster.run({at: study.assignment(at) for at in points}):
                 keys = {axis.option or axis.key: axis.key for axis in study.grid.axes}
                 results.add(point, row, dict.fromkeys(keys[n] for n in suspects if n in keys))
