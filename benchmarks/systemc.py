@@ -1,8 +1,9 @@
 """The fast engine against SystemC: python benchmarks/systemc.py
 
-Both run one 200-unit pipeline of 16-lane vectors, busy and then 90% idle, and must give the same
-checksum in the same cycle. It needs a C++ compiler and Debian's libsystemc-dev. The exit status is
-1 unless Tungsten is at least as fast in both. docs/simulator-speed.md gives the method.
+All run one 200-unit pipeline of 16-lane vectors, busy and then 90% idle, and must give the same
+checksum in the same cycle. There are two SystemC peers: one in the usual, clocked style, and one
+tuned by hand. The exit status is 1 unless Tungsten is at least as fast as the clocked one. It needs
+a C++ compiler and Debian's libsystemc-dev. docs/simulator-speed.md gives the method.
 """
 
 import argparse
@@ -24,6 +25,7 @@ from tungsten import netlist as nl
 UNITS = 200
 LANES = 16
 STAGES = 2
+STYLES = ("clocked", "tuned")
 
 
 class Result(NamedTuple):
@@ -90,11 +92,14 @@ def build_peer(folder: Path) -> Path:
     return program
 
 
-def run_peer(program: Path, netlist: nl.Netlist, elements: int, interval: int) -> Result:
+def run_peer(
+    program: Path, style: str, netlist: nl.Netlist, elements: int, interval: int
+) -> Result:
     wire = netlist.arch.network.p2p_latency
     numbers = UNITS, elements, interval, 1 + STAGES + wire, wire, netlist.arch.fifo_depth + wire
     environment = os.environ | {"SYSTEMC_DISABLE_COPYRIGHT_MESSAGE": "1"}
-    output = subprocess.check_output([program, *map(str, numbers)], env=environment, text=True)
+    command = [program, style, *map(str, numbers)]
+    output = subprocess.check_output(command, env=environment, text=True)
     checksum, cycle, seconds = output.split()
     return Result(int(checksum), int(cycle), float(seconds))
 
@@ -110,19 +115,24 @@ def main() -> int:
             program = build_peer(Path(folder))
         except (OSError, subprocess.CalledProcessError):
             parser.error("the peer cannot be built: install g++ and libsystemc-dev")
-        print(f"{'ns per firing':14}{'Tungsten':>10}{'SystemC':>10}{'speed-up':>10}  checksum")
+        columns = ["Tungsten", *STYLES, *(f"{style} / ours" for style in STYLES)]
+        print(f"{'ns per firing':14}" + "".join(f"{column:>16}" for column in columns))
         for name, interval in (("busy", 1), ("90% idle", 10)):
             netlist = pipeline(options.elements, interval)
-            repeats = range(options.repeats)
-            ours = min(run_tungsten(netlist, interval) for _ in repeats)
-            peer = min(run_peer(program, netlist, options.elements, interval) for _ in repeats)
-            scale, agree = 1e9 / (UNITS * options.elements), ours[:2] == peer[:2]
+            rounds = [
+                [run_tungsten(netlist, interval)]
+                + [run_peer(program, s, netlist, options.elements, interval) for s in STYLES]
+                for _ in range(options.repeats)
+            ]
+            ours, *peers = results = [min(column) for column in zip(*rounds, strict=True)]
+            agree = len({result[:2] for row in rounds for result in row}) == 1
             print(
-                f"{name:14}{ours.seconds * scale:10.1f}{peer.seconds * scale:10.1f}"
-                f"{peer.seconds / ours.seconds:10.2f}  "
-                + (f"{ours.checksum:08x} in both" if agree else f"DIFFERENT: {ours} {peer}")
+                f"{name:14}"
+                + "".join(f"{1e9 * r.seconds / (UNITS * options.elements):16.1f}" for r in results)
+                + "".join(f"{peer.seconds / ours.seconds:16.2f}" for peer in peers)
+                + (f"  checksum {ours.checksum:08x}" if agree else f"  DIFFERENT: {results}")
             )
-            passed = passed and agree and ours.seconds <= peer.seconds
+            passed = passed and agree and ours.seconds <= peers[0].seconds
     return 0 if passed else 1
 
 

@@ -35,6 +35,7 @@ cdef class Sink:
     cdef int drop(self, int64_t now) except -1
     cdef inline int deliver(self, int64_t number, int64_t leaves, int64_t mask) except -1
     cdef inline int64_t slot_seen(self, int64_t number) noexcept
+    cdef inline int64_t oldest(self) noexcept
     cdef inline int64_t room_seen(self, int64_t number) noexcept
     cdef Trail freed_trail(self, int64_t number, int64_t seen)
     cdef int64_t random_delay(self, int64_t event) noexcept
@@ -47,7 +48,7 @@ cdef class Link(Component):
     cdef uint32_t* words
     cdef Sink first
     cdef Trail marked
-    cdef readonly int32_t lanes, wrap
+    cdef readonly int32_t lanes, wrap, used_wrap
     cdef bint waiting, multicast
     cdef public Module producer
     cdef Marks marks
@@ -59,6 +60,8 @@ cdef class Link(Component):
     cdef Trail room_trail(self, int64_t promised)
     cdef void mark(self, Trail trail) noexcept
     cdef int put(self, int64_t now, int64_t delay, uint32_t* source, int64_t start, uint64_t mask) except -1
+    cdef inline int64_t place(self, int64_t number) noexcept
+    cdef void widen(self) noexcept
     cdef int tell_sent(self, int64_t now, uint64_t mask) except -1
     cdef int tell_taken(self, int64_t now) except -1
     cdef list element(self, int64_t number)

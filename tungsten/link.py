@@ -59,16 +59,15 @@ class Sink:
 
     def word(self, lane: int) -> int:
         """One word of the next element, which must have arrived."""
-        return self.link.words[(self.position & self.wrap) * self.link.lanes + lane]
+        return self.link.words[self.link.place(self.position) + lane]
 
     def mask(self) -> int:
         return self.stamps[self.position & self.wrap] & 0xFFFF
 
     def load(self, target: Words, to: int) -> int:
         """Copies the words of the next element into a buffer, and gives its mask."""
-        slot = self.position & self.wrap
-        native.copy(target, to, self.link.words, slot * self.link.lanes, self.link.lanes)
-        return self.stamps[slot] & 0xFFFF
+        native.copy(target, to, self.link.words, self.link.place(self.position), self.link.lanes)
+        return self.stamps[self.position & self.wrap] & 0xFFFF
 
     def trail(self) -> Trail | None:
         """That of the next element, if its producer marked it."""
@@ -78,7 +77,7 @@ class Sink:
         """Gives a trail to the slots that are freed from now on."""
         if trail is not self.marked:
             self.marked = trail
-            self.marks.change(self.position + self.capacity, trail)
+            self.marks.change(self.position + self.capacity, trail, self.credit_latency)
 
     def drop(self, now: int) -> None:
         """Takes the next element, which must have arrived."""
@@ -122,6 +121,10 @@ class Sink:
         if self.next is not None:
             self.next.deliver(number, leaves, mask)
 
+    def oldest(self) -> int:
+        """The first element that this sink, or one that follows, has yet to take."""
+        return self.position if self.next is None else min(self.position, self.next.oldest())
+
     def room_seen(self, number: int) -> int:
         """The latest `slot_seen` of this sink and those that follow."""
         seen = self.slot_seen(number)
@@ -129,8 +132,11 @@ class Sink:
 
     def slot_seen(self, number: int) -> int:
         """The cycle from which the producer sees room here for an element not yet sent."""
-        if number - self.position >= self.capacity:
+        spare = self.position + self.capacity - number
+        if spare <= 0:
             return native.NEVER
+        if spare > self.credit_latency + 1 and not self.noise:
+            return 0  # it was freed so many elements ago that there is no need to look
         return self.stamps[(number - self.capacity) & self.wrap]
 
     def freed_trail(self, number: int, seen: int) -> Trail | None:
@@ -164,7 +170,9 @@ class Link(Component):
             while slots < timing.capacity:
                 slots *= 2
         self.lanes = lanes
-        self.wrap = slots - 1  # element n lies in slot n & wrap
+        self.wrap = slots - 1
+        # The words use only as much of their ring as they have needed, so as to stay in the cache.
+        self.used_wrap = self.wrap if any(timing.initial for timing in timings) else 0
         self.words = native.new_words(self.owned, slots * lanes)
         for timing in timings:
             for slot in range(slots - timing.initial, slots):
@@ -219,12 +227,14 @@ class Link(Component):
         """Gives a trail to the elements that are sent from now on."""
         if trail is not self.marked:
             self.marked = trail
-            self.marks.change(self.sent, trail)
+            self.marks.change(self.sent, trail, self.sent - self.first.oldest())
 
     def put(self, now: int, delay: int, source: Words, start: int, mask: int) -> None:
         """Claims a slot, which must be free, for an element that leaves `delay` cycles later."""
         number = self.sent
-        native.copy(self.words, (number & self.wrap) * self.lanes, source, start, self.lanes)
+        if self.used_wrap < self.wrap and number - self.first.oldest() > self.used_wrap:
+            self.widen()
+        native.copy(self.words, self.place(number), source, start, self.lanes)
         if self.room > self.last_active + 1:
             self.stall += self.room - self.last_active - 1
         self.active += now != self.last_active
@@ -234,6 +244,15 @@ class Link(Component):
         self.room = self.first.room_seen(number + 1)
         if self.watched:
             self.tell_sent(now, mask)
+
+    def place(self, number: int) -> int:
+        return (number & self.used_wrap) * self.lanes
+
+    def widen(self) -> None:
+        """Doubles the part of the ring in use. Each element then lies in one of its two copies."""
+        half = (self.used_wrap + 1) * self.lanes
+        native.copy(self.words, half, self.words, 0, half)
+        self.used_wrap = 2 * self.used_wrap + 1
 
     def tell_sent(self, now: int, mask: int) -> None:
         for probe in self.probes:
@@ -255,7 +274,7 @@ class Link(Component):
         self.put(now, delay, self.staged, 0, native.low_bits(len(words)) if mask is None else mask)
 
     def element(self, number: int) -> list[int]:
-        start = (number & self.wrap) * self.lanes
+        start = self.place(number)
         return [self.words[start + lane] for lane in range(self.lanes)]
 
     def slot_freed(self, seen: int) -> None:

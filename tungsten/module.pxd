@@ -19,7 +19,6 @@ cdef class Clock
 cdef class Module(Component):
     cdef public Clock clock
     cdef public int64_t rank, due
-    cdef public list footprint
 
     cpdef int64_t step(self, int64_t now) except? -1
     cpdef int wake(self, int64_t cycle) except -1

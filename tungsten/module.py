@@ -55,8 +55,6 @@ class Module(Component):
         self.clock = _STOPPED
         self.rank = 0  # the modules due in one cycle are stepped in this order
         self.due = native.NEVER
-        # The (address, bytes) that a usual step touches, for the fast engine to fetch ahead.
-        self.footprint: list[tuple[int, int]] = []
 
     def step(self, now: int) -> int:
         """Does what it can, and returns the later cycle at which to step it again, or `NEVER`.

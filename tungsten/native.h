@@ -39,13 +39,6 @@ static inline uint8_t *tg_bytes_of(PyObject *owner, PyObject *array) {
     return bytes;
 }
 
-#define tg_address(buffer) ((int64_t)(intptr_t)(buffer))
-
-static inline void tg_prefetch(const int64_t *addresses, int64_t start, int64_t stop) {
-#pragma GCC unroll 4
-    for (; start < stop; start++) __builtin_prefetch((const void *)(intptr_t)addresses[start], 1);
-}
-
 static inline void tg_copy(uint32_t *target, int64_t to, const uint32_t *source, int64_t start,
                            int64_t count) {
     if (count == 1) target[to] = source[start];

@@ -8,8 +8,6 @@ cdef extern from "tungsten/native.h":
     int64_t* new_ints "tg_new_ints"(list owner, int64_t count) except NULL
     uint64_t* new_masks "tg_new_masks"(list owner, int64_t count) except NULL
     uint8_t* bytes_of "tg_bytes_of"(list owner, object array) except? NULL
-    int64_t address "tg_address"(void* buffer)
-    void prefetch "tg_prefetch"(int64_t* addresses, int64_t start, int64_t stop)
 
     void copy "tg_copy"(uint32_t* target, int64_t to, uint32_t* source, int64_t start, int64_t count)
     void fill "tg_fill"(uint32_t* target, int64_t to, uint32_t word, int64_t count)

@@ -35,14 +35,6 @@ def bytes_of(owner: list[object], array: NDArray[np.uint8]) -> Bytes:
     return array.data
 
 
-def address(buffer: Words | Masks) -> int:
-    return id(buffer)
-
-
-def prefetch(addresses: Ints, start: int, stop: int) -> None:
-    """Asks the processor for the cache lines at `addresses[start:stop]`, to hide their latency."""
-
-
 def copy(target: Words, to: int, source: Words, start: int, count: int) -> None:
     target[to : to + count] = source[start : start + count]
 

@@ -21,5 +21,5 @@ cdef class Marks:
     cdef list earlier
 
     @cython.locals(before=int64_t)
-    cdef void change(self, int64_t number, Trail trail) noexcept
+    cdef void change(self, int64_t number, Trail trail, int64_t keep) noexcept
     cdef Trail of(self, int64_t number)

@@ -60,9 +60,9 @@ class Marks:
         self.latest: Trail | None = None
         self.since = 0
 
-    def change(self, number: int, trail: Trail | None) -> None:
-        """Gives a trail to this one and all that follow."""
-        for before in range(max(self.since, number - self.wrap - 1), number):
+    def change(self, number: int, trail: Trail | None, keep: int) -> None:
+        """Gives a trail to this one and all that follow. The `keep` before it may be asked for."""
+        for before in range(max(self.since, number - min(keep, self.wrap + 1)), number):
             self.earlier[before & self.wrap] = self.latest
         self.latest = trail
         self.since = number

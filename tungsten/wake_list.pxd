@@ -10,10 +10,6 @@ cdef class WakeList(Clock):
     cdef int64_t spokes, row, first_distant
     cdef uint64_t* wheel
     cdef int64_t* counts
-    cdef int64_t* order
-    cdef int64_t* lines
-    cdef int64_t* first_line
-    cdef bint prefetches
 
     cdef int enter(self, Module module, int64_t cycle) except -1
     cdef int enter_distant(self, Module module, int64_t cycle) except -1
@@ -24,7 +20,6 @@ cdef class WakeList(Clock):
     @cython.locals(module=Module)
     cdef int admit_distant(self) except -1
     @cython.final
-    @cython.locals(group=int64_t, count=int64_t)
-    cdef inline int64_t begin(self, int64_t now) except -1
-    @cython.locals(module=Module, turn=int64_t)
+    cdef inline int run(self, Module module, int64_t now) except -1
+    @cython.locals(group=int64_t)
     cpdef int advance(self, int64_t until, int64_t steps) except -1

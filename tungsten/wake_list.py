@@ -5,16 +5,7 @@ import heapq
 from tungsten import native
 from tungsten.module import Clock, Module
 
-CACHE_LINE = 64
-CACHED_LINES = 400  # a design that touches fewer stays in the nearest cache
 SPOKES = 512  # a power of two; wakes that are further ahead wait in a heap
-
-
-def _lines(module: Module) -> list[int]:
-    lines: set[int] = set()
-    for address, size in module.footprint:
-        lines.update(range(address - address % CACHE_LINE, address + size, CACHE_LINE))
-    return sorted(lines)
 
 
 class WakeList(Clock):
@@ -28,20 +19,6 @@ class WakeList(Clock):
         self.counts = native.new_ints(self.owned, self.spokes)
         self.distant: list[tuple[int, int]] = []  # (cycle, rank), some of them out of date
         self.first_distant = native.NEVER
-        self.order = native.new_ints(self.owned, len(modules) + 1)  # the ranks due in this cycle
-
-        # A large design is too big for the cache, so each module is fetched during the one before.
-        footprints = [_lines(module) for module in modules]
-        total = sum(map(len, footprints))
-        self.prefetches = total > CACHED_LINES
-        self.lines = native.new_ints(self.owned, total)
-        self.first_line = native.new_ints(self.owned, len(modules) + 1)
-        count = 0
-        for rank, lines in enumerate(footprints):
-            for line in lines:
-                self.lines[count] = line
-                count += 1
-            self.first_line[rank + 1] = count
 
     def enter(self, module: Module, cycle: int) -> None:
         if module.due == native.NEVER:
@@ -82,41 +59,32 @@ class WakeList(Clock):
                 self.flip(rank, cycle, 1)
             self.first_distant = self.distant[0][0] if self.distant else native.NEVER
 
-    def begin(self, now: int) -> int:
-        """Turns the wheel to a cycle, moves its modules to `order`, and gives their number."""
-        self.now = now
-        if self.first_distant - now < self.spokes:
-            self.admit_distant()
-        spoke = now & (self.spokes - 1)
-        self.counts[spoke] = count = 0
-        for group in range(self.row):
-            due = self.wheel[spoke * self.row + group]
-            self.wheel[spoke * self.row + group] = 0
-            while due:
-                self.order[count] = group * 64 + native.lowest_bit(due)
-                count += 1
-                due &= due - 1
-        return count
-
     def advance(self, until: int, steps: int) -> None:
         """Runs whole cycles before `until`, stopping early after about so many steps."""
         while steps > 0 and self.pending:
             now = self.next_cycle()
             if now >= until or now >= self.stop_at:
                 break
-            count = self.begin(now)
-            steps -= count
-            for turn in range(count):
-                if self.prefetches:
-                    rank = self.order[turn + 1]  # after the last, one left from an earlier cycle
-                    native.prefetch(self.lines, self.first_line[rank], self.first_line[rank + 1])
-                module = self.modules[self.order[turn]]
-                module.due = native.NEVER
-                self.pending -= 1
-                again = module.step(now)
-                if again == now + 1 and module.due == native.NEVER:  # a short cut for busy modules
-                    module.due = again
-                    self.pending += 1
-                    self.flip(module.rank, again, 1)
-                elif again < module.due:
-                    self.enter(module, again)
+            self.now = now
+            if self.first_distant - now < self.spokes:
+                self.admit_distant()
+            spoke = now & (self.spokes - 1)
+            steps -= self.counts[spoke]
+            self.counts[spoke] = 0
+            for group in range(self.row):
+                due = self.wheel[spoke * self.row + group]
+                self.wheel[spoke * self.row + group] = 0
+                while due:
+                    self.run(self.modules[group * 64 + native.lowest_bit(due)], now)
+                    due &= due - 1
+
+    def run(self, module: Module, now: int) -> None:
+        module.due = native.NEVER
+        self.pending -= 1
+        again = module.step(now)
+        if again == now + 1 and module.due == native.NEVER:  # a short cut for busy modules
+            module.due = again
+            self.pending += 1
+            self.flip(module.rank, again, 1)
+        elif again < module.due:
+            self.enter(module, again)

@@ -1,7 +1,7 @@
 """Sets up a context module from its record in the netlist."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Protocol, Self, TypeVar
 
 from tungsten import netlist as nl
@@ -35,12 +35,6 @@ def chain(items: Sequence[Item]) -> Item | None:
     return items[0] if items else None
 
 
-def unchain(item: Item | None) -> Iterator[Item]:
-    while item is not None:
-        yield item
-        item = item.next
-
-
 def build_context(
     spec: nl.Context, unit: int, wiring: Wiring, memory: Scratchpad | None, recorder: Recorder
 ) -> Context:
@@ -58,8 +52,11 @@ class _Builder:
         }
         # Every slot must be allocated before the register file is made.
         self.access_slots = self.plan_access(spec.access) if spec.access else None
-        self.broadcast = plan.allocate(vector=True)
+        self.broadcast = plan.allocate(vector=True) if any(map(self.spreads, spec.outputs)) else -1
         self.context = Context(spec, RegisterFile(plan), *plan.timing(wiring.netlist.arch))
+
+    def spreads(self, output: nl.Output) -> bool:
+        return self.links[output.link].lanes > 1 and not self.plan.is_vector(output.value)
 
     def plan_access(self, access: nl.Access) -> AccessSlots:
         plan, vector = self.plan, access.lanes > 1
@@ -106,20 +103,7 @@ class _Builder:
             context.levels[spec.access.buffer_level].rotates = spec.access.buffers > 1
             if spec.access.masked:
                 context.port_mask = self.mask_of[spec.access.address]
-        context.footprint = self.footprint()
         return context
-
-    def footprint(self) -> list[tuple[int, int]]:
-        """The memory that a firing in the middle of the innermost loop touches."""
-        context, level = self.context, self.context.levels[-1]
-        parts: list[object] = [context, level, context.access]
-        parts += [*unchain(level.updates), *unchain(context.checks)]
-        for inlet in unchain(level.inlets):
-            parts += (inlet, inlet.sink, inlet.sink.link)
-        for outlet in unchain(level.outlets):
-            parts += (outlet, outlet.link, *outlet.link.sinks)
-        spans = [(id(part), type(part).__basicsize__) for part in parts if part is not None]
-        return spans + context.values.footprint()
 
     def enablers_first(self, inputs: list[nl.Input]) -> list[nl.Input]:
         enabler = {item.register: item.enable for item in inputs}
@@ -159,7 +143,7 @@ class _Builder:
         else:
             mask, keep = (LANES_ON if innermost and lanes > 1 else ALL_LANES), low_bits(lanes)
         outlet = self.new_outlet(output.link, plan.slot(output.value), mask, keep)
-        if lanes > 1 and not vector:
+        if self.spreads(output):
             outlet.scalar, outlet.slot = outlet.slot, self.broadcast
         outlet.enable = outlet.foreseen = self.condition(output.enable)
         if not innermost:

@@ -14,7 +14,7 @@ cdef class Context
 
 @cython.final
 cdef class Inlet:
-    cdef readonly Sink sink
+    cdef Sink sink
     cdef public Inlet next
     cdef int32_t slot, enable, mask
     cdef Cause cause
@@ -27,7 +27,7 @@ cdef class Inlet:
 
 @cython.final
 cdef class Outlet:
-    cdef readonly Link link
+    cdef Link link
     cdef public Outlet next
     cdef int32_t mask
     cdef uint32_t keep

@@ -38,14 +38,6 @@ class RegisterFile:
                         self.program[self.stop] = field
                         self.stop += 1
 
-    def footprint(self) -> list[tuple[int, int]]:
-        start = self.starts[self.plan.depth]
-        return [
-            (native.address(self.words), 4 * self.plan.size),
-            (native.address(self.masks), 8 * FIRST_INPUT),
-            (native.address(self.program) + 4 * start, 4 * (self.stop - start)),
-        ]
-
     def snapshot(self) -> dict[str, list[int]]:
         """The words in every named register."""
         values = {}

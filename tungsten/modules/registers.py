@@ -51,7 +51,7 @@ class RegisterPlan:
         )
         # Ops also fill the lanes that only a wider output link carries.
         self.width = max([self.lanes] + [links[output.link].lanes for output in context.outputs])
-        self.size = 0
+        self.size = self.next_scalar = 0
         self.registers: dict[nl.Operand, Register] = {}
         self.splats: dict[nl.Operand, int] = {}
         self.instructions: list[Instruction] = []
@@ -75,11 +75,14 @@ class RegisterPlan:
         }
 
     def allocate(self, vector: bool) -> int:
-        """A new slot. Vectors are aligned, and always have room for every lane."""
-        words = VECTOR if vector else 1
-        slot = -(-self.size // words) * words
-        self.size = slot + words
-        return slot
+        """A new slot. The file grows a vector at a time, and scalars are packed into such."""
+        if not vector and self.next_scalar % VECTOR:
+            self.next_scalar += 1
+            return self.next_scalar - 1
+        if not vector:
+            self.next_scalar = self.size + 1
+        self.size += VECTOR
+        return self.size - VECTOR
 
     def define(self, name: nl.Operand | None, vector: bool, level: int) -> None:
         if name is not None:
