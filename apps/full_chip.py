@@ -4,41 +4,40 @@ import numpy as np
 
 import pir
 
+STEP = 2**-8
+
 
 @pir.func
-def stage(latest, earlier, bias):
-    """Six operations, on the last stage's tile and the one before: a slowly damped oscillator."""
-    size = len(latest)
-    result = pir.sram(pir.f32, size)
-    for j in pir.range(size, par=16):
-        x = latest[j]
-        result[j] = (0.25 * x * x - earlier[j]) * 0.99 + x * bias
+def stage(tile, force):
+    """One Euler step of x' = force - x - x**3, in six operations."""
+    result = pir.sram(pir.f32, len(tile))
+    for j in pir.range(len(tile), par=16):
+        x = tile[j]
+        result[j] = (1 - STEP) * x + STEP * (force - x * x * x)
     return result
 
 
 @pir.kernel
-def full_chip(x, y, *, biases):
+def full_chip(x, y, *, forces):
     tiles, size = x.shape
     for t in range(tiles):
-        latest = pir.sram(pir.f32, size)
-        latest[:] = x[t, :]
-        earlier = latest
-        for bias in pir.static(biases):
-            latest, earlier = stage(latest, earlier, bias), latest
-        y[t, :] = latest[:]
+        tile = pir.sram(pir.f32, size)
+        tile[:] = x[t, :]
+        for force in pir.static(forces):
+            tile = stage(tile, force)
+        y[t, :] = tile[:]
 
 
 @pir.app(dict(stages=180, tiles=64, ts=256))
 def FullChip(stages, tiles, ts):
     rng = np.random.default_rng(0)
-    x = rng.uniform(-0.5, 0.5, (tiles, ts)).astype(np.float32)
-    biases = rng.uniform(0.1, 0.3, stages).astype(np.float32)
-    latest = earlier = x
-    for bias in biases:
-        latest, earlier = (latest**2 / 4 - earlier) * 0.99 + latest * bias, latest
+    x = y = rng.uniform(1, 2, (tiles, ts)).astype(np.float32)
+    forces = rng.uniform(0, 4, stages)
+    for force in forces:
+        y = y + STEP * (force - y - y**3)
     return pir.Case(
         full_chip,
         args=(x, np.zeros_like(x)),
-        params=dict(biases=tuple(biases.tolist())),
-        expect={"y": latest},
+        params=dict(forces=tuple(forces.tolist())),
+        expect={"y": y},
     )
