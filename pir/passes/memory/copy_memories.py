@@ -8,7 +8,9 @@ from pir.graph.scopes import Scopes
 from pir.passes.memory.contention import Contention
 from pir.passes.memory.replicate import Router, instances, replicate
 from pir.passes.state import Compilation
+from tungsten.grid import site_counts
 
+_PMU_SHARE = 0.9  # of the chip that memories may fill with copies; the rest is for buffers
 _MOST_MERGED_STORES = 16  # over all copies, each of which merges its writes again
 
 
@@ -16,14 +18,23 @@ def copy_memories(work: Compilation) -> None:
     scopes = Scopes(work.program)
     contention = Contention(work, scopes, Estimates(Facts(work.program.body)))
     plans = {}
-    for memory, accesses in scopes.accesses.items():
+    on_chip = sum(memory.space in ("sram", "lut") for memory in scopes.accesses)
+    spare = 0 if work.frugal else _PMU_SHARE * site_counts(work.arch)["pmu"] - on_chip
+    busiest_first = sorted(
+        scopes.accesses.items(), key=lambda item: -sum(map(contention.firings, item[1]))
+    )
+    for memory, accesses in busiest_first:
         loads = [access for access in accesses if isinstance(access, Load)]
         groups: list[list[Access]] = []
         if memory.space == "fifo" and not is_link(accesses, work):
             readers = dict.fromkeys(load.reader for load in loads)
             groups = [[load for load in loads if load.reader == reader] for reader in readers]
-        elif memory.space in ("sram", "lut") and not work.frugal:
+        elif memory.space in ("sram", "lut") and loads:
             groups = _groups(loads, len(accesses) - len(loads), contention, work)
+            while len(groups) - 1 > max(0, spare):
+                surplus = groups.pop()
+                min(groups, key=len).extend(surplus)
+            spare -= len(groups) - 1
         if len(groups) > 1:
             plans[memory] = _plan(memory, groups)
             work.decide(
@@ -50,8 +61,7 @@ def _groups(
     room = contexts - stores
     # A copy beats merged requests unless it would serve very few readers, or is several PMUs.
     direct = len(loads) <= room or (
-        bool(loads)
-        and contention.is_small(loads[0].memory)
+        contention.is_small(loads[0].memory)
         and (room > 1 or (room == 1 and len(loads) <= contexts))
     )
     groups: list[list[Access]] = []
