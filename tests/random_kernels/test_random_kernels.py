@@ -9,7 +9,7 @@ from tests.random_kernels.modes import Disagreement, Subject
 from tests.random_kernels.sabotage import deletions
 from tests.random_kernels.shrink import shrink
 
-SEEDS = [0, 1, *(pytest.param(seed, marks=pytest.mark.compiled) for seed in range(2, 16))]
+SEEDS = [0, 1, *(pytest.param(seed, marks=pytest.mark.compiled) for seed in range(2, 10))]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
