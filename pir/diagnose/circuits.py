@@ -59,6 +59,8 @@ def find_circuits(run: Measured, path: Mapping[Wait, int]) -> list[Circuit]:
     for wait, cycles in sorted(left.items(), key=lambda item: -item[1]):
         if wait in left and cycles >= _LEAST_SHARE * run.cycles and (waits := search.close(wait)):
             kind, closing = _classify(run, waits)
+            if kind == "feedback" and not run.fifo(closing.on):
+                continue  # it only seems closed, where two accesses share a port
             circuit = circuits.setdefault(closing, Circuit(waits, kind, closing, 0))
             circuit.latency += sum(left.pop(each, 0) for each in waits)
     return list(circuits.values())
@@ -73,10 +75,9 @@ class _Search:
         self.costs = cache(self._costs)
 
     def _costs(self, actor: Actor) -> list[tuple[Wait, float]]:
-        waits = list(actor.waits())
-        total = sum(cycles for _, cycles in waits)
+        total = sum(actor.waits.values())
         costs = []
-        for wait, cycles in waits:
+        for wait, cycles in actor.waits.items():
             if wait in self.path:
                 costs.append((wait, _SAMPLED_COST))
             elif actor.clients and wait.kind == "input":  # a reply follows its request

@@ -10,6 +10,7 @@ from tungsten.arch import BURST_BYTES
 
 SATURATED = 0.75  # of peak bandwidth, or of the bursts that one MC can pass
 _FEW_ACCESSES = 200  # cycles; what it takes to start and end a run
+_QUEUED = 3
 _LOADED = 0.6  # from here on, queueing is much of the latency
 _WASTEFUL = 0.5  # of each burst's bytes, or less, are used
 
@@ -48,7 +49,11 @@ def explain_dram(run: Measured, path: Mapping[Wait, int], circuit: Circuit | Non
         bursts[stream.place] += stream.counters["bursts"]
         waited[stream.place] += sum(path.get(Wait(stream, k), 0) for k in ("dram", "active"))
     if circuit is None:
-        queueing = waited.total() > _FEW_ACCESSES or load(run) >= SATURATED
+        # By Little's law, this is how many requests were under way while the run waited for one.
+        under_way = sum(s.counters["requests"] * s.counters["latency"] for s in ports)
+        under_way /= max(1, waited.total())
+        queueing = waited.total() > _FEW_ACCESSES and under_way >= _QUEUED
+        queueing |= load(run) >= SATURATED
     else:
         queueing = load(run) >= _LOADED
     queueing |= any(is_flat_out(run, stream) for stream in ports)
@@ -111,7 +116,7 @@ def _latency(
     ]
     kind = circuit.kind if circuit else None
     if kind is None:
-        return summary, "The run is too short to hide that; a larger input will.", []
+        return summary, "Too few accesses overlap to hide that: give each loop more to do.", []
     if kind == "sequential":
         summary.append("Its loop is `sequential`, so no access overlaps the next iteration.")
         return summary, f"Remove `sequential=True` from the loop around line {line}.", []

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from pir.graph.blueprint import Blueprint, MemoryInfo
@@ -37,13 +38,13 @@ class Actor:
     memory: int | None = None
     queue: str | None = None  # the one that it pushes to, pops or peeks at
 
-    @property
+    @cached_property
     def loops(self) -> list[int]:
         """The loops of the source that are around it, outermost first."""
         counters = self.context.counters if self.context else []
         return [counter.loop for counter in counters if counter.loop is not None]
 
-    @property
+    @cached_property
     def busy(self) -> int:
         """The cycles in which it fired, or was held up by nothing but its own banks."""
         return int(self.counters["active"] + self.counters["waits"].get("bank", 0))
@@ -53,11 +54,14 @@ class Actor:
         counters = self.context.counters if self.context else []
         return any(c.loop is not None and c.stop is None and c.proceed == 1 for c in counters)
 
-    def waits(self) -> Iterator[tuple[Wait, int]]:
+    @cached_property
+    def waits(self) -> dict[Wait, int]:
         """Each link and queue that it can wait for, and the cycles that it did."""
-        for kind in ("input", "output", "empty", "full"):
-            for on, cycles in self.counters["waits"].get(kind, {}).items():
-                yield Wait(self, kind, int(on) if kind in ("input", "output") else on), cycles
+        return {
+            Wait(self, kind, int(on) if kind in ("input", "output") else on): cycles
+            for kind in ("input", "output", "empty", "full")
+            for on, cycles in self.counters["waits"].get(kind, {}).items()
+        }
 
 
 class Wait(NamedTuple):

@@ -101,7 +101,7 @@ def explain_circuit(run: Measured, circuit: Circuit, paces: list[Pace]) -> Findi
     else:
         fifos = [fifo for wait in circuit.waits if (fifo := run.fifo(wait.on))]
         places = sorted(actor.place for actor in circuit.actors if actor.role == "put") or passed
-        names = listed(f"`{fifo.name}`" for fifo in fifos) or "the same contexts"
+        names = listed(f"`{fifo.name}`" for fifo in fifos)
         summary = f"Each iteration waits for what an earlier one sent round through {names}{pace}."
         advice = "Put more elements into the ring before the loop, so that several are under way."
     return Finding("recurrence", places + passed + around, [summary], advice, circuit.edges)

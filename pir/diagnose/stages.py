@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 
 from pir.diagnose.finding import (
@@ -33,15 +34,11 @@ class Stage:
     actors: list[Actor] = field(default_factory=list)
     critical: int = 0  # the cycles of the critical path that it works in
 
-    @property
-    def busiest(self) -> Actor:
-        return max(self.actors, key=lambda actor: actor.busy)
-
-    @property
+    @cached_property
     def busy(self) -> int:
-        return self.busiest.busy
+        return max(actor.busy for actor in self.actors)
 
-    @property
+    @cached_property
     def nest(self) -> list[int]:
         """Its loop, then those around it."""
         return max((a for a in self.actors if a.loops), key=lambda actor: actor.busy).loops[::-1]
@@ -135,7 +132,7 @@ class Stages:
         """The other stages that it exchanges anything with, however indirectly; or else all."""
         reached, pending = set(top.actors), list(top.actors)
         while pending:
-            for wait, _ in pending.pop().waits():
+            for wait in pending.pop().waits:
                 for actor in self.run.awaited(wait):
                     ends = actor.role == "host" or (actor.role == "join" and not actor.loops)
                     if actor not in reached and not ends:
@@ -150,7 +147,7 @@ class Stages:
         waited: Counter[int] = Counter()
         inside = set(stage.actors)
         for actor in stage.actors:
-            for own, _ in actor.waits():
+            for own in actor.waits:
                 for other in self.run.awaited(own):
                     if other not in inside and own.link is not None:
                         kind = "input" if own.for_room else "output"
@@ -234,12 +231,8 @@ class Stages:
 
     def _copies_that_fit(self, loop: int) -> int:
         """A power of two; 1 if the chip has no room for another."""
-        inside = [
-            actor
-            for actor in self.run.actors.values()
-            if any(loop in user.loops for user in self.run.requesters(actor))
-        ]
-        own = Counter(unit.kind for unit in {a.unit.name: a.unit for a in inside}.values())
+        inside = {a.unit.name: a.unit.kind for a in self.run.actors.values() if loop in a.loops}
+        own = Counter(inside.values())
         used = Counter(unit.kind for unit in self.run.netlist.units)
         sites = site_counts(self.run.netlist.arch)
         # Streams can share MCs, and a design that fills the chip may not route.

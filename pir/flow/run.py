@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pir.diagnose import diagnose
 from pir.errors import ConfigError, Deadlock, RunError
 from pir.flow import taps, what_if
 from pir.flow.design import Design
@@ -49,8 +50,6 @@ class Run:
 
     @cached_property
     def report(self) -> dict[str, Any]:
-        from pir.diagnose import diagnose
-
         cure = partial(what_if.cure, self.design, self.inputs)
         ideal = partial(what_if.ideal_cycles, self.design, self.inputs)
         return diagnose(self.design.blueprint, self.state, cure, ideal)

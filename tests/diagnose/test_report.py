@@ -79,6 +79,12 @@ def test_an_error_or_a_limit_is_no_deadlock(max_cycles):
     assert report["verdict"] != "deadlock" and report["lines"] and "stopped" in report["summary"][0]
 
 
+def test_a_short_run_is_put_down_to_latency():
+    case = find_app("DotProduct_0").case()
+    run = pir.simulate(case.kernel, *case.args, **case.params, config=P2P)
+    assert run.findings[0].startswith("DRAM latency") and not run.report["suggestions"]
+
+
 @pytest.mark.compiled
 def test_bank_conflicts_and_a_refused_par_are_named():
     assert "Bank conflicts in `tile`" in " ".join(PLANTED["bank_conflicts"].run().findings)
