@@ -1,6 +1,8 @@
-"""Takes the pictures of the pages that the manual shows."""
+"""Takes the pictures of the pages that the manual shows, or those with a given prefix."""
 
+import contextlib
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
@@ -25,6 +27,10 @@ PICTURES = [
     Picture("loops", "GEMM_0", "info/controller_tree.html", 770),
     Picture("stages", "DotProduct_0", "info/stages.html", 440, click=".row:has-text('+=') i"),
     Picture("floorplan", "Kmeans_9", "info/floorplan.html", scheme="dark"),
+    *(
+        Picture(f"debug_{name.lower()}", f"Teach{name}_0", "pir/out/dot/gsim.html", 680)
+        for name in ("Deadlock", "Dram", "Retiming", "Imbalanced", "Recurrence", "Network")
+    ),
 ]
 
 
@@ -32,7 +38,8 @@ def take(picture: Picture, browser: Browser, root: Path) -> None:
     folder = root / picture.name
     case = find_app(picture.app).case()
     config = pir.Config(gendir=folder, dot=True)
-    pir.simulate(case.kernel, *case.args, config=config, **case.params)
+    with contextlib.suppress(pir.Deadlock):
+        pir.simulate(case.kernel, *case.args, config=config, **case.params)
     page = browser.new_page(viewport={"width": 1360, "height": picture.height})
     page.emulate_media(color_scheme="dark" if picture.scheme == "dark" else "light")
     page.goto((folder / picture.page).as_uri())
@@ -45,4 +52,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         for each in PICTURES:
-            take(each, chromium, Path(scratch))
+            if each.name.startswith(tuple(sys.argv[1:]) or ""):
+                take(each, chromium, Path(scratch))

@@ -61,7 +61,7 @@ def find_cure(kernel: Any, args: Sequence[Any], params: Mapping[str, Any]) -> Cu
         place = Place(*queue.memory.loc)
         if place not in by_place or needed > by_place[place].needed:
             by_place[place] = Deepening(queue.memory.name, place, queue.depth, needed)
-    return Cure(list(by_place.values()), complete, history.chain_of(call.scheduler.tasks))
+    return Cure(list(by_place.values()), complete, history.remaining())
 
 
 class _History:
@@ -97,19 +97,16 @@ class _History:
             depths[queue] = high
         return {queue: depth for queue, depth in depths.items() if depth > queue.depth}
 
-    def chain_of(self, tasks: list[Task]) -> list[Wait]:
+    def remaining(self) -> list[Wait]:
         """With bottomless FIFOs, each task that is stuck waits for the one that puts."""
-        stuck = {task: task.stuck for task in tasks if task.stuck}
+        stuck = {task: task.stuck for task in self.tasks if task.stuck}
         task = next((task for task in stuck if not task.daemon), None)
         chain: list[Wait] = []
         while task and stuck[task] not in chain:
             chain.append(stuck[task])
-            ends = (
-                users
-                for (q, end), users in self.users.items()
-                if q.memory is chain[-1].fifo and end == _PUTTING
-            )
-            task = next((putter for users in ends for putter in users if putter in stuck), None)
+            queues = (queue for queue, _ in self.users if queue.memory is chain[-1].fifo)
+            putters = (task for queue in queues for task in self.users.get((queue, _PUTTING), ()))
+            task = next((putter for putter in putters if putter in stuck), None)
         return chain
 
 

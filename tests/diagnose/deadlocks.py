@@ -296,3 +296,135 @@ def two_fifos_too_small(out):
         out[0] = total
 
     pir.parallel(produce, consume)
+
+
+@planted("deadlock", ints(1))
+def one_get_too_many_after_64_tasks(out):
+    chain = [pir.fifo(pir.i32, 1) for _ in range(63)]
+
+    def produce():
+        for i in range(10):
+            chain[0].put(i)
+
+    def relay(k):
+        for _ in range(10):
+            chain[k + 1].put(chain[k].get() + 1)
+
+    def sink():
+        total = 0
+        for _ in range(11):
+            total += chain[62].get()  # first
+        out[0] = total
+
+    pir.parallel(produce, *[pir.task(relay, k) for k in range(62)], sink)
+
+
+@planted("deadlock", ints(8))
+def fresh_fifos_in_a_loop(out):
+    def one_round(r):
+        items = pir.fifo(pir.i32, 4)  # first
+        ready = pir.fifo(pir.i32, 4)
+
+        def produce():
+            for i in range(r * 10):
+                items.put(i)
+            ready.put(1)
+
+        def consume():
+            total = ready.get()
+            for _ in range(r * 10):
+                total += items.get()
+            out[r] = total
+
+        pir.parallel(produce, consume)
+
+    for r in range(8):
+        one_round(r)
+
+
+@planted("deadlock", ints(3))
+def one_greedy_reader_of_three(out):
+    q = pir.fifo(pir.i32, 4)
+
+    def produce():
+        for i in range(20):
+            q.put(i)
+
+    def consume(k):
+        total = 0
+        for _ in range(20):
+            total += q.get()
+        out[k] = total
+
+    def greedy():
+        total = 0
+        for _ in range(25):
+            total += q.get()  # first
+        out[2] = total
+
+    pir.parallel(produce, pir.task(consume, 0), pir.task(consume, 1), greedy)
+
+
+@planted("deadlock", ints(3))
+def one_lazy_reader_of_two(out):
+    q = pir.fifo(pir.i32, 4)
+
+    def produce():
+        for i in range(200):
+            q.put(i)  # first
+
+    def consume():
+        total = 0
+        for _ in range(200):
+            total += q.get()
+        out[0] = total
+
+    def lazy():
+        total = 0
+        for _ in range(5):
+            total += q.get()
+        out[2] = total
+
+    pir.parallel(consume, produce, lazy)
+
+
+@planted("deadlock", ints(3))
+def missing_end_marker(out):
+    q = pir.fifo(pir.i32, 4)
+
+    def produce():
+        for i in range(20):
+            q.put(i)
+
+    def consume():
+        total = 0
+        while True:
+            v = q.get()  # first
+            if v < 0:
+                break
+            total += v
+        out[0] = total
+
+    pir.parallel(produce, consume)
+
+
+@planted("deadlock", ints(3))
+def nothing_puts(out):
+    q = pir.fifo(pir.i32, 4)
+    out[0] = q.get()  # first
+
+
+@planted("deadlock", ints(300))
+def a_list_of_fifos(out):
+    chain = [pir.fifo(pir.i32, 2) for _ in range(3)]  # first
+
+    def produce():
+        for k in pir.static(range(3)):
+            for i in range(100):
+                chain[k].put(i)
+
+    def consume():
+        for i in range(100):
+            out[i] = chain[0].get() + chain[1].get() + chain[2].get()
+
+    pir.parallel(produce, consume)

@@ -432,3 +432,78 @@ def full_width_reuse_of_a_tile(a):
         for j in pir.range(1024, par=16):  # first
             total += tile[j] * r
     return total
+
+
+@planted("recurrence", ints(N))
+def carried_through_a_branch(a):
+    m = 0
+    for i in range(N):
+        if a[i] > m:  # noqa: SIM108
+            m = m * 3 + a[i]  # first
+        else:
+            m = m // 2 - 1  # first
+    return m
+
+
+@planted("retiming", floats(N))
+def multicast_to_a_short_and_a_long_path(out):
+    src = pir.fifo(pir.f32, 8)
+    mid = pir.fifo(pir.f32, 8)
+
+    def gen():
+        for i in range(N):
+            src.put(i)
+
+    def slow():
+        for _ in range(N):
+            mid.put(pir.tanh(pir.exp(pir.sin(pir.cos(src.get())))))
+
+    def join():
+        for i in range(N):
+            out[i] = src.get() + mid.get()  # first
+
+    pir.parallel(gen, slow, join)
+
+
+@planted("dram-bound", np.arange(2**16, dtype=np.int32))
+def binary_search(a):
+    t = 0
+    for k in range(20):
+        lo, hi = 0, 2**16
+        while lo < hi:
+            m = (lo + hi) // 2
+            if a[m] < k * 3000:  # first
+                lo = m + 1
+            else:
+                hi = m
+        t += lo
+    return t
+
+
+@planted("recurrence", floats(N))
+def sequential_loop(a):
+    t = pir.sram(pir.f32, 256)
+    t[:] = a[:256]
+    s = pir.f32(0)
+    for i in pir.range(256, sequential=True):  # first
+        s += t[i]  # first
+    return s
+
+
+@planted("dram-bound", floats(256, 256), floats(256, 256))
+def transpose(a, b):
+    for i in range(16):
+        for j in pir.range(256, par=16):
+            x = a[i, j]
+            b[j, i] = x  # first
+
+
+@planted("dram-bound", floats(BIG))
+def one_stream_fills_its_mc(a):
+    total = pir.f32(0)
+    for i in range(0, BIG, 1024):
+        tile = pir.sram(pir.f32, 1024)
+        tile[:] = a[i : i + 1024]  # first
+        for j in pir.range(1024, par=16):
+            total += tile[j]
+    return total

@@ -81,6 +81,9 @@ CURABLE = [
     "reader_stops_early",
     "one_task_fills_its_own_fifo",
     "two_fifos_too_small",
+    "fresh_fifos_in_a_loop",
+    "one_lazy_reader_of_two",
+    "a_list_of_fifos",
 ]
 
 
@@ -113,7 +116,9 @@ SPEEDED_UP = [
 
 @pytest.mark.compiled
 @pytest.mark.filterwarnings("error::pir.ParWarning")
-@pytest.mark.parametrize("name", [*SPEEDED_UP, "tiles_through_one_channel"])
+@pytest.mark.parametrize(
+    "name", [*SPEEDED_UP, "tiles_through_one_channel", "one_stream_fills_its_mc"]
+)
 def test_following_the_advice_makes_the_run_faster(name, tmp_path):
     planted, before = PLANTED[name], run_of(name)
     kernel, options = advised(planted, before.report["suggestions"], tmp_path)
