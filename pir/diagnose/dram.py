@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pir.diagnose.circuits import Circuit
 from pir.diagnose.finding import Finding, Suggestion, suggest_option
 from pir.diagnose.measured import Actor, Measured, Place, Wait
+from pir.diagnose.stages import Stages
 from tungsten.arch import BURST_BYTES
 
 SATURATED = 0.75  # of peak bandwidth, or of the bursts that one MC can pass
@@ -40,7 +41,9 @@ def spent_on_dram(wait: Wait) -> bool:
     return wait.kind == "dram" or counters["bursts"] > 1.5 * counters["requests"]
 
 
-def explain_dram(run: Measured, path: Mapping[Wait, int], circuit: Circuit | None) -> Finding:
+def explain_dram(
+    run: Measured, path: Mapping[Wait, int], stages: Stages, circuit: Circuit | None
+) -> Finding:
     """`circuit` is the cycle that keeps accesses from overlapping, if there is one."""
     ports = streams(run)
     waited: Counter[Place] = Counter()
@@ -64,7 +67,7 @@ def explain_dram(run: Measured, path: Mapping[Wait, int], circuit: Circuit | Non
         places = sorted(+waited or bursts, key=lambda place: -waited[place])
     stream = max((s for s in ports if s.place == places[0]), key=lambda s: s.counters["bursts"])
     if queueing:
-        summary, advice, suggestions = _bandwidth(run, stream)
+        summary, advice, suggestions = _bandwidth(run, stream, stages)
     else:
         summary, advice, suggestions = _latency(run, stream, circuit)
     edges = [each.clients[0].reply for each in ports if each.place == places[0]]
@@ -77,7 +80,9 @@ def _named(run: Measured, stream: Actor) -> str:
     return f"the {noun} `{memory.name if memory else 'DRAM'}` at line {stream.place.line}"
 
 
-def _bandwidth(run: Measured, stream: Actor) -> tuple[list[str], str, list[Suggestion]]:
+def _bandwidth(
+    run: Measured, stream: Actor, stages: Stages
+) -> tuple[list[str], str, list[Suggestion]]:
     dram, counters, line = run.state["dram"], stream.counters, stream.place.line
     total = (dram["read_bytes"] + dram["write_bytes"]) / BURST_BYTES
     copies = [s for s in streams(run) if (s.place, s.memory) == (stream.place, stream.memory)]
@@ -89,7 +94,8 @@ def _bandwidth(run: Measured, stream: Actor) -> tuple[list[str], str, list[Sugge
         f"Of its bursts, {min(1, bursts / max(1, total)):.0%} are for {_named(run, stream)},"
         f" which uses {used:.0%} of their bytes.",
     ]
-    if is_flat_out(run, stream) and load(run) < SATURATED:
+    one_port = is_flat_out(run, stream) and load(run) < SATURATED
+    if one_port:
         summary.append("That is all that its MC can pass: one burst in each cycle.")
     if used <= _WASTEFUL:
         advice = (
@@ -97,6 +103,13 @@ def _bandwidth(run: Measured, stream: Actor) -> tuple[list[str], str, list[Sugge
             " neighbouring elements, or copy a tile to a scratchpad and index that."
         )
         return summary, advice, []
+    if one_port and (stage := stages.of(stream)):
+        advice, suggestions = stages.advise([stage, *stages.peers(stage)], 2)
+        return (
+            summary,
+            advice + " Each copy gets an MC of its own." * bool(suggestions),
+            suggestions,
+        )
     channels = 2 * run.netlist.arch.dram.channels
     advice = (
         "More `par` will not help. Move fewer bytes, by reusing tiles or with a narrower type, or"

@@ -101,7 +101,7 @@ class Causes:
         if not waits:
             return
         longest = max(circuits, key=lambda circuit: circuit.latency, default=None)
-        finding = dram.explain_dram(run, self.path, longest)
+        finding = dram.explain_dram(run, self.path, self.stages, longest)
         inside = {Wait(actor, "dram") for circuit in circuits for actor in circuit.actors}
         alone = self._take([wait for wait in waits if wait not in inside])
         finding.cycles = alone + self._take([*waits, *(w for c in circuits for w in c.waits)])
@@ -143,10 +143,7 @@ class Causes:
                 and stage.place in work.places
                 and (saturated or dram.is_flat_out(run, stream))
             ):
-                finding = dram.explain_dram(run, self.path, None)
-                if work.suggestions and not saturated and finding.suggestions:
-                    finding.advice = f"{work.advice} Each copy of the loop gets an MC of its own."
-                    finding.suggestions = work.suggestions
+                finding = dram.explain_dram(run, self.path, self.stages, None)
                 finding.cycles = self._take(
                     [w for w in self.path if self.stages.of(w.actor) is stage]
                 )

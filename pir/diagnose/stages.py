@@ -83,7 +83,7 @@ class Stages:
             return Finding("balanced", [self.run.host.place], ["The kernel has no loop."], advice)
         top = max(self.by_place.values(), key=lambda stage: (stage.critical, stage.busy))
         others = sorted(self._neighbours(top), key=lambda stage: -stage.busy)
-        peers = [stage for stage in others if stage.busy >= _PEER * top.busy]
+        peers = _peers(top, others)
         rest = others[len(peers) :]
         # A full-width loop that hides its transfers is as it should be.
         at_best = self.loop(top).lanes == self.run.netlist.arch.lanes and not self._conflict(top)
@@ -97,6 +97,10 @@ class Stages:
         for stage in (top, *peers):
             self._add_obstacles(finding, stage)
         return finding
+
+    def peers(self, stage: Stage) -> list[Stage]:
+        """The stages that would have to speed up with it."""
+        return _peers(stage, self._neighbours(stage))
 
     def _balanced(self, stages: list[Stage]) -> Finding:
         # Among equals, a loop says more than the transfer that feeds it.
@@ -238,6 +242,10 @@ class Stages:
         # Streams can share MCs, and a design that fills the chip may not route.
         fits = [1 + (0.8 * sites[k] - used[k]) / own[k] for k in own if k in ("pcu", "pmu", "dag")]
         return max(1, power_of_two(min(fits, default=1) + 1e-9) // 2)
+
+
+def _peers(stage: Stage, others: list[Stage]) -> list[Stage]:
+    return [other for other in others if other.busy >= _PEER * stage.busy]
 
 
 def _writes_scratchpad(stage: Stage) -> bool:

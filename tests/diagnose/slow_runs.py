@@ -500,10 +500,7 @@ def transpose(a, b):
 
 @planted("dram-bound", floats(BIG))
 def one_stream_fills_its_mc(a):
-    total = pir.f32(0)
-    for i in range(0, BIG, 1024):
-        tile = pir.sram(pir.f32, 1024)
-        tile[:] = a[i : i + 1024]  # first
-        for j in pir.range(1024, par=16):
-            total += tile[j]
-    return total
+    largest = pir.f32(0)
+    for i in pir.range(BIG, par=16):
+        largest = max(largest, a[i])  # first
+    return largest
