@@ -1,5 +1,6 @@
 """Builds the modules and links that a netlist describes."""
 
+import sys
 from collections.abc import Sequence
 
 import numpy as np
@@ -19,6 +20,8 @@ from tungsten.validate import InvalidNetlist
 from tungsten.wiring import Wiring
 from tungsten.worker import Worker
 
+FRAMES = 900  # of the stack, for everything but a multicast
+
 
 class Chip:
     """A valid netlist, built and ready to run."""
@@ -30,6 +33,9 @@ class Chip:
         arguments: Sequence[int],
         depth_factor: int,
     ) -> None:
+        # A link recurs along its sinks, and on a large chip there can be thousands.
+        widest = max((len(link.sinks) for link in netlist.links), default=0)
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), widest + FRAMES))
         self.wiring = Wiring(netlist, depth_factor)
         self.recorder = Recorder()
         self.queues: list[Queue] = []

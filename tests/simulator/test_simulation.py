@@ -89,6 +89,16 @@ def test_a_deadlock_is_found_as_soon_as_nothing_can_move():
     assert rig.run(depth_factor=3).status == "done"
 
 
+def test_a_multicast_can_reach_every_tile_of_a_large_chip():
+    rig = Rig()
+    link = rig.link(sinks=[UNIT] * 1200)
+    rig.context("sender", outputs=[send(link, 0)])
+    for sink in range(1200):
+        rig.context(f"receiver{sink}", inputs=[take(nl.Port(link=link, sink=sink), 0)])
+    state = rig.simulation().run().state["modules"][f"go{link}"]
+    assert [sink["taken"] for sink in state["sinks"]] == [1] * 1200
+
+
 def endless():
     rig = Rig()
     rig.context(counters=[loop(None)])
