@@ -80,8 +80,7 @@ def _buffers(run: Measured, circuit: Circuit) -> Finding:
     assert memory
     summary = (
         f"Line {writer.line} waits for a free buffer of `{memory.name}`, which has"
-        f" {memory.buffers}: a tile is too little work to cover the way to line {link.line}"
-        " and back."
+        f" {memory.buffers}, until line {link.line} is done with an earlier tile."
     )
     places = [place_of(link), place_of(memory), writer]
     finding = Finding("retiming", places, [summary], "", circuit.edges)

@@ -154,12 +154,11 @@ class Causes:
     def shares(self, chosen: Finding) -> dict[Place, float]:
         """The parts of the critical path, by the line to look at for them."""
         cycles: Counter[Place] = Counter()
-        left = self.left
-        if chosen.verdict == "network":  # its links are on the other findings' cycles
-            left = Counter(self.path)
-        for finding in self.findings if left is self.left else []:
+        # The network's links lie on the other findings' cycles, so it takes the path afresh.
+        afresh = chosen.verdict == "network"
+        for finding in [] if afresh else self.findings:
             cycles[finding.places[0]] += round(finding.cycles)
-        for wait, spent in left.items():
+        for wait, spent in (self.path if afresh else self.left).items():
             stage = self.stages.of(wait.actor) if wait.on is None and wait.kind != "dram" else None
             sender = self.run.senders[wait.on][0] if wait.on is not None else wait.actor
             cycles[stage.place if stage else sender.place] += spent

@@ -504,3 +504,50 @@ def one_stream_fills_its_mc(a):
     for i in pir.range(BIG, par=16):
         largest = max(largest, a[i])  # first
     return largest
+
+
+@planted("retiming", ints(1), net="p2p")
+def fifo_too_shallow_to_stream(out):
+    q = pir.fifo(pir.i32, 1)
+
+    def produce():
+        for i in range(N):
+            q.put(i)
+
+    def consume():
+        total = 0
+        for _ in range(N):
+            total ^= q.get()  # first
+        out[0] = total
+
+    pir.parallel(pir.task(produce, at=(0, 0)), pir.task(consume, at=(1, 0)))
+
+
+@planted("retiming", 64, opt_level=0)
+def stages_share_one_buffer(n):
+    total = 0
+    for r in range(n):
+        tile = pir.sram(pir.i32, 32)
+        for j in range(32):
+            tile[j] = j ^ r
+        for j in range(32):
+            total += tile[31 - j]  # first
+    return total
+
+
+@planted("recurrence", ints(1))
+def ring_with_one_element(out):
+    there, back = pir.fifo(pir.i32, 8), pir.fifo(pir.i32, 8)
+
+    def start_and_step():
+        there.put(1)
+        for _ in range(200):
+            there.put(3 * back.get())  # first
+
+    def relay():
+        for _ in range(200):
+            x = there.get()
+            back.put(x + 1)  # first
+        out[0] = there.get()
+
+    pir.parallel(start_and_step, relay)
