@@ -12,10 +12,12 @@ JITTERS = [None, 1, 2, 3]
 
 
 def without_link(design, link_id):
-    """The design with nothing waiting on one link. Its tokens go to a unit that drops them."""
+    """The design with no context waiting on one link. Its tokens go to a unit that drops them."""
     blueprint = copy.deepcopy(design.blueprint)
     units, link = blueprint.netlist.units, blueprint.netlist.links[link_id]
     for position, sink in enumerate(link.sinks):
+        if units[sink.unit].host:
+            continue
         port = Port(link=link_id, sink=position)
         for context in units[sink.unit].contexts:
             context.inputs = [each for each in context.inputs if each.port != port]
