@@ -48,11 +48,13 @@ def test_a_sweep_survives_a_dead_worker_and_an_interruption(desk, monkeypatch):
         victim = min(client.run(os.getpid).values())
         process = desk.start(*sweep)
         wait_for_rows(process, 2)
+        os.rename("scale.py", "elsewhere")  # from here on, the workers cannot see the app's file
         os.kill(victim, signal.SIGKILL)
         wait_for_rows(process, 8)
         process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.communicate()[0]
         assert process.returncode == 1
+        os.rename("elsewhere", "scale.py")
         early = read_rows("s.csv")
         assert len(early) < 24
         assert desk.pir(*sweep).status == 0
