@@ -104,3 +104,28 @@ def starved(a):
 def test_a_daemon_comes_to_rest_so_that_a_deadlock_is_found():
     with pytest.raises(pir.Deadlock):
         pir.simulate(starved, zeros(1), config=pir.Config(max_cycles=10_000))
+
+
+@pir.kernel
+def delay_line(x, y):
+    samples, delayed = pir.fifo(pir.i32, 16), pir.fifo(pir.i32, 16)
+
+    def source():
+        for i in range(len(x)):
+            samples.put(x[i])
+
+    def delay():
+        held = 0
+        for _ in range(len(x)):
+            delayed.put(held + 1)
+            held = samples.get()
+
+    def sink():
+        for i in range(len(y)):
+            y[i] = delayed.get()
+
+    pir.parallel(source, delay, sink)
+
+
+def test_a_task_that_puts_and_then_gets_streams_at_full_rate():
+    assert agree(delay_line, ints(400), zeros(400)).cycles < 400 + 200

@@ -12,7 +12,7 @@ from pir.graph.affine import static_firings
 from pir.graph.contexts import Ordering
 from pir.graph.dependence import Dependences, Subscripts
 from pir.graph.flow_order import members
-from pir.graph.program import Access, Load, Store
+from pir.graph.program import Access, Carry, Load, Op, Store
 from pir.passes.state import Compilation
 from tungsten.netlist import LinkRole
 
@@ -43,8 +43,26 @@ def order_accesses(work: Compilation) -> None:
             continue
         if not places[first].beside(places[second]) and _can_be_waited_for(first, second, analysis):
             level = places[first].shared_depth(places[second])
-            work.orderings.append(Ordering(first, second, level, 0, "token"))
+            slack = work.arch.fifo_depth if _would_close_a_cycle(first, second, analysis) else 0
+            work.orderings.append(Ordering(first, second, level, slack, "token"))
     work.decisions.append(f"{len(work.orderings)} orderings")
+
+
+def _would_close_a_cycle(put: Access, get: Access, analysis: Dependences) -> bool:
+    """Whether a put waits for a get of the iteration before, as in a delay element.
+
+    Strict order would make each iteration a round trip, so such a put counts as in flight.
+    """
+    scopes = analysis.scopes
+    if not isinstance(put, Store) or scopes.places[put][:2] != scopes.places[get][:2]:
+        return False
+    depth, seen, pending = scopes.depth(put), set(), [*put.operands()]
+    while pending:
+        value = pending.pop()
+        if value not in seen and scopes.depth(value) == depth and isinstance(value, Op | Carry):
+            pending += value.operands()
+        seen.add(value)
+    return isinstance(get, Load) and get in seen
 
 
 def _order_one_memory(
