@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from tungsten.arch import Arch, Ports
-from tungsten.netlist import LinkKind
+from tungsten.netlist import LinkKind, Unit
 
 Widths = tuple[int, int, int]  # vector, scalar, control
 
@@ -12,6 +12,14 @@ Widths = tuple[int, int, int]  # vector, scalar, control
 def widths(kinds: Iterable[LinkKind]) -> Widths:
     listed = list(kinds)
     return listed.count("vector"), listed.count("scalar"), listed.count("control")
+
+
+def stages_used(unit: Unit, arch: Arch) -> int:
+    return len(unit.merges) + sum(
+        arch.stages_of(op.opcode, context.counters[-1].lanes if context.counters else 1)
+        for context in unit.contexts
+        for op in context.ops
+    )
 
 
 @dataclass(frozen=True, slots=True)

@@ -103,17 +103,23 @@ class Dependences:
         return self._extremes[key]
 
 
+def division(quotient: Value, remainder: Value) -> tuple[Value, int] | None:
+    """`k` and `n`, if the two are `k // n` and `k % n` for a constant n."""
+    if not isinstance(quotient, Op) or not isinstance(remainder, Op):
+        return None
+    (dividend, *_), divisor = quotient.args, known(quotient.args[-1])
+    alike = (quotient.opcode, remainder.opcode) == ("idiv", "imod") and remainder.args[
+        0
+    ] is dividend
+    return (
+        (dividend, divisor) if alike and divisor and divisor == known(remainder.args[1]) else None
+    )
+
+
 def _dividends(access: Access) -> list[Value | None]:
     """For each two neighbouring axes, `k` if they are `k // n, k % n` and n is the row length."""
+    divisions = map(division, access.indices, access.indices[1:])
     return [
-        quotient.args[0]
-        if isinstance(quotient, Op)
-        and isinstance(remainder, Op)
-        and (quotient.opcode, remainder.opcode) == ("idiv", "imod")
-        and quotient.args[0] is remainder.args[0]
-        and known(quotient.args[1]) == known(remainder.args[1]) == length
-        else None
-        for quotient, remainder, length in zip(
-            access.indices, access.indices[1:], access.memory.shape[1:], strict=False
-        )
+        found[0] if found and found[1] == length else None
+        for found, length in zip(divisions, access.memory.shape[1:], strict=True)
     ]

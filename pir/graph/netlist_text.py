@@ -5,9 +5,10 @@ from typing import Protocol
 
 from pir.graph.blueprint import Line
 from pir.graph.context_text import context_listing, link_text, port_text
+from pir.graph.demand import stages_used
 from tungsten.netlist import Client, Host, Link, Merge, Netlist, Point, Stream, Table, Unit
 
-__all__ = ["context_listing", "device_listing", "point_text", "stages_used", "units_listing"]
+__all__ = ["context_listing", "device_listing", "point_text", "units_listing"]
 
 WORDS_PER_LINE = 8
 DIRECTIONS = {(0, -1): "N", (1, 0): "E", (0, 1): "S", (-1, 0): "W"}
@@ -50,14 +51,6 @@ def point_text(point: Point) -> str:
     return f"({point[0]}, {point[1]})"
 
 
-def stages_used(unit: Unit, netlist: Netlist) -> int:
-    return len(unit.merges) + sum(
-        netlist.arch.stages_of(op.opcode, context.counters[-1].lanes if context.counters else 1)
-        for context in unit.contexts
-        for op in context.ops
-    )
-
-
 def _line(text: str, depth: int, origin: _Located) -> Line:
     return Line(text=text, depth=depth, file=origin.file, line=origin.line)
 
@@ -70,7 +63,7 @@ def _occupancy(unit: Unit, netlist: Netlist) -> str:
     tile = netlist.arch.tile(unit.kind)
     return (
         f"uses contexts={len(unit.contexts) + len(unit.merges)}/{tile.contexts}"
-        f" stages={stages_used(unit, netlist)}/{tile.stages}"
+        f" stages={stages_used(unit, netlist.arch)}/{tile.stages}"
         f" counters={sum(len(context.counters) for context in unit.contexts)}/{tile.counters}"
     )
 

@@ -1,9 +1,5 @@
 """The bounds that make the front end refuse an absurd kernel quickly. The manual lists them."""
 
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 MAX_PAR = 4096
 MAX_UNROLL = 65_536  # items of one `pir.static` loop or comprehension
 MAX_IMPLICIT_UNROLL = 64  # items of a loop over a list that is not marked `pir.static`
@@ -14,16 +10,4 @@ MAX_NESTING = 256  # of run-time loops, branches and tasks; each `elif` or early
 MAX_ELEMENTS = 1 << 26  # of a scratchpad, a table, a FIFO or a Python sequence
 MAX_TASKS = 4096
 MAX_TYPING_ROUNDS = 64
-
-_PYTHON_FRAMES = 12_000
-
-
-@contextmanager
-def deep_recursion() -> Iterator[None]:
-    """Leaves room to walk an expression of thousands of operations, each one level deeper."""
-    before = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(before, _PYTHON_FRAMES))
-    try:
-        yield
-    finally:
-        sys.setrecursionlimit(before)
+PYTHON_FRAMES = 12_000  # to walk an expression of thousands of operations

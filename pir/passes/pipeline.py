@@ -3,8 +3,7 @@
 import sys
 import time
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from copy import deepcopy
 from typing import Literal, NamedTuple
 
@@ -14,6 +13,7 @@ from pir.graph.flow_order import forward_edges, topological
 from pir.graph.netlist_text import context_listing, units_listing
 from pir.graph.program import Program
 from pir.graph.program_text import program_listing
+from pir.graph.recursion import deep_recursion
 from pir.graph.verify_program import InvalidProgramError, verify_program
 from pir.passes.contexts.finish import finish
 from pir.passes.contexts.form_contexts import form_contexts
@@ -50,7 +50,7 @@ from tungsten.arch import Arch
 
 __all__ = ["OPTIONAL_PASSES", "Options", "lower"]
 
-_RECURSION_LIMIT = 100_000  # analyses recurse along chains of operations
+_PYTHON_FRAMES = 100_000
 
 
 class Pass(NamedTuple):
@@ -119,7 +119,7 @@ def lower(program: Program, arch: Arch, options: Options | None = None) -> Bluep
     options = options or Options()
     if unknown := [name for name in options.skip if name not in OPTIONAL_PASSES]:
         raise ConfigError(f"{unknown[0]} is not one of the optional passes {OPTIONAL_PASSES}")
-    with _deep_recursion():
+    with deep_recursion(_PYTHON_FRAMES):
         spare = deepcopy(program)
         work = Compilation(program, arch, options)
         try:
@@ -132,16 +132,6 @@ def lower(program: Program, arch: Arch, options: Options | None = None) -> Bluep
     for message, loc in dict.fromkeys(work.warnings):
         warnings.warn_explicit(message, ParWarning, loc.file, loc.line)
     return blueprint
-
-
-@contextmanager
-def _deep_recursion() -> Iterator[None]:
-    limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
-    try:
-        yield
-    finally:
-        sys.setrecursionlimit(limit)
 
 
 def _is_wanted(step: Pass, work: Compilation) -> bool:

@@ -13,7 +13,8 @@ from functools import lru_cache
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar
 
-from pir.lang.limits import deep_recursion
+from pir.graph.recursion import deep_recursion
+from pir.lang.limits import PYTHON_FRAMES
 from pir.lang.source import COMPREHENSIONS, OPERATORS, Definition, Source, parameters_of, source_of
 
 RUNTIME = "_pir"  # the closure variable that holds the runtime
@@ -40,7 +41,7 @@ def _compile(source: Source, free_names: tuple[str, ...]) -> CodeType:
     module = ast.parse(f"def outer({', '.join((RUNTIME, *free_names))}): pass")
     outer = module.body[0]
     assert isinstance(outer, ast.FunctionDef)
-    with deep_recursion():
+    with deep_recursion(PYTHON_FRAMES):
         inner = _Rewriter().function(definition, outermost=True)
         outer.body = [ast.Expr(inner) if isinstance(inner, ast.Lambda) else inner]
         if isinstance(inner, ast.FunctionDef) and inner.name not in free_names:

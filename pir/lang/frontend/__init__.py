@@ -15,6 +15,7 @@ import numpy as np
 from pir.errors import CompileError, Error
 from pir.graph.build import word_type
 from pir.graph.program import Access, Alloc, Copy, Memory, Param, Program, walk
+from pir.graph.recursion import deep_recursion
 from pir.lang.arguments import Argument, bind_arguments, check_written, location_of
 from pir.lang.facts import Facts
 from pir.lang.frontend import calls, memories
@@ -24,7 +25,7 @@ from pir.lang.frontend.stager import RestageError, Stager
 from pir.lang.frontend.values import Scalar, describe, is_scalar, type_of
 from pir.lang.kernel import Kernel
 from pir.lang.library import Table
-from pir.lang.limits import MAX_TYPING_ROUNDS, deep_recursion
+from pir.lang.limits import MAX_TYPING_ROUNDS, PYTHON_FRAMES
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def stage_call(kernel: Kernel, args: Sequence[Any], params: Mapping[str, Any]) -
     while rounds < MAX_TYPING_ROUNDS:
         facts.start_round()
         try:
-            with deep_recursion(), np.errstate(all="ignore"):
+            with deep_recursion(PYTHON_FRAMES), np.errstate(all="ignore"):
                 program = _attempt(s := Stager(loc), kernel, arguments, params, facts)
         except RestageError:
             continue

@@ -1,9 +1,12 @@
 """Turns each access's indices into one address, and notes which indices need a bounds check."""
 
+from itertools import permutations
+
 from pir.graph.affine import Facts, Form
 from pir.graph.build import known
 from pir.graph.contexts import Check, Layout
-from pir.graph.program import Access, Block, Index, Op, Statement, Value
+from pir.graph.dependence import division
+from pir.graph.program import Access, Block, Index, Statement, Value
 from pir.graph.rewrite import Emitter, expand
 from pir.graph.scopes import Scopes
 from pir.passes.state import Compilation
@@ -46,24 +49,13 @@ def _flat(forms: list[Form], layout: Layout) -> Form:
     flat = Form({})
     for form, pitch in zip(forms, layout.pitches, strict=True):
         flat = flat.plus(form, pitch)
-    for quotient in list(flat.terms):  # k // n * n + k % n is k
-        for remainder in list(flat.terms):
-            if _divide_alike(quotient, remainder) and isinstance(quotient, Op):
-                factor, divisor = flat.terms.get(remainder, 0), known(quotient.args[1])
-                if divisor and flat.terms.get(quotient) == factor * divisor:
-                    pieces = Form({quotient: divisor, remainder: 1})
-                    flat = flat.plus(pieces, -factor).plus(Form({quotient.args[0]: factor}))
+    for quotient, remainder in permutations(flat.terms, 2):  # k // n * n + k % n is k
+        if found := division(quotient, remainder):
+            (dividend, divisor), factor = found, flat.terms.get(remainder, 0)
+            if flat.terms.get(quotient) == factor * divisor:
+                pieces = Form({quotient: divisor, remainder: 1})
+                flat = flat.plus(pieces, -factor).plus(Form({dividend: factor}))
     return flat
-
-
-def _divide_alike(quotient: Value, remainder: Value) -> bool:
-    return (
-        isinstance(quotient, Op)
-        and isinstance(remainder, Op)
-        and (quotient.opcode, remainder.opcode) == ("idiv", "imod")
-        and quotient.args[0] is remainder.args[0]
-        and known(quotient.args[1]) == known(remainder.args[1])
-    )
 
 
 def _address(

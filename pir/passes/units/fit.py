@@ -3,8 +3,9 @@
 from collections import Counter
 
 from pir.errors import FitError
+from pir.graph.demand import stages_used
 from pir.passes.state import Compilation
-from pir.passes.units.footprint import footprints, stages
+from pir.passes.units.footprint import footprints
 from tungsten.grid import site_counts
 from tungsten.netlist import Unit, UnitKind
 
@@ -77,5 +78,5 @@ def _culprit(work: Compilation, units: list[Unit]) -> tuple[str, str, int]:
                     savings[advice, memory.file, memory.line] += share // 3
             for op in context.ops:
                 advice = f"line {op.line} takes the most stages; unroll it less"
-                savings[advice, op.file, op.line] += share // (3 * stages(context, work.arch))
+                savings[advice, op.file, op.line] += 1000 // (3 * stages_used(unit, work.arch))
     return max(savings, key=savings.__getitem__, default=("simplify it", *work.program.loc))

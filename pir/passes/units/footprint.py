@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pir.graph.demand import Demand, widths
+from pir.graph.demand import Demand, stages_used, widths
 from tungsten.arch import Arch
 from tungsten.netlist import Context, LinkKind, Netlist, Unit, UnitKind
 from tungsten.ops import OPS
@@ -33,7 +33,7 @@ def footprints(netlist: Netlist) -> list[Footprint]:
         Footprint(
             Demand(
                 contexts=len(unit.contexts) + len(unit.merges),
-                stages=len(unit.merges) + sum(stages(c, netlist.arch) for c in unit.contexts),
+                stages=stages_used(unit, netlist.arch),
                 counters=sum(len(context.counters) for context in unit.contexts),
                 words=words(unit),
                 inputs=widths(inputs[number]),
@@ -43,11 +43,6 @@ def footprints(netlist: Netlist) -> list[Footprint]:
         )
         for number, unit in enumerate(netlist.units)
     ]
-
-
-def stages(context: Context, arch: Arch) -> int:
-    lanes = context.counters[-1].lanes if context.counters else 1
-    return sum(arch.stages_of(op.opcode, lanes) for op in context.ops)
 
 
 def words(unit: Unit) -> int:
