@@ -57,7 +57,7 @@ def failure_text(blueprint: Blueprint, outcome: "Outcome") -> str:
     assert failure
     site = blueprint.sites[failure.site]
     if site.kind == "assert":  # its first word is the condition
-        return f"assertion failed: {_text(site, failure.words[1:])}"
+        return _text(site, failure.words[1:])
     return _text(site, failure.words)
 
 

@@ -13,6 +13,9 @@ from pir.graph.program import Dtype, Memory, Type
 # The type of a number, or of each item of a tuple.
 Kind: TypeAlias = "Type | tuple[Kind, ...]"
 
+BAD_STEP = "a run-time step of a slice must be positive, not {0}"
+BAD_POSITION = "index {0} is out of range for a list of {1} memories"
+
 
 class CallResult(NamedTuple):
     inputs: list[Any]  # the function and its arguments
@@ -27,17 +30,21 @@ class Facts:
     kinds: dict[Hashable, Kind] = field(default_factory=dict)
     # The variables that a loop changes through the functions that it calls.
     carried: dict[int, list[Hashable]] = field(default_factory=dict)
-    # The parts of a subscript that are compile-time negative numbers: (position, slice end).
+    # The parts of a subscript that are compile-time negative numbers: (position, slice field).
     from_end: dict[int, set[tuple[int, int]]] = field(default_factory=dict)
     # The axes, counted from the last, along which a copy repeats its source.
     stretched: dict[int, set[int]] = field(default_factory=dict)
-    # What a call gave when it ran at compile time.
+    # What a call gave when it ran at compile time, or the table that a subscript reads.
     results: dict[int, CallResult] = field(default_factory=dict)
     earlier_results: dict[int, CallResult] = field(default_factory=dict)  # of earlier rounds
     # The scratchpad or FIFO that a call makes.
     memories: dict[int, Memory] = field(default_factory=dict)
     # The readers for which a `get` takes an element, or the readers of a new FIFO.
     readers: dict[int, list[int]] = field(default_factory=dict)
+    chosen: set[int] = field(default_factory=set)  # subscripts that pick a memory at run time
+    reciprocals: set[int] = field(
+        default_factory=set
+    )  # powers with a compile-time exponent below 0
     unrolled: set[int] = field(default_factory=set)
     # Kept by the direct call: what a call last called, and what stood in for that.
     callees: dict[int, tuple[Any, Any]] = field(default_factory=dict)
@@ -53,6 +60,8 @@ class Facts:
         self.earlier_results |= self.results
         for found in (self.from_end, self.stretched, self.results, self.memories, self.readers):
             found.clear()
+        self.chosen.clear()
+        self.reciprocals.clear()
         for child in self.children.values():
             child.start_round()
 

@@ -43,7 +43,17 @@ _BINARY: dict[Hashable, str] = {pow: "pow", np.power: "pow", np.minimum: "min", 
 _ON_FLOATS: dict[Hashable, str] = {math.fabs: "abs", np.fabs: "abs", math.pow: "pow"}
 _EXTREMES: dict[Hashable, str] = {min: "min", max: "max", np.min: "min", np.max: "max"}
 _OVER_SEQUENCES = (min, max, sum, any, all)
-_ALL = {*CONVERSIONS, *UNARY_FUNCTIONS, *_BINARY, *_ON_FLOATS, *_EXTREMES, *_OVER_SEQUENCES, divmod}
+_ROUNDINGS = (math.ceil, np.ceil, math.trunc, round, np.rint)
+_ALL = {
+    *_ROUNDINGS,
+    *CONVERSIONS,
+    *UNARY_FUNCTIONS,
+    *_BINARY,
+    *_ON_FLOATS,
+    *_EXTREMES,
+    *_OVER_SEQUENCES,
+    divmod,
+}
 
 
 def is_numeric_function(function: Any) -> bool:
@@ -65,6 +75,8 @@ def call_numeric(
             return cast(args[0], CONVERSIONS[function])
         if len(args) == 1 and function in UNARY_FUNCTIONS:
             return operate(UNARY_FUNCTIONS[function], *args)
+        if len(args) == 1 and function in _ROUNDINGS:
+            return _rounded(arithmetic, function, args[0])
         if len(args) == 2 and function in _BINARY:
             return operate(_BINARY[function], *args)
         if len(args) == 2 and function is divmod:
@@ -85,6 +97,27 @@ def call_numeric(
                 folded = _fold(arithmetic, "or" if function is any else "and", truths)
                 return cast(folded, "boolean")
     return otherwise(args)
+
+
+def _rounded(arithmetic: Arithmetic, function: Any, number: Any) -> Any:
+    operate, cast = arithmetic.operate, arithmetic.cast
+    if isinstance(number, float):  # a compile-time double, which an f32 might round the other way
+        return function(number) if math.isfinite(number) else cast(number, "i32")
+    if function in (math.ceil, np.ceil):
+        whole = operate("neg", operate("floor", operate("neg", cast(number, "f32"))))
+    elif function is math.trunc:
+        whole = number
+    else:
+        below = operate("floor", number)
+        fraction, is_odd = operate("sub", number, below), operate("ne", operate("mod", below, 2), 0)
+        tie = operate("and", operate("eq", fraction, 0.5), is_odd)
+        whole = operate("add", below, operate("or", operate("gt", fraction, 0.5), tie))
+    if function in (np.ceil, np.rint):
+        return whole
+    # An integer is already whole, and may have more bits than an f32.
+    return operate(
+        "add", cast(number, "i32"), cast(operate("sub", whole, cast(number, "i32")), "i32")
+    )
 
 
 def _fold(arithmetic: Arithmetic, name: str, items: Sequence[Any]) -> Any:

@@ -3,6 +3,7 @@
 MAX_PAR = 4096
 MAX_UNROLL = 65_536  # items of one `pir.static` loop or comprehension
 MAX_IMPLICIT_UNROLL = 64  # items of a loop over a list that is not marked `pir.static`
+MAX_EARLY_ITERATIONS = 10_000  # of all the loops that run at compile time to give a size
 MAX_STEPS = 500_000  # expressions evaluated, with all calls inlined and loops unrolled
 MAX_STATEMENTS = 50_000  # of the program
 MAX_CALL_DEPTH = 64

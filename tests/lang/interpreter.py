@@ -139,7 +139,7 @@ class Interpreter:
                     raise RunError("a slice is out of range", *statement.loc)
             case ir.Assert(condition=condition):
                 if not self.word(condition):
-                    raise RunError(f"assertion failed: {self.text(statement)}", *statement.loc)
+                    raise RunError(self.text(statement), *statement.loc)
             case ir.Print():
                 self.printed += self.text(statement)
             case ir.Trace(key=key):

@@ -86,7 +86,7 @@ class DirectCall:
                 return self._typed(result)
         except NameError as error:
             name = error.name or str(error).split("'")[1]
-            unassigned = RunError(f"assertion failed: `{name}` is read before it is assigned")
+            unassigned = RunError(f"`{name}` is read before it is assigned")
             raise _located(unassigned, error) from None
         except Error as error:
             _located(error, error)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from pir.errors import RunError
 from pir.graph.program import Dtype
 from pir.lang import library, numbers
 from pir.lang.direct.races import Marks
+from pir.lang.facts import BAD_STEP
 
 NDArray = np.ndarray[Any, Any]
 
@@ -36,6 +37,10 @@ class Array:
 
     def __len__(self) -> int:
         return len(self.data)
+
+    def __iter__(self) -> Iterator[Any]:
+        for row in range(len(self.data)):
+            yield self.load(row) if self.data.ndim == 1 else self.view((row,))
 
     def __getitem__(self, index: Any) -> Any:
         return self.data[index]
@@ -71,6 +76,8 @@ class Array:
                 negative = (position, 0) in from_end, (position, 1) in from_end
                 if isinstance(part, slice):
                     step = 1 if part.step is None else numbers.cast(part.step, "i32")
+                    if step <= 0 and (position, 2) not in from_end:
+                        raise RunError(BAD_STEP.format(step))
                     start = self._place(part.start, axis, negative[0], is_end=step > 0)
                     parts[position] = slice(
                         start, self._place(part.stop, axis, negative[1], True), step

@@ -15,7 +15,15 @@ from typing import Any, TypeVar
 
 from pir.graph.recursion import deep_recursion
 from pir.lang.limits import PYTHON_FRAMES
-from pir.lang.source import COMPREHENSIONS, OPERATORS, Definition, Source, parameters_of, source_of
+from pir.lang.source import (
+    COMPREHENSIONS,
+    OPERATORS,
+    Definition,
+    Source,
+    own_nodes,
+    parameters_of,
+    source_of,
+)
 
 RUNTIME = "_pir"  # the closure variable that holds the runtime
 FACTS = "_pir_facts"  # the keyword parameter that takes the facts
@@ -170,6 +178,8 @@ class _Rewriter:
 
     def update(self, node: ast.AugAssign) -> list[ast.stmt]:
         def updated(old: ast.expr) -> ast.expr:
+            if isinstance(node.op, ast.Pow):
+                return _helper("power", old, self.visit(node.value), *self.site(node))
             return _helper(f"op_i{OPERATORS[type(node.op)]}", old, self.visit(node.value))
 
         target = node.target
@@ -212,10 +222,15 @@ class _Rewriter:
         twin = copy.copy(node)
         twin.test, twin.orelse = self.under(facts, node.test), self.visit(node.orelse)
         twin.body = [later, *self.visit(node.body)]
+        leaves = any(isinstance(part, ast.Break | ast.Return) for part in own_nodes(node.body))
+        if isinstance(node.test, ast.Constant) and not leaves:
+            twin.body.insert(0, _at(ast.Expr(_helper("stream")), node))
         return [first, twin]
 
     def expression(self, node: ast.expr) -> ast.expr:
         match node:
+            case ast.BinOp(left, ast.Pow(), right):
+                return _helper("power", *self.visit([left, right]), *self.site(node))
             case ast.BinOp(left, op, right):
                 return _helper(f"op_{OPERATORS[type(op)]}", *self.visit([left, right]))
             case ast.UnaryOp(op, operand) if type(op) in OPERATORS:

@@ -26,6 +26,8 @@ from pir.lang.kernel import Kernel, is_func
 if TYPE_CHECKING:
     from pir.lang.direct import DirectCall
 
+_MOST_IDLE_ROUNDS = 1000
+
 globals().update({f"op_{name}": function for name, function in operators.BY_NAME.items()})
 Chained, contains, format_field = operators.Chained, operators.contains, text.format_field
 child, iterator, slice_of = Facts.child, iter, slice
@@ -41,6 +43,23 @@ def widen(value: Any, facts: Facts, site: int) -> Any:
     return value if kind is None else found.widen(value, kind, numbers.cast)
 
 
+def power(base: Any, exponent: Any, facts: Facts, site: int) -> Any:
+    if site in facts.reciprocals and exponent < 0:
+        base = numbers.cast(base, "f32")
+    return operators.BY_NAME["pow"](base, exponent)
+
+
+def stream() -> None:
+    """Begins an iteration of an endless loop, which would hang the call if it never waited."""
+    task = current_task()
+    task.idle_rounds += 1
+    if task.daemon and task.idle_rounds > _MOST_IDLE_ROUNDS:
+        raise RunError(
+            f"the daemon `{task.name}` must `get` from a FIFO in every iteration, but the loop "
+            "around its `get` is empty"
+        )
+
+
 def fail(reason: Any) -> NoReturn:
     raise RunError(f"assertion failed: {text.show(reason)}")
 
@@ -53,13 +72,23 @@ def iterate(items: Iterable[Any], facts: Facts, site: int) -> Iterator[tuple[Fac
 
 def load(owner: Any, index: Any, facts: Facts, site: int) -> Any:
     if type(owner) is not Array:
-        if type(owner) is not library.Table:
+        if site in facts.results:
+            owner = facts.results[site].value
+        elif site in facts.chosen:
+            return _chosen(owner, numbers.cast(index, "i32"))
+        elif type(owner) is not library.Table:
             return owner[index]
         owner = _call().table(owner)
     if owner.is_element(index):
         return owner.load(index)
     index = owner.checked(index, facts.from_end.get(site, ()))
     return owner.load(index) if owner.is_element(index) else owner.view(index)
+
+
+def _chosen(memories: Sequence[Array], position: int) -> Array:
+    if not 0 <= position < len(memories):
+        raise RunError(found.BAD_POSITION.format(position, len(memories)))
+    return memories[position]
 
 
 def store(value: Any, owner: Any, index: Any, facts: Facts, site: int) -> None:
@@ -127,7 +156,7 @@ def _inlined(function: Any, facts: Facts) -> Callable[..., Any]:
 def _range(_: Facts, __: int, *bounds: Any, **___: Any) -> range:
     whole = [numbers.cast(bound, "i32") for bound in bounds]
     if whole[2:] == [0]:
-        raise RunError("assertion failed: the step of a range must not be zero")
+        raise RunError("the step of a range must not be zero")
     return range(*whole)
 
 

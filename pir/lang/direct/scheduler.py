@@ -80,6 +80,7 @@ class Task:
     at: tuple[int, int] | None = None
     daemon: bool = False
     done: bool = False
+    idle_rounds: int = 0  # iterations of endless loops since its last `get` or `parallel`
     ready: Callable[[], bool] | None = None  # while it is not running: whether it can
     wait: Callable[[], Wait] | None = None
     gate: SimpleQueue[None] = field(default_factory=SimpleQueue)  # an item lets it run
@@ -169,6 +170,7 @@ class Scheduler:
 
     def parallel(self, calls: Sequence[tuple[library.TaskCall, str, Callable[[], Any]]]) -> None:
         parent, started = self.current, []
+        parent.idle_rounds = 0
         with self.lock:
             serial = len(self.tasks)
             for position, (call, name, _) in enumerate(calls):
@@ -324,6 +326,7 @@ class Queue(library.Fifo):
     def take(self, readers: Sequence[int], operation: Operation) -> Any:
         """A `get` takes an element for each of `readers`, and gives that of the first."""
         readers = readers[:1] if operation == "peek" else readers
+        current_task().idle_rounds = 0
         queues = [self.unread[reader] for reader in readers]
         with self.scheduler.lock:
             if not all(queues):

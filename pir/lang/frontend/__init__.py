@@ -6,6 +6,7 @@ later, so the walk is repeated until no type widens; most kernels take one or tw
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -19,9 +20,11 @@ from pir.graph.recursion import deep_recursion
 from pir.lang.arguments import Argument, bind_arguments, check_written, location_of
 from pir.lang.facts import Facts
 from pir.lang.frontend import calls, memories
+from pir.lang.frontend.early_loops import TooLongError
 from pir.lang.frontend.fifos import connect_fifos
 from pir.lang.frontend.sharing import writes
 from pir.lang.frontend.stager import RestageError, Stager
+from pir.lang.frontend.switching import Switchboard
 from pir.lang.frontend.values import Scalar, describe, is_scalar, type_of
 from pir.lang.kernel import Kernel
 from pir.lang.library import Table
@@ -46,16 +49,34 @@ def stage(kernel: Kernel, args: Sequence[Any], params: Mapping[str, Any]) -> Pro
 
 def stage_call(kernel: Kernel, args: Sequence[Any], params: Mapping[str, Any]) -> Staged:
     arguments, params = bind_arguments(kernel, args, params)
+    return _settle(kernel, arguments, params, runs_loops_early=False)
+
+
+def _settle(
+    kernel: Kernel, arguments: list[Argument], params: dict[str, Any], runs_loops_early: bool
+) -> Staged:
     facts, loc = Facts(), location_of(kernel)
+    switchboard = Switchboard()
     rounds = 0
     while rounds < MAX_TYPING_ROUNDS:
         facts.start_round()
+        switchboard.start_round()
+        s = Stager(loc, switchboard, runs_loops_early)
         try:
             with deep_recursion(PYTHON_FRAMES), np.errstate(all="ignore"):
-                program = _attempt(s := Stager(loc), kernel, arguments, params, facts)
+                program = _attempt(s, kernel, arguments, params, facts)
         except RestageError:
             continue
+        except CompileError as error:
+            if runs_loops_early or not s.has_early_loops:
+                raise
+            try:
+                return _settle(kernel, arguments, params, runs_loops_early=True)
+            except TooLongError:
+                raise error from None
         if program:
+            for place, message in s.surprises.items():
+                warnings.warn_explicit(message, RuntimeWarning, *place)
             check_written(
                 arguments, {m.name for m, _ in writes(program.body) if m.space == "dram"}, loc
             )
@@ -97,7 +118,10 @@ def _build(
         )
         for given in arguments
     ]
-    values = [Scalar(p, p.type) if isinstance(p, Param) else memories.whole(p) for p in parameters]
+    values = [
+        Scalar(p, p.type) if isinstance(p, Param) else s.switchboard.declare(memories.whole(p), [])
+        for p in parameters
+    ]
     result = calls.inline(s, closure, values, params, facts)
     program = Program(name=kernel.__name__, loc=loc, parameters=parameters, body=s.block)
     program.sources, program.returns_tuple = s.sources, isinstance(result, tuple)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from pir.errors import CompileError
-from pir.graph.build import Builder, constant, word_type
-from pir.graph.program import Dtype, Type, Value
+from pir.graph.build import Builder, constant, float_of, word_type
+from pir.graph.program import Const, Dtype, Loc, Op, Type, Value
 from pir.lang import numbers
 from pir.lang.frontend.values import Scalar, View, describe, is_scalar, type_of
 
@@ -36,12 +37,21 @@ _OPCODES = {
     "neg": ("", "", "fneg"),
 }
 _MIRRORED = {"gt": "lt", "ge": "le"}
+_GIVE_WHOLE_NUMBERS = {"floor", "ffloordiv", "i2f", "u2f"}
+_KEEP_WHOLE_NUMBERS = {"fadd", "fsub", "fmul", "fmod", "fmin", "fmax", "fabs", "fneg", "select"}
 
 
+class Wrapped(int):
+    """A compile-time `i32` that has overflowed. Python would have given `exact`."""
+
+    exact: int
+
+
+@dataclass
 class Emitter(Builder):
     """A builder whose operands are `Scalar`s and compile-time numbers."""
 
-    overflows = 0  # how many folded results have wrapped
+    surprises: dict[Loc, str] = field(default_factory=dict)  # what to warn of, by line
 
     def is_number(self, value: Any) -> bool:
         return is_scalar(value)
@@ -63,13 +73,14 @@ class Emitter(Builder):
         """The word of an index or a bound."""
         if not is_scalar(scalar):
             raise CompileError(f"{role} must be an integer, not {describe(scalar)}")
-        if type_of(scalar) == "f32":
+        if type_of(scalar) == "f32" and not _is_whole(scalar):
             raise CompileError(f"{role} must be an integer, not an f32; use // or int()")
         return self.word(scalar, "i32")
 
     def operate(self, name: str, *operands: Any) -> Any:
         if name == "matmul":
             raise CompileError("`@` does not apply to numbers; use `*`")
+        self._note_wrapped(name, operands)
         if not any(isinstance(operand, Scalar) for operand in operands):
             return self._fold(name, operands)
         if name in _MIRRORED:
@@ -88,18 +99,62 @@ class Emitter(Builder):
 
     def _fold(self, name: str, operands: tuple[Any, ...]) -> Any:
         result = numbers.operate(name, *operands)
-        if name in ("add", "mul", "pow", "lshift") and isinstance(result, int | np.uint32):
-            left, right = map(int, operands)
+        if name in ("add", "sub", "mul", "neg", "pow", "lshift") and type(result) is int:
+            exact = [int(getattr(operand, "exact", operand)) for operand in operands]
             if name in ("pow", "lshift"):
-                right = min(max(right, 0), 64)
-            self.overflows += not -(1 << 31) <= numbers.python_operator(name)(left, right) < 1 << 31
+                exact[1] = min(max(exact[1], 0), 64)
+            value = numbers.python_operator(name)(*exact)
+            if not -(1 << 31) <= value < 1 << 31:
+                result = Wrapped(result)
+                result.exact = min(max(value, -(1 << 128)), 1 << 128)
         return result
+
+    def _note_wrapped(self, name: str, operands: tuple[Any, ...]) -> None:
+        """Wrapping is harmless to sums and masks, but is never meant in a divisor or a float."""
+        if not any(isinstance(operand, Wrapped) for operand in operands):
+            return
+        floating = _common_type(name, operands) == "f32"
+        for number in operands if floating else operands[1:] * (name in ("floordiv", "mod")):
+            if isinstance(number, Wrapped):
+                self.surprises[self.loc] = (
+                    f"{_wraps(number)}; write it as a float, or use `&` with a mask in place of `%`"
+                )
 
     def negate(self, truth: Any) -> Any:
         """`not` of a boolean."""
         if not isinstance(truth, Scalar):
             return not truth
         return Scalar(self.op("xor", truth.word, constant(1, "boolean"), type="boolean"), "boolean")
+
+
+def _wraps(number: Wrapped) -> str:
+    return f"a kernel's arithmetic wraps at 32 bits, so {number.exact:.12g} becomes {number}"
+
+
+def refuse_wrapped(size: Any, role: str) -> None:
+    if isinstance(size, Wrapped):
+        raise CompileError(f"{role} overflows: {_wraps(size)}")
+
+
+def _is_whole(real: Any) -> bool:
+    """Whether a float surely has no fraction, as after `math.floor`, and so may be an index."""
+    if not isinstance(real, Scalar):
+        return isinstance(real, np.float32) and real.is_integer()
+    pending, seen = [real.word], set()
+    while pending:
+        word = pending.pop()
+        if word in seen or word.type != "f32":
+            continue
+        seen.add(word)
+        opcode = word.opcode if isinstance(word, Op) else ""
+        if isinstance(word, Op) and opcode in _KEEP_WHOLE_NUMBERS:
+            pending += word.args
+        elif isinstance(word, Const):
+            if not float_of(word.bits).is_integer():
+                return False
+        elif opcode not in _GIVE_WHOLE_NUMBERS:
+            return False
+    return True
 
 
 def _common_type(name: str, operands: tuple[Any, ...]) -> Type:

@@ -80,7 +80,6 @@ def closure_of(s: Stager, function: FunctionType) -> Closure:
 
 def evaluate_call(s: Stager, node: ast.Call) -> Any:
     function = expressions.evaluate(s, node.func)
-    overflows = s.overflows
     args = expressions.evaluate_items(s, node.args)
     keywords: dict[str, Any] = {}
     for keyword in node.keywords:
@@ -89,8 +88,6 @@ def evaluate_call(s: Stager, node: ast.Call) -> Any:
         if repeated := more.keys() & keywords.keys():
             raise CompileError(f"the argument `{min(repeated)}` is given twice")
         keywords |= more
-    if s.overflows != overflows and any(function is sized for sized in intrinsics.TAKE_SIZES):
-        raise CompileError("a size here overflows: a kernel's arithmetic wraps at 32 bits")
     return _call(s, *unwrap(function, args, keywords), node)
 
 

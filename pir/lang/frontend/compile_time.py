@@ -50,7 +50,7 @@ def items_of(s: Stager, iterable: Any, limit: int = MAX_UNROLL) -> list[Any]:
         bounds = iterable.start, iterable.stop, iterable.step
         iterable = iterable if run_time_part(bounds) is not None else range(*bounds)
     if isinstance(iterable, View | library.Table):
-        raise CompileError("a memory cannot be iterated over; write `for i in range(len(a))`")
+        raise CompileError("a memory cannot be iterated over here; write `for i in range(len(a))`")
     if isinstance(iterable, RunTime):
         raise CompileError(
             f"{describe(iterable)} cannot be unrolled at compile time; write `for i in range(n)`, "

@@ -7,16 +7,19 @@ from collections.abc import Callable, Iterable, Sized
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from pir.errors import CompileError
 from pir.graph.build import known
-from pir.graph.program import Const, Joined, Op, Value
+from pir.graph.program import Alloc, Const, Joined, Op, Value, walk
 from pir.lang import library, numbers
-from pir.lang.facts import Kind, rebuild
-from pir.lang.frontend import calls, memories, messages, statements
+from pir.lang.facts import BAD_POSITION, CallResult, Kind, rebuild
+from pir.lang.frontend import calls, memories, messages, statements, switching
 from pir.lang.frontend.arithmetic import require_scalar
 from pir.lang.frontend.compile_time import in_python, items_of
 from pir.lang.frontend.stager import Scope, Stager
 from pir.lang.frontend.values import (
+    Either,
     Queue,
     RunTime,
     Scalar,
@@ -48,7 +51,8 @@ def _evaluate(s: Stager, node: ast.expr) -> Any:
         case ast.Name(name):
             return s.read(name)
         case ast.BinOp(left, op, right):
-            return operate(s, OPERATORS[type(op)], evaluate(s, left), evaluate(s, right))
+            first, second = evaluate(s, left), evaluate(s, right)
+            return operate(s, OPERATORS[type(op)], left_operand(s, node, first, second), second)
         case ast.Subscript(owner, index):
             return subscript(s, evaluate(s, owner), evaluate(s, index), node)
         case ast.Call():
@@ -94,6 +98,16 @@ def _evaluate(s: Stager, node: ast.expr) -> Any:
     raise CompileError(
         "a kernel cannot `yield` or `await`; write results to an array, or put them in a pir.fifo"
     )
+
+
+def left_operand(s: Stager, node: ast.BinOp | ast.AugAssign, left: Any, right: Any) -> Any:
+    """As in Python, a negative power is a float. Only a compile-time exponent can make it one."""
+    if not isinstance(node.op, ast.Pow):
+        return left
+    if is_scalar(left) and numbers.is_number(right) and right < 0:
+        s.facts.reciprocals.add(id(node))
+        return s.cast(left, "f32")
+    return left
 
 
 def evaluate_items(s: Stager, nodes: list[ast.expr]) -> list[Any]:
@@ -146,9 +160,13 @@ def _choose(
     if kind is None:
         if sides[0] is sides[1]:
             return sides[0]
+        made = any(isinstance(part, Alloc) for part in walk([choice]))
+        if not made and all(map(switching.is_switchable, sides)):
+            return switching.pick(s, condition, sides[::-1])
         raise CompileError(
             f"a run-time condition cannot choose between {describe(sides[0])} and "
-            f"{describe(sides[1])}, only between numbers or tuples of them; use an `if` statement"
+            f"{describe(sides[1])}, only between numbers, tuples of them or whole memories; use "
+            "an `if` statement"
         )
     if node:
         s.facts.kinds[id(node)] = kind
@@ -225,6 +243,8 @@ def _compare(s: Stager, left: Any, node: ast.Compare, position: int) -> Any:
 def _is(left: Any, right: Any) -> bool:
     if is_scalar(left) and is_scalar(right) and run_time_part((left, right)) is not None:
         raise CompileError("`is` does not compare run-time numbers; use `==`")
+    if Either in (kinds := {type(left), type(right)}) and kinds <= {Either, View}:
+        raise CompileError("`is` does not compare memories chosen at run time; keep a flag")
     return left is right
 
 
@@ -244,7 +264,12 @@ def _in(s: Stager, item: Any, collection: Any) -> Any:
 
 def subscript(s: Stager, owner: Any, index: Any, node: ast.AST) -> Any:
     owner = memories.as_view(s, owner)
-    if isinstance(owner, View):
+    if isinstance(owner, list | tuple | np.ndarray) and run_time_part(index) is not None:
+        if isinstance(index, Scalar) and len(owner) and all(map(switching.is_switchable, owner)):
+            s.facts.chosen.add(id(node))
+            return _chosen_memory(s, list(owner), index)
+        owner = _as_table(s, owner, node)
+    if isinstance(owner, View | Either):
         return memories.read(s, owner, index, node)
     if isinstance(owner, RunTime):
         raise CompileError(f"{describe(owner)} cannot be indexed")
@@ -252,6 +277,27 @@ def subscript(s: Stager, owner: Any, index: Any, node: ast.AST) -> Any:
     item = in_python(lambda: owner[index])
     copied = isinstance(owner, list) and isinstance(index, slice)
     return s.made(item) if copied or s.may_change(owner) else item
+
+
+def _chosen_memory(s: Stager, choices: list[Any], index: Scalar) -> Either:
+    word = s.integer(index, "an index")
+    inside = s.operate("lt", Scalar(word, "u32"), len(choices))
+    s.require(inside, BAD_POSITION, word, s.word(len(choices), "i32"))
+    return switching.pick(s, index, choices)
+
+
+def _as_table(s: Stager, items: Any, node: ast.AST) -> Any:
+    """Compile-time numbers that a run-time value indexes become a table. Anything else stays."""
+    if run_time_part(items) is not None:
+        return items
+    try:
+        table = in_python(library.lut, items)
+    except CompileError:
+        return items
+    if isinstance(node, ast.Subscript) and isinstance(node.value, ast.Name):
+        s.table_names[table] = node.value.id
+    s.facts.results[id(node)] = CallResult([], table)
+    return memories.as_view(s, table)
 
 
 def check_compile_time_index(owner: Any, index: Any) -> None:
@@ -266,7 +312,7 @@ def check_compile_time_index(owner: Any, index: Any) -> None:
 
 def _attribute(s: Stager, owner: Any, name: str) -> Any:
     owner = memories.as_view(s, owner)
-    if isinstance(owner, View):
+    if isinstance(owner, View | Either):
         return memories.attribute(s, owner, name)
     if isinstance(owner, Queue) and name not in ("put", "get", "peek"):
         raise CompileError(f"a FIFO has put, get and peek, but no `{name}`")

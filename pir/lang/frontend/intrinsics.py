@@ -6,7 +6,7 @@ import ast
 import inspect
 import math
 from collections.abc import Callable, Hashable, Sequence
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -17,14 +17,24 @@ from pir.graph.program import Alloc, Load, Memory, Store
 from pir.lang import library
 from pir.lang.facts import CallResult
 from pir.lang.frontend import memories, messages, tasks
+from pir.lang.frontend.arithmetic import refuse_wrapped
+from pir.lang.frontend.compile_time import in_python
 from pir.lang.frontend.stager import Stager
-from pir.lang.frontend.values import LoopRange, Queue, Scalar, View, describe, run_time_part
+from pir.lang.frontend.values import (
+    Either,
+    LoopRange,
+    Queue,
+    Scalar,
+    View,
+    Walk,
+    describe,
+    run_time_part,
+)
 from pir.lang.limits import MAX_ELEMENTS, MAX_PAR
 
 _HOW_TO_FIX_EARLY = (
     "; make it a keyword-only parameter, or compute it from those outside run-time loops"
 )
-TAKE_SIZES = (library.sram, library.fifo, library.static)
 
 
 def call(
@@ -36,6 +46,8 @@ def call(
     handler = _HANDLERS.get(function) if isinstance(function, Hashable) else None
     if handler is None:
         return NotImplemented
+    if function in (enumerate, zip):
+        return in_python(handler, s, node, *args, **keywords)
     if function not in (range, len, reversed):
         signature = _PRINT if function is print else inspect.signature(function)
         try:
@@ -55,6 +67,9 @@ def _is_debugger(function: Any) -> bool:
 
 
 def _count(value: Any, role: str, least: int) -> int:
+    refuse_wrapped(value, role)
+    if isinstance(value, np.float32) and value.is_integer():
+        value = int(value)
     if not isinstance(value, int | np.integer):
         advice = _HOW_TO_FIX_EARLY if isinstance(value, Scalar) else ""
         raise CompileError(f"{role} must be a compile-time integer, not {describe(value)}{advice}")
@@ -76,6 +91,7 @@ def _chip_range(
     if not 1 <= len(bounds) <= 3:
         raise CompileError("a range takes (stop), (start, stop) or (start, stop, step)")
     for bound in bounds:
+        refuse_wrapped(bound, "a bound of a range")
         s.integer(bound, "a bound of a range")
     given = [s.cast(bound, "i32") for bound in bounds]
     start, stop, step = [0, *given, 1] if len(given) == 1 else [*given, 1][:3]
@@ -103,8 +119,26 @@ def _reversed(s: Stager, _: ast.Call, *args: Any) -> Any:
     return NotImplemented
 
 
+def _zip(s: Stager, _: ast.Call, *given: Any, strict: bool = False) -> Any:
+    found = [item if isinstance(item, Walk) else memories.walk_of(s, item) for item in given]
+    walks = [walk for walk in found if walk is not None]
+    if strict or not walks or len(walks) < len(given):
+        return NotImplemented
+    count = reduce(partial(s.operate, "min"), [walk.count for walk in walks])
+    return Walk(count, lambda position: tuple(walk.item(position) for walk in walks))
+
+
+def _enumerate(s: Stager, _: ast.Call, iterable: Any = None, start: Any = 0) -> Any:
+    walk = iterable if isinstance(iterable, Walk) else memories.walk_of(s, iterable)
+    if walk is None:
+        return NotImplemented
+    first = s.integer(start, "the start of `enumerate`")
+    return Walk(walk.count, lambda at: (Scalar(s.offset(first, at.word), "i32"), walk.item(at)))
+
+
 def _len(s: Stager, _: ast.Call, *args: Any) -> Any:
     view = memories.as_view(s, args[0]) if len(args) == 1 else None
+    view = view.sample if isinstance(view, Either) else view
     if isinstance(view, View) and view.dims:
         return memories.attribute(s, view, "shape")[0]
     if isinstance(view, Queue):
@@ -133,7 +167,7 @@ def _sram(s: Stager, node: ast.Call, dtype: Any, *shape: Any) -> View:
         raise CompileError("a scratchpad needs a shape, as in pir.sram(pir.f32, 64)")
     sizes = tuple(_count(size, "the size of a scratchpad", 0) for size in shape)
     memory = Memory(name="", space="sram", dtype=name, shape=sizes, loc=s.loc)
-    return memories.whole(_allocate(s, node, memory))
+    return s.switchboard.declare(memories.whole(_allocate(s, node, memory)), s.regions)
 
 
 def _lut(s: Stager, node: ast.Call, array: Any) -> View:
@@ -150,7 +184,7 @@ def _lut(s: Stager, node: ast.Call, array: Any) -> View:
 
 def _copy(s: Stager, node: ast.Call, dst: Any, src: Any, par: Any = memories.COPY_PAR) -> None:
     dst = memories.as_view(s, dst)
-    if not isinstance(dst, View):
+    if not isinstance(dst, View | Either):
         raise CompileError(f"pir.copy writes to a memory or a slice of one, not {describe(dst)}")
     sliced = [isinstance(arg, ast.Subscript) for arg in (*node.args, None, None)]
     memories.copy(s, dst, src, _par(par), node, (sliced[0], sliced[1]))
@@ -178,6 +212,8 @@ _HANDLERS: dict[Hashable, Callable[..., Any]] = {
     range: _range,
     reversed: _reversed,
     len: _len,
+    zip: _zip,
+    enumerate: _enumerate,
     print: lambda s, _, *values, **options: messages.stage_print(s, *values, **options),
     library.range: _chip_range,
     library.sram: _sram,

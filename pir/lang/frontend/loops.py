@@ -11,10 +11,11 @@ from pir.errors import CompileError
 from pir.graph.build import constant, known, new_carry, surely_iterates
 from pir.graph.program import Index, Loop, Value
 from pir.lang import library
-from pir.lang.frontend import expressions, statements
+from pir.lang.frontend import early_loops, expressions, memories, statements
 from pir.lang.frontend.compile_time import items_of
+from pir.lang.frontend.rotation import stage_rotated
 from pir.lang.frontend.stager import LoopFlags, Region, Stager
-from pir.lang.frontend.values import LoopRange, Scalar
+from pir.lang.frontend.values import LoopRange, Scalar, Walk
 from pir.lang.frontend.variables import FALSE, TRUE, Assigned, open_header
 from pir.lang.limits import MAX_IMPLICIT_UNROLL, MAX_UNROLL
 from pir.lang.source import bound_names, own_nodes
@@ -24,7 +25,16 @@ def stage_for(s: Stager, node: ast.For) -> None:
     iterable = expressions.evaluate(s, node.iter)
     if isinstance(iterable, range):
         iterable = LoopRange(iterable.start, iterable.stop, iterable.step)
-    if isinstance(iterable, LoopRange):
+    walk = iterable if isinstance(iterable, Walk) else memories.walk_of(s, iterable)
+    if isinstance(iterable, Walk) and not isinstance(node.iter, ast.Call):
+        raise CompileError("an `enumerate` or `zip` over a memory belongs in the `for` line itself")
+    if walk is not None:
+        _stage_counted(s, node, LoopRange(0, walk.count, 1), walk)
+    elif isinstance(iterable, LoopRange) and early_loops.runs_early(s, node):
+        span = range(iterable.start, iterable.stop, iterable.step)
+        early_loops.count_iterations(s, len(span))
+        _unroll(s, node, library.Static(span))
+    elif isinstance(iterable, LoopRange):
         _stage_counted(s, node, iterable)
     else:
         _unroll(s, node, iterable)
@@ -61,12 +71,13 @@ def _unroll(s: Stager, node: ast.For, iterable: Any) -> None:
     _stage_else(s, node, flags)
 
 
-def _stage_counted(s: Stager, node: ast.For, span: LoopRange) -> None:
-    if not isinstance(node.target, ast.Name):
+def _stage_counted(s: Stager, node: ast.For, span: LoopRange, walk: Walk | None = None) -> None:
+    if walk is None and not isinstance(node.target, ast.Name):
         raise CompileError("a loop over a range has one index, which must be a name")
     bounds = span.start, span.stop, span.step
     start, stop, step = (s.integer(bound, "a bound of a range") for bound in bounds)
-    index = Index(type="i32", name=node.target.id, loc=s.loc)
+    name = node.target.id if isinstance(node.target, ast.Name) and walk is None else "position"
+    index = Index(type="i32", name=name, loc=s.loc)
     loop = Loop(index=index, start=start, stop=stop, step=step, body=[], loc=s.loc)
     loop.par, loop.sequential = span.par, span.sequential
     entered = surely_iterates(loop)
@@ -80,7 +91,8 @@ def _stage_counted(s: Stager, node: ast.For, span: LoopRange) -> None:
         return Scalar(s.op("and", s.word(staying, "boolean"), more, type="boolean"), "boolean")
 
     def begin() -> None:
-        statements.assign(s, node.target, Scalar(index, "i32"))
+        position = Scalar(index, "i32")
+        statements.assign(s, node.target, position if walk is None else walk.item(position))
 
     def enter() -> Value:
         return constant(1, "boolean") if entered else _has_any(s, start, stop, step)
@@ -116,8 +128,23 @@ def _has_next(s: Stager, index: Value, stop: Value, step: Value) -> Value:
     )
 
 
+def _run_while(s: Stager, node: ast.While) -> None:
+    """Runs a loop that works on compile-time values alone."""
+    flags = _new_flags(s, node)
+    s.frame.loops.append(flags)
+    while flags.leaving.binding is FALSE and expressions.test(s, node.test):
+        early_loops.count_iterations(s, 1)
+        s.bind(flags.skipping, FALSE)
+        statements.stage_block(s, node.body)
+    s.frame.loops.pop()
+    _stage_else(s, node, flags)
+
+
 def stage_while(s: Stager, node: ast.While) -> None:
     """The condition is staged twice: before the loop, and at the end of its body."""
+    if early_loops.runs_early(s, node):
+        _run_while(s, node)
+        return
 
     def condition(number: int) -> Any:
         with s.using(s.facts.child(id(node), number)):
@@ -184,7 +211,8 @@ def _stage_loop(
         flags = _new_flags(s, node)
         frame.loops.append(flags)
         begin()
-        statements.stage_block(s, node.body)
+        entries = {variable: region.before[variable] for variable in headers}
+        stage_rotated(s, site, entries, lambda: statements.stage_block(s, node.body))
         s.loc = loop.loc
         again = proceed(flags)
         frame.loops.pop()
@@ -199,7 +227,10 @@ def _stage_loop(
         flags.leaving.depth = len(s.regions)
     for variable, header in headers.items():
         end, variable.binding = variable.binding, region.before[variable]
-        after = s.merger.close_header(header, end, entered)
+        with s.merging(variable):
+            after = s.merger.close_header(header, end, entered)
+        if header.words is not None:
+            s.switchboard.check_carried(variable, region)
         if end is not header:
             s.bind(variable, after)
     if flags.endless:

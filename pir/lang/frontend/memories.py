@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -13,8 +13,19 @@ from pir.errors import CompileError
 from pir.graph.build import MASK, constant, known, word_type
 from pir.graph.program import Axis, Bounds, Copy, Load, Memory, Op, Store, Value
 from pir.lang import library, numbers
+from pir.lang.facts import BAD_STEP
 from pir.lang.frontend.stager import Stager
-from pir.lang.frontend.values import Dim, Scalar, View, describe, is_scalar, run_time_part
+from pir.lang.frontend.switching import dispatch
+from pir.lang.frontend.values import (
+    Dim,
+    Either,
+    Scalar,
+    View,
+    Walk,
+    describe,
+    is_scalar,
+    run_time_part,
+)
 
 COPY_PAR = 16
 
@@ -44,7 +55,16 @@ def as_view(s: Stager, value: Any) -> Any:
     return s.tables[value]
 
 
-def attribute(s: Stager, view: View, name: str) -> Any:
+def walk_of(s: Stager, memory: Any) -> Walk | None:
+    """The rows or elements of a memory, in order. None for a whole table, or anything else."""
+    view = memory.sample if isinstance(memory, Either) else memory
+    if not isinstance(view, View) or not view.dims or any(view is t for t in s.tables.values()):
+        return None
+    return Walk(_length(s, view.dims[0]), lambda position: read(s, memory, position, ast.Pass()))
+
+
+def attribute(s: Stager, view: View | Either, name: str) -> Any:
+    view = view.sample if isinstance(view, Either) else view
     if name == "dtype":
         return numbers.DTYPES[view.memory.dtype]
     if name == "ndim":
@@ -67,9 +87,9 @@ def _length(s: Stager, dim: Dim) -> Any:
     return s.operate("max", Scalar(dim.length, "i32") if length is None else length, 0)
 
 
-def read(s: Stager, view: View, index: Any, node: ast.AST) -> Any:
+def read(s: Stager, view: View | Either, index: Any, node: ast.AST) -> Any:
     part, is_element = _select(s, view, index, node)
-    return _load(s, part) if is_element else part
+    return dispatch(s, part, partial(_load, s)) if is_element else part
 
 
 def _load(s: Stager, element: View) -> Scalar:
@@ -77,14 +97,20 @@ def _load(s: Stager, element: View) -> Scalar:
     return Scalar(s.emit(Load(memory=element.memory, indices=element.starts, type=type)), type)
 
 
-def write(s: Stager, view: View, index: Any, value: Any, node: ast.AST, just_sliced: bool) -> None:
+def write(
+    s: Stager, view: View | Either, index: Any, value: Any, node: ast.AST, just_sliced: bool
+) -> None:
     part, is_element = _select(s, view, index, node)
     if is_element:
-        _check_writable(part)
-        word = s.word(as_view(s, value), part.memory.dtype)
-        s.emit(Store(memory=part.memory, indices=part.starts, value=word))
+        dispatch(s, part, partial(_store, s, as_view(s, value)))
     else:
         copy(s, part, value, COPY_PAR, node, (True, just_sliced))
+
+
+def _store(s: Stager, value: Any, element: View) -> None:
+    _check_writable(element)
+    word = s.word(value, element.memory.dtype)
+    s.emit(Store(memory=element.memory, indices=element.starts, value=word))
 
 
 def _check_writable(view: View) -> None:
@@ -92,8 +118,18 @@ def _check_writable(view: View) -> None:
         raise CompileError(f"{describe(view)} is constant; copy it to a pir.sram to change it")
 
 
-def _select(s: Stager, view: View, index: Any, node: ast.AST) -> tuple[View, bool]:
+def _select(
+    s: Stager, view: View | Either, index: Any, node: ast.AST
+) -> tuple[View | Either, bool]:
     """Applies a subscript, and tells whether it names one element."""
+    if isinstance(view, View):
+        return _select_in(s, view, index, node)
+    found = {number: _select_in(s, option, index, node) for number, option in view.options.items()}
+    options = {number: part for number, (part, _) in found.items()}
+    return Either(view.which, options), all(is_element for _, is_element in found.values())
+
+
+def _select_in(s: Stager, view: View, index: Any, node: ast.AST) -> tuple[View, bool]:
     parts = index if isinstance(index, tuple) else (index,)
     spanned = sum(part is not None and part is not ... for part in parts)
     if spanned > len(view.dims) or sum(part is ... for part in parts) > 1:
@@ -129,13 +165,9 @@ class _Cut:
 
     def take_slice(self, part: slice) -> None:
         s, dim = self.s, self.dim
-        step = 1 if part.step is None else known(s.integer(part.step, "the step of a slice"))
-        if not step:
-            raise CompileError(
-                "the step of a slice must be a compile-time integer other than 0; for a run-time "
-                "stride, write a loop over the elements"
-            )
-        if part.start is None and part.stop is None and step == 1:
+        step, stride = self._step(part.step)
+        is_dense = step == 1 and stride is None
+        if part.start is None and part.stop is None and is_dense:
             self.view.dims.append(dim)
             return
         size = s.word(_length(s, dim), "i32")
@@ -148,7 +180,7 @@ class _Cut:
             stop = size if step > 0 else constant(-1)
         else:
             stop = self._place(part.stop, 1)
-            self._check(stop, is_end=True, implied=step == 1)
+            self._check(stop, is_end=True, implied=is_dense)
         length = _distance(s, start, stop) if step > 0 else _distance(s, stop, start)
         if abs(step) > 1:
             count = known(length)
@@ -156,8 +188,25 @@ class _Cut:
                 "add", Scalar(length, "i32") if count is None else count, abs(step) - 1
             )
             length = s.word(s.operate("floordiv", rounded_up, abs(step)), "i32")
+        if stride is not None:
+            length = s.offset(s.op("idiv", s.offset(length, constant(-1)), stride), constant(1))
         self._advance(start)
-        self.view.dims.append(Dim(dim.axis, dim.step * step, length))
+        stride = dim.stride if stride is None else _scaled(s, stride, dim)
+        self.view.dims.append(Dim(dim.axis, dim.step * step, length, stride=stride))
+
+    def _step(self, given: Any) -> tuple[int, Value | None]:
+        """The step of a slice, as a compile-time factor and perhaps a run-time one."""
+        s = self.s
+        word = s.integer(1 if given is None else given, "the step of a slice")
+        step = known(word)
+        if step is None:
+            s.require(s.operate("gt", Scalar(word, "i32"), 0), BAD_STEP, word)
+            return 1, word
+        if step == 0:
+            raise CompileError("the step of a slice must not be zero")
+        if step < 0:
+            s.facts.from_end.setdefault(id(self.node), set()).add((self.position, 2))
+        return step, None
 
     def _place(self, index: Any, end: int) -> Value:
         """An index or an end of a slice. A compile-time negative one counts from the end."""
@@ -188,7 +237,13 @@ class _Cut:
     def _advance(self, count: Value) -> None:
         axis, starts = self.dim.axis, self.view.starts
         if axis is not None:
-            starts[axis] = self.s.offset(starts[axis], count, self.dim.step)
+            starts[axis] = self.s.offset(
+                starts[axis], _scaled(self.s, count, self.dim), self.dim.step
+            )
+
+
+def _scaled(s: Stager, count: Value, dim: Dim) -> Value:
+    return count if dim.stride is None else s.op("imul", count, dim.stride)
 
 
 def _distance(s: Stager, start: Value, stop: Value) -> Value:
@@ -198,9 +253,24 @@ def _distance(s: Stager, start: Value, stop: Value) -> Value:
 
 
 def copy(
-    s: Stager, target: View, source: Any, par: int, node: ast.AST, just_sliced: tuple[bool, bool]
+    s: Stager,
+    target: View | Either,
+    source: Any,
+    par: int,
+    node: ast.AST,
+    just_sliced: tuple[bool, bool],
 ) -> None:
     """`just_sliced` says, for each side, that the view was made for this copy alone."""
+
+    def into(view: View) -> None:
+        dispatch(s, source, lambda chosen: _copy(s, view, chosen, par, node, just_sliced))
+
+    dispatch(s, target, into)
+
+
+def _copy(
+    s: Stager, target: View, source: Any, par: int, node: ast.AST, just_sliced: tuple[bool, bool]
+) -> None:
     _check_writable(target)
     dtype = target.memory.dtype
     if isinstance(source, list | tuple | range | np.ndarray):
@@ -208,6 +278,10 @@ def copy(
             raise CompileError("a slice cannot be assigned run-time items; assign them one by one")
         source = _constant_tile(source, target)
     source = as_view(s, source)
+    dims = _broadcast(s, target, source, node) if isinstance(source, View) else []
+    if any(dim.stride for dim in (*target.dims, *dims)):
+        _copy_strided(s, target, source, dims, par)
+        return
     statement = Copy(
         target=target.memory,
         target_starts=target.starts,
@@ -218,7 +292,7 @@ def copy(
     checks = list(target.checks) if just_sliced[0] else []
     if isinstance(source, View):
         statement.source, statement.source_starts = source.memory, source.starts
-        statement.source_axes = _axes(source, _broadcast(s, target, source, node))
+        statement.source_axes = _axes(source, dims)
         checks += source.checks if just_sliced[1] else []
     else:
         statement.value = s.word(source, dtype)
@@ -229,6 +303,32 @@ def copy(
             s.block.remove(check)
             s.block.append(replace(check, extent=shortest))
     s.emit(statement)
+
+
+def _copy_strided(s: Stager, target: View, source: Any, dims: list[Dim], par: int) -> None:
+    """A tile has compile-time steps, so a copy with a run-time step is a nest of plain loops."""
+    if isinstance(source, View) and source.memory is target.memory:
+        raise CompileError(
+            f"a copy with a run-time step cannot both read and write {describe(target)}; copy "
+            "through another pir.sram"
+        )
+    outer, counts = s.block, []
+    for number, dim in enumerate(target.dims):
+        loop = s.counted_loop(dim.length, f"k{number}")
+        s.block, loop.kind = loop.body, "copy"
+        counts.append(loop.index)
+    loop.par = par
+
+    def element(view: View, along: list[Dim]) -> View:
+        starts = list(view.starts)
+        for count, dim in zip(counts, along, strict=True):
+            if dim.axis is not None:
+                starts[dim.axis] = s.offset(starts[dim.axis], _scaled(s, count, dim), dim.step)
+        return View(view.memory, starts, [])
+
+    value = _load(s, element(source, dims)) if isinstance(source, View) else source
+    _store(s, value, element(target, target.dims))
+    s.block = outer
 
 
 def _constant_tile(items: Any, target: View) -> library.Table:

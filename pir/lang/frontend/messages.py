@@ -100,7 +100,7 @@ def stage_assert(s: Stager, node: ast.Assert) -> None:
 
     def fail(condition: Any) -> None:
         message = _shown(expressions.evaluate(s, node.msg)) if node.msg else ast.unparse(node.test)
-        _emit(s, Assert(condition=condition), message)
+        _emit(s, Assert(condition=condition), concatenate(["assertion failed: ", message]))
 
     if holds is False:
         fail(constant(0, "boolean"))

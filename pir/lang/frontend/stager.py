@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ast
 import builtins
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections import ChainMap
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -17,6 +18,7 @@ from pir.graph.build import S, constant
 from pir.graph.program import Assert, Block, If, Load, Loc, Memory, Op, Value
 from pir.lang.facts import Facts, widen
 from pir.lang.frontend.arithmetic import Emitter
+from pir.lang.frontend.switching import Switchboard
 from pir.lang.frontend.values import Queue, RunTime, Scalar, View, describe, kind_of, widest_kind
 from pir.lang.frontend.variables import (
     RESULT,
@@ -24,6 +26,7 @@ from pir.lang.frontend.variables import (
     Assigned,
     Binding,
     Merger,
+    SwitchError,
     Variable,
     join,
 )
@@ -110,8 +113,11 @@ class Region:
 class Stager(Emitter):
     frame: Frame
 
-    def __init__(self, loc: Loc) -> None:
+    def __init__(self, loc: Loc, switchboard: Switchboard, runs_loops_early: bool) -> None:
         super().__init__([], loc)
+        self.switchboard = switchboard
+        self.runs_loops_early, self.has_early_loops = runs_loops_early, False
+        self.early_iterations = 0
         self.merger = Merger()
         self.regions: list[Region] = []
         self.tasks: list[Region] = []
@@ -187,8 +193,22 @@ class Stager(Emitter):
                 value = widen(value, kind, self.cast)
         if variable.name != RESULT:
             _give_name(value, variable.name)
-        self.bind(variable, Assigned(value, site=(self.facts, site)))
+        if variable.key in self.switchboard.held:
+            number, is_new = self.switchboard.hold(variable, value)
+            self.merger.stale |= is_new
+            self.bind(variable, Assigned(number))
+        else:
+            self.bind(variable, Assigned(value, site=(self.facts, site)))
         return value
+
+    @contextmanager
+    def merging(self, variable: Variable) -> Iterator[None]:
+        """Starts again if the variable turns out to change between memories."""
+        try:
+            yield
+        except SwitchError:
+            self.switchboard.held[variable.key] = set()
+            raise RestageError from None
 
     def value_of(self, binding: Binding) -> Any:
         return self.merger.value_of(binding, self.loc)
@@ -205,21 +225,30 @@ class Stager(Emitter):
         binding = variable.binding
         if binding is UNBOUND:
             raise CompileError(f"`{name}` is read before it is assigned")
-        value = self.value_of(binding)
+        with self.merging(variable):
+            value = self.value_of(binding)
+        if variable.key in self.switchboard.held:
+            value = self.switchboard.memory(variable, value, self.regions)
         if binding.assigned:
             self.require(self.value_of(binding.assigned), f"`{name}` is read before it is assigned")
         return value
 
+    def outer_names(self) -> Mapping[str, Any]:
+        """The closure variables that are assigned, the globals and the built-ins."""
+        function, cells = self.frame.scope.function, {}
+        for name, cell in zip(
+            function.__code__.co_freevars, function.__closure__ or (), strict=True
+        ):
+            with suppress(ValueError):
+                cells[name] = cell.cell_contents
+        return ChainMap(cells, function.__globals__, vars(builtins))
+
     def _read_outer(self, name: str) -> Any:
         function = self.frame.scope.function
-        cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
-        if name in cells:
-            with suppress(ValueError):
-                return cells[name].cell_contents
+        with suppress(KeyError):
+            return self.outer_names()[name]
+        if name in function.__code__.co_freevars:
             raise CompileError(f"`{name}` is read before it is assigned")
-        for names in (function.__globals__, vars(builtins)):
-            if name in names:
-                return names[name]
         near = get_close_matches(name, [*self.frame.scope.variables, *function.__globals__], 1)
         hint = f"; did you mean `{near[0]}`?" if near else ""
         raise CompileError(f"`{name}` is not defined{hint}")

@@ -11,7 +11,7 @@ from pir.errors import CompileError
 from pir.lang.frontend import calls, expressions, loops, memories, messages
 from pir.lang.frontend.compile_time import in_python, items_of
 from pir.lang.frontend.stager import Stager
-from pir.lang.frontend.values import RunTime, Scalar, View, describe
+from pir.lang.frontend.values import Either, RunTime, Scalar, View, describe
 from pir.lang.frontend.variables import FALSE, TRUE, Variable
 from pir.lang.source import OPERATORS
 
@@ -156,6 +156,9 @@ def assign(s: Stager, target: ast.expr, value: Any, just_sliced: bool = False) -
 
 
 def _unpack(s: Stager, targets: list[ast.expr], value: Any) -> list[Any]:
+    walk = memories.walk_of(s, value)
+    if walk is not None and isinstance(walk.count, int) and walk.count == len(targets):
+        value = tuple(map(walk.item, range(walk.count)))
     if isinstance(value, RunTime):
         raise CompileError(f"{describe(value)} cannot be unpacked; assign one value at a time")
     items = items_of(s, value)
@@ -170,7 +173,7 @@ def _unpack(s: Stager, targets: list[ast.expr], value: Any) -> list[Any]:
 
 def _store(s: Stager, owner: Any, index: Any, value: Any, node: ast.AST, just_sliced: bool) -> None:
     owner = memories.as_view(s, owner)
-    if isinstance(owner, View):
+    if isinstance(owner, View | Either):
         memories.write(s, owner, index, value, node, just_sliced)
         return
     if isinstance(owner, RunTime) or not hasattr(owner, "__setitem__"):
@@ -183,6 +186,7 @@ def _store(s: Stager, owner: Any, index: Any, value: Any, node: ast.AST, just_sl
 def _update(s: Stager, node: ast.AugAssign) -> None:
     def updated(old: Any) -> Any:
         operand = expressions.evaluate(s, node.value)
+        old = expressions.left_operand(s, node, old, operand)
         return expressions.operate(s, OPERATORS[type(node.op)], old, operand, in_place=True)
 
     target = node.target

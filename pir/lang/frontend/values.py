@@ -39,6 +39,7 @@ class Dim:
     step: int
     length: Value  # below 0 means 0
     whole: bool = False  # it is all of the memory's axis
+    stride: Value | None = None  # a run-time factor of the step
 
 
 @dataclass(eq=False, repr=False)
@@ -49,6 +50,27 @@ class View(RunTime):
     starts: list[Value]
     dims: list[Dim]
     checks: list[Bounds] = field(default_factory=list)  # those that touching every element implies
+    number: int | None = None  # of a whole array or scratchpad, on the `Switchboard`
+
+
+@dataclass(eq=False, repr=False)
+class Either(RunTime):
+    """The one of several like views whose number is `which`."""
+
+    which: Scalar
+    options: dict[int, View]
+
+    @property
+    def sample(self) -> View:
+        return next(iter(self.options.values()))
+
+
+@dataclass(eq=False, repr=False)
+class Walk(RunTime):
+    """An `enumerate` or `zip` over memories: `count` items, each read as its turn comes."""
+
+    count: Any
+    item: Callable[[Any], Any]
 
 
 @dataclass(eq=False, repr=False)
@@ -83,6 +105,10 @@ def describe(value: Any) -> str:
             noun = {"dram": "array", "sram": "scratchpad", "lut": "table", "fifo": "FIFO"}
             name = f"the {noun[memory.space]} `{memory.name}`"
             return name if memory.name else f"a {noun[memory.space]}"
+        case Either(options=options):
+            return " or ".join(map(describe, options.values()))
+        case Walk():
+            return "an iterator over a memory"
         case LoopRange():
             return "the range of a run-time loop"
         case Text():

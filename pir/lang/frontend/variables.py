@@ -16,6 +16,7 @@ from pir.graph.build import constant, new_carry, word_type
 from pir.graph.program import Carry, If, Joined, Loc, Loop, Value
 from pir.lang import numbers
 from pir.lang.facts import Facts, Kind, rebuild
+from pir.lang.frontend.switching import is_switchable
 from pir.lang.frontend.values import (
     Scalar,
     describe,
@@ -27,6 +28,10 @@ from pir.lang.frontend.values import (
 
 RESULT = "return"  # the variable that holds a function's result
 Site = tuple[Facts, Hashable]  # an entry of `Facts.kinds`
+
+
+class SwitchError(CompileError):
+    """A variable turns out to hold one memory or another."""
 
 
 @dataclass(eq=False)
@@ -244,6 +249,9 @@ def _unchanging(name: str, value: Any, merges: list[Merge], ends: list[Binding],
             )
         if end is not UNUSED and not (isinstance(end, Assigned) and end.value is value):
             other = describe(end.value) if isinstance(end, Assigned) else "a number"
+            held = value, getattr(end, "value", None)
+            if name != RESULT and all(map(is_switchable, held)):
+                raise SwitchError(f"`{name}` changes between memories", *loc)
             raise _conflict(name, f"{describe(value)} or {other}", loc)
     for merge in merges:
         if isinstance(merge, Header) and len(merge.parents) == 1:
@@ -260,9 +268,9 @@ def _conflict(name: str, held: str, loc: Loc | None = None) -> CompileError:
         )
     else:
         message = (
-            f"`{name}` holds {held}, depending on run-time values, but only numbers and tuples of "
-            "numbers of one length can change at run time; use pir.static for the loop, or one "
-            "scratchpad with an axis to choose along"
+            f"`{name}` holds {held}, depending on run-time values, but only numbers, tuples of "
+            "numbers of one length and whole arrays or scratchpads can change at run time; use "
+            "pir.static for the loop, or keep an index in a variable"
         )
     return CompileError(message, *(loc or ()))
 
