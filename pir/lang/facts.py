@@ -42,9 +42,6 @@ class Facts:
     # The readers for which a `get` takes an element, or the readers of a new FIFO.
     readers: dict[int, list[int]] = field(default_factory=dict)
     chosen: set[int] = field(default_factory=set)  # subscripts that pick a memory at run time
-    reciprocals: set[int] = field(
-        default_factory=set
-    )  # powers with a compile-time exponent below 0
     unrolled: set[int] = field(default_factory=set)
     # Kept by the direct call: what a call last called, and what stood in for that.
     callees: dict[int, tuple[Any, Any]] = field(default_factory=dict)
@@ -61,7 +58,6 @@ class Facts:
         for found in (self.from_end, self.stretched, self.results, self.memories, self.readers):
             found.clear()
         self.chosen.clear()
-        self.reciprocals.clear()
         for child in self.children.values():
             child.start_round()
 

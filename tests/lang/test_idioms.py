@@ -130,8 +130,9 @@ def test_rounding(x):
     assert agreed(k, floats(*range(6)), x, big) == want
 
 
-def test_a_compile_time_negative_power_is_a_float():
-    assert agreed(pir.kernel(lambda n: (10**-6, n**-2)), 4) == (np.float32(1e-6), 0.0625)
+def test_a_negative_power_of_an_integer_is_pointed_out():
+    with pytest.warns(RuntimeWarning, match="write the base as a float"):
+        assert pir.kernel(lambda n: (10**-6, 2.0**-n))(2) == (0, 0.25)
 
 
 def test_an_overflowed_divisor_is_pointed_out():

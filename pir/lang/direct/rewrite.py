@@ -178,8 +178,6 @@ class _Rewriter:
 
     def update(self, node: ast.AugAssign) -> list[ast.stmt]:
         def updated(old: ast.expr) -> ast.expr:
-            if isinstance(node.op, ast.Pow):
-                return _helper("power", old, self.visit(node.value), *self.site(node))
             return _helper(f"op_i{OPERATORS[type(node.op)]}", old, self.visit(node.value))
 
         target = node.target
@@ -229,8 +227,6 @@ class _Rewriter:
 
     def expression(self, node: ast.expr) -> ast.expr:
         match node:
-            case ast.BinOp(left, ast.Pow(), right):
-                return _helper("power", *self.visit([left, right]), *self.site(node))
             case ast.BinOp(left, op, right):
                 return _helper(f"op_{OPERATORS[type(op)]}", *self.visit([left, right]))
             case ast.UnaryOp(op, operand) if type(op) in OPERATORS:

@@ -43,12 +43,6 @@ def widen(value: Any, facts: Facts, site: int) -> Any:
     return value if kind is None else found.widen(value, kind, numbers.cast)
 
 
-def power(base: Any, exponent: Any, facts: Facts, site: int) -> Any:
-    if site in facts.reciprocals and exponent < 0:
-        base = numbers.cast(base, "f32")
-    return operators.BY_NAME["pow"](base, exponent)
-
-
 def stream() -> None:
     """Begins an iteration of an endless loop, which would hang the call if it never waited."""
     task = current_task()

@@ -81,6 +81,8 @@ class Emitter(Builder):
         if name == "matmul":
             raise CompileError("`@` does not apply to numbers; use `*`")
         self._note_wrapped(name, operands)
+        if name == "pow":
+            self._note_negative_power(*operands)
         if not any(isinstance(operand, Scalar) for operand in operands):
             return self._fold(name, operands)
         if name in _MIRRORED:
@@ -108,6 +110,13 @@ class Emitter(Builder):
                 result = Wrapped(result)
                 result.exact = min(max(value, -(1 << 128)), 1 << 128)
         return result
+
+    def _note_negative_power(self, base: Any, exponent: Any) -> None:
+        if isinstance(exponent, int) and exponent < 0 and type_of(base) != "f32":
+            self.surprises[self.loc] = (
+                f"an integer to the power {exponent} is an integer in a kernel, and so nearly "
+                "always 0; write the base as a float, as in 10.0**-6"
+            )
 
     def _note_wrapped(self, name: str, operands: tuple[Any, ...]) -> None:
         """Wrapping is harmless to sums and masks, but is never meant in a divisor or a float."""

@@ -51,8 +51,7 @@ def _evaluate(s: Stager, node: ast.expr) -> Any:
         case ast.Name(name):
             return s.read(name)
         case ast.BinOp(left, op, right):
-            first, second = evaluate(s, left), evaluate(s, right)
-            return operate(s, OPERATORS[type(op)], left_operand(s, node, first, second), second)
+            return operate(s, OPERATORS[type(op)], evaluate(s, left), evaluate(s, right))
         case ast.Subscript(owner, index):
             return subscript(s, evaluate(s, owner), evaluate(s, index), node)
         case ast.Call():
@@ -98,16 +97,6 @@ def _evaluate(s: Stager, node: ast.expr) -> Any:
     raise CompileError(
         "a kernel cannot `yield` or `await`; write results to an array, or put them in a pir.fifo"
     )
-
-
-def left_operand(s: Stager, node: ast.BinOp | ast.AugAssign, left: Any, right: Any) -> Any:
-    """As in Python, a negative power is a float. Only a compile-time exponent can make it one."""
-    if not isinstance(node.op, ast.Pow):
-        return left
-    if is_scalar(left) and numbers.is_number(right) and right < 0:
-        s.facts.reciprocals.add(id(node))
-        return s.cast(left, "f32")
-    return left
 
 
 def evaluate_items(s: Stager, nodes: list[ast.expr]) -> list[Any]:

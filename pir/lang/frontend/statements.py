@@ -186,7 +186,6 @@ def _store(s: Stager, owner: Any, index: Any, value: Any, node: ast.AST, just_sl
 def _update(s: Stager, node: ast.AugAssign) -> None:
     def updated(old: Any) -> Any:
         operand = expressions.evaluate(s, node.value)
-        old = expressions.left_operand(s, node, old, operand)
         return expressions.operate(s, OPERATORS[type(node.op)], old, operand, in_place=True)
 
     target = node.target
