@@ -53,6 +53,7 @@ def test_operators_agree_on_edge_values(request, left, right):
     ("x", "y"), [(7, -2), (-7, 0), (1, -1), (-5, 31), (-5, 32), (1, 33), (2**31 - 1, 2), (2.5, 0)]
 )
 @pytest.mark.usefixtures("off_chip")
+@pytest.mark.filterwarnings("ignore:an integer to the power")
 def test_literals_fold_as_the_chip_computes(x, y):
     @pir.func
     def everything(x, y, integral):

@@ -140,7 +140,7 @@ def test_other_calls_take_no_run_time_value():
 
     @pir.kernel
     def rounds(x):
-        return round(x)  # here
+        return round(x, 1)  # here
 
     @pir.kernel
     def broken(x):

@@ -177,8 +177,7 @@ def test_unsupported_statements_say_what_to_write():
 
     @pir.kernel
     def iterates(a):
-        for _ in a:  # here
-            pass
+        return max(x + 1 for x in a)  # here
 
     @pir.kernel
     def assigns_global(a):

@@ -202,14 +202,14 @@ def test_the_direct_call_catches_undefined_elements():
 
 
 def test_misused_memories():
-    table = np.arange(4)
+    table = {0: 1, 1: 2}
 
     @pir.kernel
     def float_index(a, n):
         return a[n / 2]  # here
 
     @pir.kernel
-    def global_array(a, n):
+    def global_dict(a, n):
         return table[n]  # here
 
     @pir.kernel
@@ -226,7 +226,7 @@ def test_misused_memories():
 
     @pir.kernel
     def run_time_step(a, n):
-        a[::n] = 0  # here
+        a[::n] = a[::n]  # here
 
     @pir.kernel
     def double(a, n):
@@ -234,11 +234,11 @@ def test_misused_memories():
 
     for kernel, advice in (
         (float_index, "use // or int"),
-        (global_array, "use pir.lut"),
+        (global_dict, "use pir.lut"),
         (run_time_size, "keyword-only"),
         (writes_table, "is constant"),
         (too_many, "too many indices"),
-        (run_time_step, "compile-time integer"),
+        (run_time_step, "cannot both read and write"),
         (double, "not a type of the chip"),
     ):
         refused(kernel, grid(4), 2, match=advice)

@@ -172,9 +172,9 @@ def test_walrus_and_annotations():
 def test_only_numbers_change_at_run_time():
     @pir.kernel
     def swap(n):
-        old, new = pir.sram(pir.i32, 4), pir.sram(pir.i32, 4)
+        old, new = pir.fifo(pir.i32, 4), pir.fifo(pir.i32, 4)
         for _ in range(n):
-            new[0] = 1
+            new.put(1)
             old, new = new, old  # here
 
     refused(swap, 2, match="`old` holds .* use pir.static")
