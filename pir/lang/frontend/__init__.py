@@ -119,7 +119,9 @@ def _build(
         for given in arguments
     ]
     values = [
-        Scalar(p, p.type) if isinstance(p, Param) else s.switchboard.declare(memories.whole(p), [])
+        Scalar(p, p.type)
+        if isinstance(p, Param)
+        else s.switchboard.declare(memories.whole(p), p.name, [])
         for p in parameters
     ]
     result = calls.inline(s, closure, values, params, facts)

@@ -167,7 +167,8 @@ def _sram(s: Stager, node: ast.Call, dtype: Any, *shape: Any) -> View:
         raise CompileError("a scratchpad needs a shape, as in pir.sram(pir.f32, 64)")
     sizes = tuple(_count(size, "the size of a scratchpad", 0) for size in shape)
     memory = Memory(name="", space="sram", dtype=name, shape=sizes, loc=s.loc)
-    return s.switchboard.declare(memories.whole(_allocate(s, node, memory)), s.regions)
+    view = memories.whole(_allocate(s, node, memory))
+    return s.switchboard.declare(view, (s.facts, id(node)), s.regions)
 
 
 def _lut(s: Stager, node: ast.Call, array: Any) -> View:

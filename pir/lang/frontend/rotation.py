@@ -28,7 +28,7 @@ def stage_rotated(
         stage_body()
         return
     reached: list[set[Arrangement] | None] = [first]
-    made_before = len(board.views)
+    made_before = set(board.views)
 
     def stage_as(arrangement: Arrangement) -> None:
         for variable, number in zip(variables, arrangement, strict=True):
@@ -48,13 +48,13 @@ def stage_rotated(
     choose(*sorted(expected))
     found = expected.union(*filter(None, reached))
     # Each copy would make its own scratchpads, which one variable cannot stand for.
-    made = set(range(made_before, len(board.views)))
+    made = board.views.keys() - made_before
     if None in reached or len(found) > _MOST_COPIES or any(made & h for h in board.held.values()):
         found = set()
+        for held in board.held.values():
+            held -= made
     if found != expected:
         board.rotations[key] = found
-        for numbers in board.held.values():
-            numbers.clear()  # more or fewer copies renumber the scratchpads that follow
         raise RestageError
 
 

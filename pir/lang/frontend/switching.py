@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from pir.errors import CompileError
@@ -27,17 +28,19 @@ class Switchboard:
     held: dict[Hashable, set[int]] = field(default_factory=dict)  # by `Variable.key`
     # By loop: the arrangements for which its body is staged. Empty: once, for all.
     rotations: dict[Hashable, set[tuple[int, ...]]] = field(default_factory=dict)
-    views: list[View] = field(default_factory=list)
-    homes: list[list[Region]] = field(default_factory=list)  # the regions around each one's making
+    numbers: dict[Hashable, int] = field(default_factory=dict)  # the same in every round
+    views: dict[int, View] = field(default_factory=dict)
+    homes: dict[int, list[Region]] = field(default_factory=dict)  # the regions around each
 
     def start_round(self) -> None:
         """Keeps what earlier rounds of staging found, but not their memories."""
-        self.views, self.homes = [], []
+        self.views, self.homes = {}, {}
 
-    def declare(self, view: View, regions: list[Region]) -> View:
-        view.number = len(self.views)
-        self.views.append(view)
-        self.homes.append(list(regions))
+    def declare(self, view: View, site: Hashable, regions: list[Region]) -> View:
+        """A site in a loop that rotates is staged several times, and each time gets a number."""
+        numbers = (self.numbers.setdefault((site, copy), len(self.numbers)) for copy in count())
+        view.number = next(number for number in numbers if number not in self.views)
+        self.views[view.number], self.homes[view.number] = view, list(regions)
         return view
 
     def hold(self, variable: Variable, value: Any) -> tuple[Any, bool]:
@@ -56,7 +59,7 @@ class Switchboard:
         """What a variable's number stands for."""
         numbers = sorted(self.held[variable.key]) if isinstance(which, Scalar) else [which]
         for number in numbers:
-            if number >= len(self.homes) or not set(self.homes[number]) <= set(regions):
+            if number not in self.homes or not set(self.homes[number]) <= set(regions):
                 raise _outlived(variable)
         views = {number: self.views[number] for number in numbers}
         return _either(which, views) if isinstance(which, Scalar) else views[which]
@@ -64,7 +67,7 @@ class Switchboard:
     def check_carried(self, variable: Variable, loop: Region) -> None:
         """A scratchpad that a loop makes is gone by the next iteration."""
         for number in self.held.get(variable.key, ()):
-            if number < len(self.homes) and loop in self.homes[number]:
+            if loop in self.homes.get(number, ()):
                 raise _outlived(variable)
 
 
