@@ -123,7 +123,10 @@ def test_sizes_from_compile_time_loops():
 def test_rounding(x):
     @pir.kernel
     def k(a, x, n):
-        return a[math.floor(x) + 3], round(x), math.ceil(x), math.trunc(x), round(n), math.ceil(n)
+        place = math.floor(x) + 3
+        if place > 5:
+            place = 5
+        return a[place], round(x), math.ceil(x), math.trunc(x), round(n), math.ceil(n)
 
     big = 2**30 + 1
     want = math.floor(x) + 3, round(x), math.ceil(x), math.trunc(x), big, big
@@ -138,10 +141,11 @@ def test_a_negative_power_of_an_integer_is_pointed_out():
 def test_an_overflowed_divisor_is_pointed_out():
     @pir.kernel
     def k(x):
-        return x % (2**31 - 1), x % 2**32
+        kept = x % (2**31 - 1) + pir.u32(x) % 2**31
+        return kept, x % 2**32
 
     with pytest.warns(RuntimeWarning, match="4294967296 becomes 0") as caught:
-        assert k(5) == (5, 0)
+        assert k(5) == (10, 0)
     assert len(caught) == 1
 
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from pir.errors import CompileError
-from pir.graph.build import Builder, constant, float_of, word_type
-from pir.graph.program import Const, Dtype, Loc, Op, Type, Value
+from pir.graph.build import MASK, Builder, constant, float_of, word_type
+from pir.graph.program import Const, Dtype, Joined, Loc, Op, Type, Value
 from pir.lang import numbers
 from pir.lang.frontend.values import Scalar, View, describe, is_scalar, type_of
 
@@ -122,9 +122,10 @@ class Emitter(Builder):
         """Wrapping is harmless to sums and masks, but is never meant in a divisor or a float."""
         if not any(isinstance(operand, Wrapped) for operand in operands):
             return
-        floating = _common_type(name, operands) == "f32"
-        for number in operands if floating else operands[1:] * (name in ("floordiv", "mod")):
-            if isinstance(number, Wrapped):
+        common = _common_type(name, operands)
+        divisors = operands[1:] if name in ("floordiv", "mod") else ()
+        for number in operands if common == "f32" else divisors:
+            if isinstance(number, Wrapped) and not (common == "u32" and 0 <= number.exact <= MASK):
                 self.surprises[self.loc] = (
                     f"{_wraps(number)}; write it as a float, or use `&` with a mask in place of `%`"
                 )
@@ -156,8 +157,8 @@ def _is_whole(real: Any) -> bool:
             continue
         seen.add(word)
         opcode = word.opcode if isinstance(word, Op) else ""
-        if isinstance(word, Op) and opcode in _KEEP_WHOLE_NUMBERS:
-            pending += word.args
+        if isinstance(word, Joined) or opcode in _KEEP_WHOLE_NUMBERS:
+            pending += word.operands()
         elif isinstance(word, Const):
             if not float_of(word.bits).is_integer():
                 return False

@@ -318,7 +318,7 @@ class Stager(Emitter):
             )
             raise CompileError(
                 f"{describe(value)} is a compile-time value, and {where}; keep run-time data in a "
-                "pir.sram, a pir.fifo or an array argument"
+                "pir.sram, a pir.fifo or an array argument, or unroll the loop with pir.static"
             )
 
 
