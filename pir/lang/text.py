@@ -39,3 +39,10 @@ class _Renderer(string.Formatter):
 def render(template: str, values: Sequence[Any]) -> str:
     """Fills the template of a `Message` with numbers from `numbers.from_word`."""
     return _Renderer().vformat(template, values, {})
+
+
+def idle_daemon(name: str) -> str:
+    return (
+        f"the daemon `{name}` must `get` from a FIFO in every iteration, but the loop around its "
+        "`get` is empty"
+    )

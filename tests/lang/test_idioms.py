@@ -159,10 +159,18 @@ def test_a_daemon_that_never_gets_does_not_hang():
                 for _ in range(n):
                     q.get()
 
-        pir.parallel(pir.task(drain, daemon=True), lambda: q.put(1))
+        def fill():
+            for i in range(50):
+                q.put(i)
+
+        pir.parallel(pir.task(drain, daemon=True), fill)
 
     with pytest.raises(pir.RunError, match="`drain` must `get`"):
         k(0)
+    design = pir.compile(k, 0, config=pir.Config(max_cycles=100_000))
+    with pytest.raises(pir.RunError, match="`drain` must `get`"):
+        design.run(0)
+    assert design.run(2).state["status"] == "done"
 
 
 @pytest.mark.filterwarnings("error")

@@ -22,11 +22,10 @@ from pir.lang.facts import Facts
 from pir.lang.frontend.calls import unwrap
 from pir.lang.functions import is_numeric_function
 from pir.lang.kernel import Kernel, is_func
+from pir.lang.limits import MAX_IDLE_ROUNDS
 
 if TYPE_CHECKING:
     from pir.lang.direct import DirectCall
-
-_MOST_IDLE_ROUNDS = 1000
 
 globals().update({f"op_{name}": function for name, function in operators.BY_NAME.items()})
 Chained, contains, format_field = operators.Chained, operators.contains, text.format_field
@@ -47,11 +46,8 @@ def stream() -> None:
     """Begins an iteration of an endless loop, which would hang the call if it never waited."""
     task = current_task()
     task.idle_rounds += 1
-    if task.daemon and task.idle_rounds > _MOST_IDLE_ROUNDS:
-        raise RunError(
-            f"the daemon `{task.name}` must `get` from a FIFO in every iteration, but the loop "
-            "around its `get` is empty"
-        )
+    if task.daemon and task.idle_rounds > MAX_IDLE_ROUNDS:
+        raise RunError(text.idle_daemon(task.name))
 
 
 def fail(reason: Any) -> NoReturn:

@@ -161,7 +161,7 @@ def _drain(fifo: Memory, block: Block, readers: list[int]) -> None:
         trips = _trips(block, is_put)
         if trips is not None and trips == _trips(block, is_get):
             continue
-        put, got = (_count(block, wanted, constant(0)) for wanted in (is_put, is_get))
+        put, got = (count_runs(block, wanted, constant(0)) for wanted in (is_put, is_get))
         builder = Builder(block, fifo.loc)
         loop = builder.counted_loop(builder.op("isub", put, got), "leftover")
         Builder(loop.body, fifo.loc).emit(
@@ -190,7 +190,7 @@ def _trips(block: Block, wanted: Callable[[Statement], bool]) -> Counter[Hashabl
     return trips
 
 
-def _count(block: Block, wanted: Callable[[Statement], bool], total: Value) -> Value:
+def count_runs(block: Block, wanted: Callable[[Statement], bool], total: Value) -> Value:
     """Adds code to a block that counts the wanted statements as they run, on from `total`."""
     for statement in list(block):
         if not any(map(wanted, walk([statement]))):
@@ -198,15 +198,17 @@ def _count(block: Block, wanted: Callable[[Statement], bool], total: Value) -> V
         builder = Builder(block, statement.loc)
         if isinstance(statement, Loop):
             carry = new_carry(statement, constant(0), "i32", "count")
-            carry.next = _count(statement.body, wanted, carry)
+            carry.next = count_runs(statement.body, wanted, carry)
             parts: list[Value] = [carry.final]
         elif isinstance(statement, If):
-            then, otherwise = (_count(inner, wanted, constant(0)) for inner in statement.blocks())
+            then, otherwise = (
+                count_runs(inner, wanted, constant(0)) for inner in statement.blocks()
+            )
             joined = Joined(type="i32", loc=statement.loc, then=then, otherwise=otherwise)
             statement.joins.append(joined)
             parts = [joined]
         else:
-            parts = [_count(inner, wanted, constant(0)) for inner in statement.blocks()]
+            parts = [count_runs(inner, wanted, constant(0)) for inner in statement.blocks()]
         for part in parts or [constant(1)]:
             total = builder.offset(total, part)
     return total

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from types import FunctionType, MethodType
 from typing import Any
 
 from pir.errors import CompileError
+from pir.graph.build import Builder, constant, new_carry, surely_iterates
 from pir.graph.program import (
     Alloc,
+    Assert,
     Block,
     If,
     Load,
@@ -20,12 +22,13 @@ from pir.graph.program import (
     Task,
     walk,
 )
-from pir.lang import library
+from pir.lang import library, text
 from pir.lang.frontend import calls
+from pir.lang.frontend.fifos import count_runs
 from pir.lang.frontend.sharing import check_sharing, writes
 from pir.lang.frontend.stager import Closure, Region, Stager
 from pir.lang.kernel import Kernel
-from pir.lang.limits import MAX_TASKS
+from pir.lang.limits import MAX_IDLE_ROUNDS, MAX_TASKS
 
 
 def stage_parallel(s: Stager, node: ast.Call, given: Sequence[Any]) -> None:
@@ -106,6 +109,8 @@ def _check_daemon(task: Task, region: Region) -> None:
     for loop in [loop for loop in loops if _is_endless(loop)] or loops[-1:]:
         if not _always_gets(loop.body):
             raise refusal("must `get` from a FIFO in every iteration, or it never rests", loop.loc)
+        if _is_endless(loop) and not _always_gets(loop.body, surely_iterates):
+            _stop_if_idle(loop, task.name)
     if not loops and not _always_gets(task.body):
         raise refusal("must stream: `get` from a FIFO in a `while True` loop", task.loc)
 
@@ -114,18 +119,26 @@ def _is_endless(loop: Loop) -> bool:
     return loop.stop is None and loop.proceed is None
 
 
-def _always_gets(block: Block) -> bool:
-    return any(map(_gets, block))
+def _stop_if_idle(loop: Loop, name: str) -> None:
+    """Makes the chip fail, as the direct call does, rather than spin for ever."""
+    got = count_runs(loop.body, _is_get, constant(0))
+    idle, builder = new_carry(loop, constant(0), "i32", "idle"), Builder(loop.body, loop.loc)
+    idle.next = builder.op("select", got, constant(0), builder.op("iadd", idle, constant(1)))
+    patient = builder.op("ile", idle.next, constant(MAX_IDLE_ROUNDS), type="boolean")
+    builder.emit(Assert(condition=patient, template=text.idle_daemon(name)))
 
 
-def _gets(statement: Statement) -> bool:
-    match statement:
-        case Load(memory=memory, peek=False):
-            return memory.space == "fifo"
-        case If(then=then, otherwise=otherwise):
-            return _always_gets(then) and _always_gets(otherwise)
-        case Loop():
-            return _always_gets(statement.body)  # trusting that it is not empty
-        case Parallel(tasks=tasks):
-            return any(_always_gets(task.body) for task in tasks)
-    return False
+def _is_get(statement: Statement) -> bool:
+    return isinstance(statement, Load) and statement.memory.space == "fifo" and not statement.peek
+
+
+def _always_gets(block: Block, iterates: Callable[[Loop], bool] = lambda _: True) -> bool:
+    def gets(statement: Statement) -> bool:
+        inner = (_always_gets(inner, iterates) for inner in statement.blocks())
+        if isinstance(statement, If):
+            return all(inner)
+        if isinstance(statement, Loop):
+            return iterates(statement) and any(inner)
+        return _is_get(statement) or any(inner)
+
+    return any(map(gets, block))
