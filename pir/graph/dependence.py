@@ -1,17 +1,24 @@
 """Which executions of two memory accesses can touch the same element."""
 
 from collections.abc import Iterable
+from math import gcd
 
-from pir.graph.affine import Facts, Form
+from pir.graph.affine import ANY_WORD, Facts, Form
 from pir.graph.build import known
-from pir.graph.program import Access, Op, Program, Value
+from pir.graph.program import Access, Loop, Op, Program, Value
 from pir.graph.scopes import Scopes
 
 Subscripts = list[tuple[Form, Form]]  # per axis, the index of one access and of the other
 
+_LEAP = 2**16  # an index that moves further at each iteration soon wraps round
+
 
 class Dependences:
-    """Conservative: it may report an overlap that cannot happen, and never misses one."""
+    """Conservative: it may report an overlap that cannot happen.
+
+    It assumes only that an index does not leave its memory in small steps, while its access is
+    disabled, and go all the way round the 2**32 words to come back in.
+    """
 
     def __init__(self, program: Program) -> None:
         self.scopes = Scopes(program)
@@ -25,8 +32,18 @@ class Dependences:
 
     def subscripts(self, first: Access, second: Access) -> Subscripts:
         pairs = zip(*([*a.indices, *_dividends(a)] for a in (first, second)), strict=True)
-        forms = [(self.facts.form(a), self.facts.form(b)) for a, b in pairs if a and b]
+        forms = [(self._form(a, first), self._form(b, second)) for a, b in pairs if a and b]
         return forms + [pair for a, b in forms for pair in self._unflattened(a, b)]
+
+    def _form(self, index: Value, access: Access) -> Form:
+        """The index's form, unless it leaps out of the memory and may wrap back in."""
+        form, furthest = self.facts.form(index), max(_LEAP, *access.memory.shape)
+        for atom, factor in form.terms.items():
+            loop = self.facts.loops.get(atom)
+            step = (loop and known(loop.step)) or 1
+            if abs(factor * step) > furthest and self.facts.range(index) == ANY_WORD:
+                return Form({index: 1})
+        return form
 
     def _unflattened(self, a: Form, b: Form) -> Subscripts:
         """Rows and columns, if both are `row * length + column` with one run-time length."""
@@ -42,7 +59,8 @@ class Dependences:
                 column = form.plus(Form({atom: 1}), -1)
                 for row, length in (atom.args, atom.args[::-1]):
                     over = self.facts.highest(column.plus(self.facts.exact(length), -1))
-                    if not self.scopes.variance(length) and over < 0 <= self.facts.lowest(column):
+                    argument = known(length) is None and not self.scopes.variance(length)
+                    if argument and over < 0 <= self.facts.lowest(column):
                         found[length] = self.facts.form(row), column
         return found
 
@@ -79,7 +97,36 @@ class Dependences:
                     farthest = min(farthest, gap // -slope)
                 elif gap < 0:
                     return None
-        return nearest if nearest <= farthest else None
+        for pair in subscripts:
+            if (wait := self._wait_for_residue(pair, loop, level, nearest)) is None:
+                return None
+            nearest += wait
+        return nearest if nearest <= farthest and self.overlap(subscripts, level - 1) else None
+
+    def _wait_for_residue(
+        self, pair: tuple[Form, Form], loop: Loop, level: int, distance: int
+    ) -> int | None:
+        """The GCD test: how much further than `distance` the two indices can first be equal.
+
+        Their difference is `gap + slope * distance`, plus a multiple of `modulus` that is unknown.
+        """
+        (a, b), step = pair, known(loop.step)
+        if step is None:
+            return 0
+        difference, slope = b.plus(a, -1), b.terms.get(loop.index, 0) * step
+        moving = (
+            factor
+            for atom, factor in (*a.terms.items(), *b.terms.items())
+            if atom is not loop.index and self.scopes.variance(atom) >= level
+        )
+        modulus = gcd(*difference.terms.values(), *moving)
+        if modulus < 2:
+            return 0
+        gap, common = difference.offset + slope * distance, gcd(slope, modulus)
+        if gap % common:
+            return None
+        period = modulus // common
+        return -gap // common * pow(slope // common, -1, period) % period
 
     def _crossings(
         self, pair: tuple[Form, Form], level: int, index: Value | None
@@ -107,13 +154,11 @@ def division(quotient: Value, remainder: Value) -> tuple[Value, int] | None:
     """`k` and `n`, if the two are `k // n` and `k % n` for a constant n."""
     if not isinstance(quotient, Op) or not isinstance(remainder, Op):
         return None
-    (dividend, *_), divisor = quotient.args, known(quotient.args[-1])
-    alike = (quotient.opcode, remainder.opcode) == ("idiv", "imod") and remainder.args[
-        0
-    ] is dividend
-    return (
-        (dividend, divisor) if alike and divisor and divisor == known(remainder.args[1]) else None
-    )
+    if (quotient.opcode, remainder.opcode) != ("idiv", "imod"):
+        return None
+    dividend, divisor = quotient.args[0], known(quotient.args[1])
+    alike = remainder.args[0] is dividend and known(remainder.args[1]) == divisor
+    return (dividend, divisor) if alike and divisor else None
 
 
 def _dividends(access: Access) -> list[Value | None]:
