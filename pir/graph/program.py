@@ -104,6 +104,7 @@ class Memory:
     loc: Loc = NOWHERE
     words: list[int] | None = None  # of a lut: its elements, row-major, widened to words
     label: int | None = None  # set by the passes; shared by its copies and parts
+    axes: tuple[int, ...] = ()  # if it holds a section of the user's memory: the axes that it has
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

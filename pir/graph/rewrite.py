@@ -83,6 +83,13 @@ def _type(opcode: str, args: list[Value]) -> Type:
     return wide[0] if wide else "boolean" if logical else "i32"
 
 
+def section(memory: Memory, axes: list[int]) -> Memory:
+    """A scratchpad for the elements of a memory whose indices are fixed, but on these axes."""
+    shape = tuple(memory.shape[axis] for axis in axes)
+    originals = tuple(memory.axes[axis] if memory.axes else axis for axis in axes)
+    return replace(memory, space="sram", shape=shape or (1,), axes=originals)
+
+
 def nodes(block: Block) -> Iterator[Node]:
     """Everything in a block that has operands."""
     for statement in walk(block):

@@ -65,11 +65,10 @@ def add_access_contexts(work: Compilation) -> None:
 
 def bounds_site(work: Compilation, memory: Memory, axis: int, loc: Loc, noun: str) -> int:
     assert memory.label is not None
-    shape = work.memories[memory.label].shape
+    rank = len(work.memories[memory.label].shape)
     name = memory.name.replace("{", "{{").replace("}", "}}")
-    where = f"axis {axis} of {name}" if len(memory.shape) > 1 else name
-    length = memory.shape[axis] if len(shape) != len(memory.shape) else shape[axis]
-    template = f"{noun} {{0}} is out of range for {where}, which has length {length}"
+    where = f"axis {memory.axes[axis] if memory.axes else axis} of {name}" if rank > 1 else name
+    template = f"{noun} {{0}} is out of range for {where}, which has length {memory.shape[axis]}"
     site = TapSite(kind="bounds", file=loc.file, line=loc.line, template=template, types=["i32"])
     if site not in work.sites:
         work.sites.append(site)

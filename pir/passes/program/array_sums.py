@@ -1,6 +1,6 @@
 """Lets copies of a loop accumulate into one array: each gets its own, and they are added after."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import prod
 
 from pir.graph.affine import Form
@@ -9,7 +9,7 @@ from pir.graph.dependence import Dependences
 from pir.graph.estimates import Estimates
 from pir.graph.program import Access, Alloc, Block, Index, Load, Loop, Memory, Store, Value, walk
 from pir.graph.reductions import Reduction, find_reduction
-from pir.graph.rewrite import Emitter
+from pir.graph.rewrite import Emitter, section
 
 
 @dataclass
@@ -20,8 +20,8 @@ class ArraySum:
     lanes: int
 
     def private(self) -> Memory:
-        shape = tuple(n for axis, n in enumerate(self.memory.shape) if axis not in self.fixed)
-        return replace(self.memory, space="sram", shape=shape or (1,))
+        axes = range(len(self.memory.shape))
+        return section(self.memory, [axis for axis in axes if axis not in self.fixed])
 
     def redirect(self, loop: Loop, private: Memory) -> None:
         for access in walk(loop.body):

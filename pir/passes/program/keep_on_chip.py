@@ -12,12 +12,11 @@ from pir.graph.program import (
     Index,
     Load,
     Loop,
-    Memory,
     Statement,
     Store,
     walk,
 )
-from pir.graph.rewrite import Cloner, Emitter, expand
+from pir.graph.rewrite import Cloner, Emitter, expand, section
 from pir.graph.scopes import Scopes
 from pir.passes.program.hoisting import can_tell_if_entered, entered, hoist, is_hoistable
 from pir.passes.state import Compilation
@@ -73,7 +72,7 @@ def _move(
     depth, model = scopes.depth(loop), accesses[0]
     array, sweeps = model.memory, scopes.places[model].loops[depth + 1 :]
     axes = [k for k, index in enumerate(model.indices) if not is_hoistable(index, depth, scopes)]
-    cache: Memory = replace(array, space="sram", shape=tuple(array.shape[axis] for axis in axes))
+    cache = section(array, axes)
     if not 0 < prod(cache.shape) <= work.arch.sram.bytes // 4:
         return
     facts = Facts([loop])

@@ -1,7 +1,6 @@
 """Numbers loops, memories and taps, so that copies made later still speak of the source."""
 
 from collections import defaultdict
-from itertools import count
 
 from pir.graph.blueprint import LoopInfo, MemoryInfo
 from pir.graph.program import Effect, Loop, Memory, Parallel, Task, walk
@@ -29,7 +28,7 @@ def label(work: Compilation) -> None:
         )
 
     arrays = [p for p in work.program.parameters if isinstance(p, Memory)]
-    for memory, number in zip(dict.fromkeys([*arrays, *scopes.allocs, *scopes.accesses]), count()):
+    for number, memory in enumerate(dict.fromkeys([*arrays, *scopes.allocs, *scopes.accesses])):
         around = scopes.home(memory).loops
         memory.label = number
         work.memories.append(

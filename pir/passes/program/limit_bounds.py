@@ -40,6 +40,7 @@ def _bounds(loop: Loop) -> list[Value | None]:
 
 
 def _trips(loop: Loop, stop: Value, emit: Emitter) -> Value:
+    """A step of 0 may give 1, which does no harm: its check ends the run."""
     rising = emit("ilt", 0, loop.step)
     low, high = emit("select", rising, loop.start, stop), emit("select", rising, stop, loop.start)
     # Unsigned, since the span may not fit a signed word.

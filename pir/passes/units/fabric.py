@@ -102,10 +102,8 @@ class Fabric:
                 later, held = self._queued(earlier, room - held), room
             else:
                 unit = self.add_unit("pcu", Loc(link.file, link.line))
-                later, held = (
-                    self._continuation(earlier, unit, self._relay(unit, earlier)),
-                    held + depth,
-                )
+                later = self._continuation(earlier, unit, self._relay(unit, earlier))
+                held += depth
             taps[held] = later
         return taps[held]
 

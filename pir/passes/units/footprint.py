@@ -48,12 +48,9 @@ def footprints(netlist: Netlist) -> list[Footprint]:
 def words(unit: Unit) -> int:
     """The scratchpad words up to the last that the unit uses."""
     accesses = [c.access for c in unit.contexts if c.access and c.access.kind in ("read", "write")]
-    return max(
-        0,
-        *(access.base + access.size * access.buffers for access in accesses),
-        *(queue.base + queue.depth * queue.lanes for queue in unit.queues),
-        0,
-    )
+    ends = [access.base + access.size * access.buffers for access in accesses]
+    ends += [queue.base + queue.depth * queue.lanes for queue in unit.queues]
+    return max(ends, default=0)
 
 
 def _kinds(unit: Unit) -> tuple[UnitKind, ...]:
