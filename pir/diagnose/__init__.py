@@ -28,11 +28,13 @@ def diagnose(
     state: Json,
     find_cure: Callable[[], "Cure | None"] = lambda: None,
     ideal_cycles: Callable[[], int | None] = lambda: None,
+    failed_at: Place | None = None,
 ) -> dict[str, Any]:
     """The contents of `report.json`, from those of `state.json`.
 
     The two functions rerun the kernel, and are called only if the answer depends on them: one
     calls it directly to find FIFO depths, and the other simulates it on the ideal network.
+    `failed_at` is the check that stopped the run, if one did.
     """
     run = Measured(blueprint, state)
     by_loop = paces(run)
@@ -48,6 +50,10 @@ def diagnose(
         finding = causes.verdict(ideal_cycles)
         finding.summary += refusals(run)
         shares = causes.shares(finding)
+    if failed_at:
+        finding.places.insert(0, failed_at)
+        finding.advice = f"Fix the error at line {failed_at.line} before looking at speed."
+        finding.suggestions = []
     if state["status"] in _CUT_SHORT:
         finding.summary.insert(0, _CUT_SHORT[state["status"]].format(cycle=state["cycle"]))
     return {

@@ -75,6 +75,8 @@ class _Search:
         self.costs = cache(self._costs)
 
     def _costs(self, actor: Actor) -> list[tuple[Wait, float]]:
+        if actor.role == "host":  # it sends its arguments before it waits, so it closes no cycle
+            return []
         total = sum(actor.waits.values())
         costs = []
         for wait, cycles in actor.waits.items():

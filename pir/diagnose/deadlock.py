@@ -87,11 +87,17 @@ class _Story:
             f"Line {self._user(root).place.line} waits for data that never comes: {source} was"
             f" given {counted(sent, 'element')}, and {ended}."
         )
-        advice = (
-            f"No depth cures this. Make the {self._operation(root)} at line"
-            f" {self._user(root).place.line} and the `put` into {source} run equally often."
-        )
-        return self._told(headline, [self._places()[0], *puts, *self._places()], advice)
+        get = f"the {self._operation(root)} at line {self._user(root).place.line}"
+        arrived = self._counts(root)[0]
+        if arrived == sent:
+            cure = f"Make {get} and the `put` into {source} run equally often."
+        else:
+            cure = (
+                f"The daemons between, at {lines_text(self._places()[1:])}, turn those {sent:,}"
+                f" into {arrived:,}: make that as many as {get} takes."
+            )
+        places = [self._places()[0], *puts, *self._places()]
+        return self._told(headline, places, f"No depth cures this. {cure}")
 
     def _unread(self) -> Finding:
         root, last = self.waits[0], self.waits[-1]
@@ -101,10 +107,14 @@ class _Story:
             f"Line {self._user(root).place.line} waits for room that never comes: `{fifo.name}` is"
             f" full, and {ended}, after {counted(taken, 'element')}."
         )
-        advice = (
-            f"Make the `put` at line {self._user(root).place.line} and the `get` from"
-            f" `{fifo.name}` run equally often."
-        )
+        put = f"the `put` at line {self._user(root).place.line}"
+        if root is last:
+            advice = f"Make {put} and the `get` from `{fifo.name}` run equally often."
+        else:
+            advice = (
+                f"Make {put}, through the daemons at {lines_text(self._places()[1:])}, give"
+                f" `{fifo.name}` as many elements as are taken from it."
+            )
         places = [self._places()[0], *gets, place_of(fifo), *self._places()]
         return self._told(headline, places, advice)
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pir.diagnose import diagnose
+from pir.diagnose.measured import place_of
 from pir.errors import ConfigError, Deadlock, RunError
 from pir.flow import taps, what_if
 from pir.flow.design import Design
@@ -52,7 +53,9 @@ class Run:
     def report(self) -> dict[str, Any]:
         cure = partial(what_if.cure, self.design, self.inputs)
         ideal = partial(what_if.ideal_cycles, self.design, self.inputs)
-        return diagnose(self.design.blueprint, self.state, cure, ideal)
+        blueprint, failure = self.design.blueprint, self.outcome.failure
+        failed_at = place_of(blueprint.sites[failure.site]) if failure else None
+        return diagnose(blueprint, self.state, cure, ideal, failed_at)
 
     @property
     def findings(self) -> list[str]:

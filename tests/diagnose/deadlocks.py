@@ -428,3 +428,22 @@ def a_list_of_fifos(out):
             out[i] = chain[0].get() + chain[1].get() + chain[2].get()
 
     pir.parallel(produce, consume)
+
+
+@planted("deadlock", ints(20))
+def daemon_takes_two_for_one(out):
+    items, sums = pir.fifo(pir.i32, 4), pir.fifo(pir.i32, 4)
+
+    def produce():
+        for i in range(20):
+            items.put(i)
+
+    def add_pairs():
+        while True:
+            sums.put(items.get() + items.get())
+
+    def consume():
+        for i in range(20):
+            out[i] = sums.get()  # first
+
+    pir.parallel(produce, consume, pir.task(add_pairs, daemon=True))

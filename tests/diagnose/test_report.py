@@ -8,6 +8,9 @@ import pytest
 
 import pir
 from pir.cli.main import main
+from pir.diagnose.loops import paces
+from pir.diagnose.measured import Measured
+from pir.diagnose.slow import Causes
 from pir.flow.check import Reference, check_case
 from pir.flow.design import Design
 from pir.flow.registry import find_app
@@ -79,6 +82,43 @@ def test_an_error_or_a_limit_is_no_deadlock(max_cycles):
     assert report["verdict"] != "deadlock" and report["lines"] and "stopped" in report["summary"][0]
 
 
+def test_a_failed_check_leads_its_report():
+    keys = np.array([0, 1, 99] + [0] * 509, np.int32)
+    with pytest.raises(pir.RunError) as caught:
+        pir.simulate(slow_runs.histogram, keys, np.zeros(16, np.int32), config=P2P)
+    report = caught.value.run.report
+    assert report["lines"][0]["line"] == caught.value.line
+    assert report["advice"].startswith("Fix the error") and not report["suggestions"]
+
+
+def test_a_daemon_that_changes_the_count_is_named():
+    advice = PLANTED["daemon_takes_two_for_one"].run(net="p2p").report["advice"]
+    assert "turn those 20 into 10" in advice
+
+
+@pir.kernel
+def two_reads(a, out, n):
+    held, go = pir.fifo(pir.i32, 64), pir.fifo(pir.i32, 1)
+
+    def first():
+        for i in range(n):
+            held.put(a[i] * 3)
+        go.put(1)
+
+    def second():
+        go.get()
+        for i in range(n):
+            out[i] = held.get() + a[i]
+
+    pir.parallel(first, second)
+
+
+def test_no_cycle_of_waits_passes_through_the_host():
+    run = pir.simulate(two_reads, *np.zeros((2, 64), np.int32), 64, config=P2P)
+    measured = Measured(run.design.blueprint, run.state)
+    assert Causes(measured, paces(measured)).circuits == []
+
+
 def test_a_short_run_is_put_down_to_latency():
     case = find_app("DotProduct_0").case()
     run = pir.simulate(case.kernel, *case.args, **case.params, config=P2P)
@@ -115,8 +155,8 @@ def test_each_loop_has_its_par_and_its_cycles_per_iteration():
         (1, 512),
         (1, 300),
     ]
-    paces = [loop["cycles_per_iteration"] for loop in loops]
-    assert paces == pytest.approx([128, 1, 1, 3], rel=0.1)
+    measured = [loop["cycles_per_iteration"] for loop in loops]
+    assert measured == pytest.approx([128, 1, 1, 3], rel=0.1)
 
 
 @pir.kernel
