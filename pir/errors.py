@@ -12,6 +12,10 @@ class Error(Exception):
         self.file = file
         self.line = line
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """So that it can leave a worker process. Its `run` holds the kernel, and stays behind."""
+        return type(self), (self.message, self.file, self.line)
+
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.file, self.line) if part)
         return f"{place}: {self.message}" if place else self.message

@@ -47,7 +47,7 @@ def run(arguments: Namespace) -> int:
     elif arguments.diff:
         for change in changes:
             print(_describe(change))
-        print(f"{len(changes) or 'no'} differences from {arguments.diff}")
+        print(f"{len(changes) or 'no'} difference{'s' * (len(changes) != 1)} from {arguments.diff}")
     else:
         header = ["app", "status", *PASSES, "cycles", "GB/s", *UNITS, "verdict", "error"]
         print_columns([header, *map(_cells, rows)])

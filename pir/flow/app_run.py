@@ -166,7 +166,7 @@ class _AppRun:
     def _conclude(self) -> None:
         passes = self.journal.status.passes
         self.folder.clear(paths.WHAT_IF, *(paths.pass_log(n) for n in PASSES if n not in passes))
-        if self.simulated:
+        if self.simulated and passes[self.simulated].status != "failed":
             self._note(*passes[self.simulated].findings)
         if self.latest:
             self._draw(self.latest)

@@ -29,7 +29,7 @@ class Config:
 
     def _set(self, name: str, value: object, place: Place) -> None:
         if name not in OPTIONS:
-            raise ConfigError(f"unknown option {name!r}.{values.suggest(name, OPTIONS)}", *place)
+            raise ConfigError(f"unknown option {name!r}.{_hint(name)}", *place)
         if value is None:
             return
         try:
@@ -137,7 +137,7 @@ _LINE = re.compile(r"""([^=:]*)[=:]\s*(?:"([^"]*)"|'([^']*)'|(.*?))\s*(?:(?<=[\s
 def _read_line(config: Config, line: str, place: Place) -> None:
     match = _LINE.fullmatch(line)
     if match is None:
-        hint = values.suggest(line.split()[0], OPTIONS)
+        hint = _hint(option_name(line.split()[0]))
         raise ConfigError(f"expected key=value, not {line!r}.{hint}", *place)
     name = option_name(match[1])
     if name in config.places:
@@ -147,6 +147,14 @@ def _read_line(config: Config, line: str, place: Place) -> None:
     if name in OPTIONS and OPTIONS[name].metavar not in ("DIR", "FILE"):
         value = value.partition("#")[0].strip()  # only a path may hold a #
     config._set(name, value, place)
+
+
+def _hint(name: str) -> str:
+    """What to write in place of a flag's spelling, or else the nearest options."""
+    plain = name.removeprefix("no_")
+    if plain not in OPTIONS:
+        return values.suggest(name, OPTIONS)
+    return f" Write {plain}={OPTIONS[plain].metavar or plain == name}."
 
 
 def _config_of(kernel: object) -> Config:

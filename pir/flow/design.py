@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pir.errors import ConfigError
+from pir.errors import CompileError, ConfigError
 from pir.flow.config import Config, layered
 from pir.flow.design_file import encode_design, read_design
 from pir.flow.files import describe_os_error, write_whole
@@ -42,15 +42,30 @@ class Design:
         kinds: list[str] = [unit.kind for unit in self.blueprint.netlist.units]
         return {kind: kinds.count(kind) for kind in UNITS}
 
-    def run(self, *args: Any, config: Config | None = None) -> "Run":
+    def run(self, /, *args: Any, config: Config | None = None, **named: Any) -> "Run":
         """Simulates a call, updating arrays in place. `config` sets options of the simulation."""
         from pir.flow.api import run_design
 
+        return run_design(self.with_config(config), self._bound(args, named))
+
+    def _bound(self, args: tuple[Any, ...], named: dict[str, Any]) -> tuple[Any, ...]:
+        """`args`, then the arguments that are given by name or left to their defaults."""
+        blueprint = self.blueprint
+        names = [parameter.name for parameter in blueprint.parameters]
+        rest = names[len(args) :]
+        for name in sorted(named.keys() - rest):
+            if name in names:
+                problem = "is given twice"
+            elif self.origin and name in self.origin.params:
+                problem = "was fixed when the design was compiled; compile it again"
+            else:
+                problem = f"is no run-time parameter.{values.suggest(name, names)}"
+            raise CompileError(f"`{name}` {problem}", blueprint.file, blueprint.line)
         defaults = (self.origin and self.origin.kernel.function.__defaults__) or ()
-        missing = len(self.blueprint.parameters) - len(args)
-        if 0 < missing <= len(defaults):
-            args += defaults[-missing:]
-        return run_design(self.with_config(config), args)
+        known = dict(zip(reversed(names), reversed(defaults), strict=False)) | named
+        if missing := [name for name in rest if name not in known]:
+            raise CompileError(f"`{missing[0]}` is not given", blueprint.file, blueprint.line)
+        return (*args, *map(known.get, rest))
 
     def with_config(self, config: Config | None) -> "Design":
         """This design with other options, none of which may call for compiling again."""

@@ -1,6 +1,7 @@
 """Coming back to a generated folder, to simulate or annotate without compiling."""
 
 import contextlib
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -67,16 +68,20 @@ def annotate(place: Path | None, form: str | None) -> Path:
 
 @contextlib.contextmanager
 def _opened(place: Path | None, listener: Listener) -> Iterator[Folder]:
-    """`place` is a generated folder, or one within it."""
+    """`place` is a generated folder, one within it, or one whose `gen` holds just one."""
     start = (place or Path()).resolve()
     if not start.is_dir():
         raise ConfigError("no such folder", str(place))
-    for root in (start, *start.parents[:3]):
+    below = [path.parents[1] for path in sorted(start.glob(f"gen/*/*/{SIMULATED_DESIGN}"))]
+    for root in (start, *start.parents[:3], *(below if len(below) == 1 else [])):
         if (root / SIMULATED_DESIGN).is_file():
             waiting = Event("note", text=f"waiting for another run in {root}")
             with Folder.opened(root, lambda: listener(waiting)) as folder:  # noqa: B023
                 yield folder
             return
+    if below:
+        example = os.path.relpath(below[0])
+        raise ConfigError(f"{len(below)} apps have been simulated; name one, such as {example}")
     raise ConfigError(
         "nothing has been simulated here; name a folder like gen/Tst_pirTest/GEMM_0 that "
         "`pir test` has made",

@@ -1,6 +1,7 @@
 """The passes from a kernel to a run, and what each leaves in the generated folder."""
 
 import contextlib
+import inspect
 import sys
 import time
 import warnings
@@ -9,18 +10,19 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from pir.errors import ParWarning
+from pir.errors import CompileError, ParWarning
 from pir.flow import bench, pass_logs
 from pir.flow import folder as paths
 from pir.flow.config import Config
 from pir.flow.design import STAGES, Design, Origin
 from pir.flow.inputs import Inputs
 from pir.flow.journal import Event, Journal, Step
-from pir.flow.options import LOWERING
+from pir.flow.options import LOWERING, OPTIONS
 from pir.flow.run import Run
 from pir.flow.status import PASSES
 from pir.graph.program import Program
-from pir.lang.arguments import bind_arguments
+from pir.lang.arguments import bind_arguments, location_of
+from pir.lang.kernel import Kernel
 from pir.lang.numbers import from_word
 from tungsten.arch import Arch
 
@@ -35,11 +37,23 @@ class Staged(NamedTuple):
 def stage(kernel: Any, args: Sequence[Any], params: Mapping[str, Any]) -> Staged:
     from pir.lang import frontend
 
+    _refuse_options(kernel, params)
     start = time.perf_counter()
     program = frontend.stage(kernel, tuple(args), dict(params))
     bound, constants = bind_arguments(kernel, args, params)
     values = [from_word(a.word, a.dtype) if a.array is None else a.array for a in bound]
     return Staged(program, values, time.perf_counter() - start, Origin(kernel, constants))
+
+
+def _refuse_options(kernel: Any, params: Mapping[str, Any]) -> None:
+    """`simulate(k, net="p2p")` is an easy slip."""
+    for name in params:
+        is_option = name in OPTIONS and isinstance(kernel, Kernel)
+        if is_option and name not in inspect.signature(kernel.function).parameters:
+            message = f"`{name}` is an option, not a parameter of {kernel.__name__}()"
+            raise CompileError(
+                f"{message}; pass config=pir.Config({name}=...)", *location_of(kernel)
+            )
 
 
 def build(journal: Journal, staged: Staged, config: Config, chip: Arch | None = None) -> Design:

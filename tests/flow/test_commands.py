@@ -146,6 +146,20 @@ def test_one_apps_failure_does_not_stop_the_others(desk):
     assert set(PASSES[:3]) <= set(rows["Scale_0"]["seconds"])
 
 
+def test_sim_finds_the_only_folder_under_gen(desk):
+    desk.pir("test", "-a", "scale.py", "--fast", "--net", "p2p")
+    assert desk.pir("sim").status == 0
+    desk.pir("test", "-a", "scale.py", "--fast", "--net", "p2p", "-p", "other")
+    status, text = desk.pir("sim")
+    assert status == 2 and "name one, such as gen/Tst_other/Scale_0" in text
+
+
+def test_a_wrong_result_gets_no_advice_on_speed(desk):
+    desk.write("wrong.py", SCALE.replace('"out": a * FACTOR', '"out": a'))
+    status, text = desk.pir("test", "-a", "wrong.py", "--fast", "--net", "p2p")
+    assert status == 1 and "out[1] is 3" in text and "limits the run" not in text
+
+
 def test_log_spots_a_regression(desk):
     desk.pir(*TEST, "--net", "p2p", "--fast")
     assert desk.pir("log", "g", "--csv", "before.csv").status == 0

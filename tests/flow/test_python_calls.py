@@ -1,5 +1,6 @@
 import hashlib
 import json
+import pickle
 import subprocess
 import sys
 
@@ -56,7 +57,8 @@ def test_a_design_runs_on_views_and_fortran_order(design):
 @pytest.mark.parametrize(
     ("args", "message"),
     [
-        ((data()[0],), "takes 3 arguments, not 1"),
+        ((data()[0],), "`out` is not given"),
+        ((*data(), 1, 2), "takes 3 arguments, not 4"),
         ((data()[0].T, data()[1], 1), r"shape \(3, 4\), not .* \(4, 3\)"),
         ((data()[1], data()[1], 1), "array of i16 .* not an array of i32"),
         ((data()[0], np.zeros((3, 4), np.int64), 1), "astype"),
@@ -68,6 +70,25 @@ def test_a_design_runs_on_views_and_fortran_order(design):
 def test_a_design_refuses_other_shapes_and_types(design, args, message):
     with pytest.raises(pir.CompileError, match=message):
         design.run(*args)
+
+
+def test_a_design_takes_arguments_by_name(design):
+    a, out = data()
+    assert design.run(a, k=3, out=out).value == add_rows(*data(), 3)
+    for named, message in [({"kk": 1}, "Did you mean k"), ({"a": a}, "`a` is given twice")]:
+        with pytest.raises(pir.CompileError, match=message):
+            design.run(a, out, **named)
+
+
+def test_an_option_given_as_a_parameter_is_sent_to_config():
+    with pytest.raises(pir.CompileError, match=r"config=pir.Config\(net="):
+        pir.simulate(add_rows, *data(), net="p2p")
+
+
+def test_an_error_with_a_run_can_leave_a_worker_process(design):
+    with pytest.raises(pir.RunError) as caught:
+        design.run(*data(), config=pir.Config(max_cycles=3))
+    assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
 
 
 def test_only_the_simulations_options_change_after_compiling(design):
