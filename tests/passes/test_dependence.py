@@ -105,3 +105,28 @@ def tally(counts, x):
 def test_a_bounds_error_in_a_private_sum_names_the_users_axis():
     with pytest.raises(pir.RunError, match="axis 2 of counts, which has length 8"):
         pir.simulate(tally, zeros(2, 2, 8), ints(32, low=0, high=10), config=pir.Config(net="p2p"))
+
+
+@pir.kernel
+def sums_into_rows(out, x, n, *, flat):
+    sums = pir.sram(pir.i32, 60) if flat else pir.sram(pir.i32, 4, 16)
+    for i in pir.range(n, par=2):
+        for j in pir.range(12, par=16):
+            sums[i * 16 + j if flat else (i, j)] = i
+        for k in pir.range(len(x), par=2):
+            for j in pir.range(16, par=16):
+                if j < 12:  # the last flat row is short
+                    sums[i * 16 + j if flat else (i, j)] += x[k] * j
+    for i in range(n):
+        out[i, :] = sums[i * 16 : i * 16 + 12] if flat else sums[i, :12]
+
+
+@pytest.mark.parametrize("flat", [False, True])
+def test_an_array_sum_leaves_the_loop_around_it_its_par(flat):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", pir.ParWarning)
+        agree(sums_into_rows, zeros(4, 12), ints(16), 4, flat=flat)
+    with pytest.raises(pir.RunError, match="out of range"):
+        pir.simulate(
+            sums_into_rows, zeros(5, 12), ints(16), 5, config=pir.Config(net="p2p"), flat=flat
+        )

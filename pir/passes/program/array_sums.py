@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from math import prod
+from typing import NamedTuple
 
 from pir.graph.affine import Form
 from pir.graph.build import constant
@@ -12,16 +13,24 @@ from pir.graph.reductions import Reduction, find_reduction
 from pir.graph.rewrite import Emitter, section
 
 
+class Window(NamedTuple):
+    """The indices that a loop can reach on one axis. Loops around it may own the others."""
+
+    first: Form
+    length: int
+    may_overhang: bool = False
+
+
 @dataclass
 class ArraySum:
     memory: Memory
     reduction: Reduction
     fixed: dict[int, Form]  # the axes on which the loop stays at one index
+    windows: dict[int, Window]  # the other axes
     lanes: int
 
     def private(self) -> Memory:
-        axes = range(len(self.memory.shape))
-        return section(self.memory, [axis for axis in axes if axis not in self.fixed])
+        return section(self.memory, list(self.windows))
 
     def redirect(self, loop: Loop, private: Memory) -> None:
         for access in walk(loop.body):
@@ -31,32 +40,36 @@ class ArraySum:
 
     def clear(self, private: Memory, loop: Loop, block: Block) -> None:
         block.append(Alloc(memory=private, loc=loop.loc))
-        body, indices = self._sweep(private, loop, block)
-        identity = self.reduction.identity()
-        body.append(Store(memory=private, indices=indices, value=identity, loc=loop.loc))
+        body, indices, inside = self._sweep(loop, block)
+        zero = self.reduction.identity()
+        body.append(Store(memory=private, indices=indices, value=zero, enable=inside, loc=loop.loc))
 
     def combine(self, privates: list[Memory], loop: Loop, block: Block) -> None:
         loc, type = self.reduction.result.loc, self.reduction.seed.type
         fixed = {axis: Emitter(block, loc).linear(form) for axis, form in self.fixed.items()}
-        body, indices = self._sweep(privates[0], loop, block)
+        body, indices, inside = self._sweep(loop, block)
         moving = iter(indices)
         whole = [fixed.get(axis) or next(moving) for axis in range(len(self.memory.shape))]
-        parts = [Load(memory=memory, indices=indices, type=type, loc=loc) for memory in privates]
-        total = Load(memory=self.memory, indices=whole, type=type, loc=loc)
+        parts = [
+            Load(memory=memory, indices=indices, enable=inside, type=type, loc=loc)
+            for memory in privates
+        ]
+        total = Load(memory=self.memory, indices=whole, enable=inside, type=type, loc=loc)
         body += [*parts, total]
         emit, opcode = Emitter(body, loc), self.reduction.opcode
         value = emit(opcode, total, emit.tree(opcode, parts))
-        body.append(Store(memory=self.memory, indices=whole, value=value, loc=loc))
+        body.append(Store(memory=self.memory, indices=whole, value=value, enable=inside, loc=loc))
 
-    def _sweep(self, private: Memory, loop: Loop, block: Block) -> tuple[Block, list[Value]]:
-        """Appends a nest over every element, and gives its innermost body and its indices."""
+    def _sweep(self, loop: Loop, block: Block) -> tuple[Block, list[Value], Value | None]:
+        """Appends a nest over the windows. Gives its body, its indices, and their guard."""
         indices: list[Value] = []
-        for axis, length in enumerate(private.shape):
-            lanes = min(self.lanes, length) if axis == len(private.shape) - 1 else 1
+        inside = None
+        for axis, window in self.windows.items():
+            lanes = min(self.lanes, window.length) if axis == max(self.windows) else 1
             sweep = Loop(
                 index=Index(type="i32", loc=loop.loc),
                 start=constant(0),
-                stop=constant(length),
+                stop=constant(window.length),
                 step=constant(1),
                 body=[],
                 kind="copy",
@@ -66,8 +79,11 @@ class ArraySum:
             )
             block.append(sweep)
             block = sweep.body
-            indices.append(sweep.index)
-        return block, indices
+            emit = Emitter(block, loop.loc)
+            indices.append(emit.linear(window.first.plus(Form({sweep.index: 1}))))
+            if window.may_overhang:
+                inside = emit.both(inside, emit("ult", indices[-1], self.memory.shape[axis]))
+        return block, indices or [constant(0)], inside
 
 
 def find_array_sum(
@@ -75,7 +91,7 @@ def find_array_sum(
 ) -> ArraySum | None:
     """The array sum that these accesses, all those of a loop to one memory, amount to."""
     scopes, facts, memory = dependences.scopes, dependences.facts, accesses[0].memory
-    # Adding the parts touches every element, which another task may own.
+    # Adding the parts touches elements that the loop may not, and another task may own those.
     if memory.dtype not in ("i32", "u32", "f32") or (
         scopes.places[loop].tasks != scopes.home(memory).tasks
     ):
@@ -106,8 +122,25 @@ def find_array_sum(
         and all(scopes.depth(atom) <= depth for atom in form.terms)
         and facts.within(accesses[0].indices[axis], memory.shape[axis])
     }
-    found_sum = ArraySum(memory, reductions[0], fixed, lanes)
-    words = prod(found_sum.private().shape)
+    windows = {
+        axis: _window([each[axis] for each in forms.values()], length, depth, dependences)
+        for axis, length in enumerate(memory.shape)
+        if axis not in fixed
+    }
+    found_sum = ArraySum(memory, reductions[0], fixed, windows, lanes)
+    swept = prod(window.length for window in windows.values())
     updates = Estimates(facts).firings(scopes.places[accesses[0]].loops[depth:])
-    worthwhile = words <= updates * lanes  # or clearing and adding would outlast the loop
-    return found_sum if 0 < words <= most_words and worthwhile else None
+    worthwhile = swept <= updates * lanes  # or clearing and adding would outlast the loop
+    return found_sum if 0 < prod(found_sum.private().shape) <= most_words and worthwhile else None
+
+
+def _window(forms: list[Form], length: int, depth: int, dependences: Dependences) -> Window:
+    """A stretch that moves with what is known inside `depth` loops, or else the whole axis."""
+    scopes, facts = dependences.scopes, dependences.facts
+    base = Form({atom: n for atom, n in forms[0].terms.items() if scopes.depth(atom) <= depth})
+    offsets = [form.plus(base, -1) for form in forms]
+    low, high = min(map(facts.lowest, offsets)), max(map(facts.highest, offsets))
+    if not base.terms or not 0 <= high - low < length - 1:
+        return Window(Form({}), length)
+    inside = facts.lowest(base) + low >= 0 and facts.highest(base) + high < length
+    return Window(base.shifted(low), high - low + 1, not inside)
