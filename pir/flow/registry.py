@@ -19,6 +19,7 @@ from tungsten.values import suggest
 PACKAGE = "pir_apps"
 _ROOT = Path(__file__).resolve().parents[2]
 APPS_FOLDER = _ROOT / PACKAGE if (_ROOT / PACKAGE).is_dir() else _ROOT / "apps"
+_OWN_APPS = " Name an app of your own as FILE.py or FILE.py:NAME."
 
 
 @functools.cache
@@ -34,7 +35,10 @@ def find_app(pattern: str) -> App:
     apps = find_apps([pattern])
     if len(apps) > 1:
         names = ", ".join(app.name for app in apps[:6]) + (", ..." if len(apps) > 6 else "")
-        raise ConfigError(f"{pattern!r} stands for {len(apps)} apps ({names}); choose one")
+        one = f"{pattern}:{apps[0].name}" if pattern.endswith(".py") else apps[0].name
+        raise ConfigError(
+            f"{pattern!r} stands for {len(apps)} apps ({names}); choose one, as {one}"
+        )
     return apps[0]
 
 
@@ -56,7 +60,7 @@ def _matches(pattern: str) -> list[App]:
     found = [app for app in apps.values() if fnmatch.fnmatchcase(app.name, name)]
     found = found or [app for app in apps.values() if app.function.__name__ == name]
     if not found:
-        raise ConfigError(f"unknown app {name!r}.{suggest(name, apps)}")
+        raise ConfigError(f"unknown app {name!r}.{suggest(name, apps)}{'' if colon else _OWN_APPS}")
     return found
 
 
