@@ -13,6 +13,7 @@ SATURATED = 0.75  # of peak bandwidth, or of the bursts that one MC can pass
 _FEW_ACCESSES = 200  # cycles; what it takes to start and end a run
 _QUEUED = 3
 _LOADED = 0.6  # from here on, queueing is much of the latency
+_NO_GAIN = 0.1  # refresh and turning the bus around take about this much of the peak
 _WASTEFUL = 0.5  # of each burst's bytes, or less, are used
 
 
@@ -29,8 +30,15 @@ def streams(run: Measured) -> list[Actor]:
 
 
 def is_flat_out(run: Measured, stream: Actor) -> bool:
-    """An MC passes one burst a cycle at most."""
+    """An MC passes one burst a cycle at most. With ideal DRAM, only wasted bursts are to blame."""
+    if run.state["dram"]["tech"] == "ideal" and _used(stream) > _WASTEFUL:
+        return False
     return bool(stream.counters["bursts"] >= SATURATED * run.cycles)
+
+
+def _used(stream: Actor) -> float:
+    """The part of its bursts' bytes that the kernel asked for."""
+    return float(stream.counters["useful_bytes"] / max(1, stream.counters["bursts"] * BURST_BYTES))
 
 
 def spent_on_dram(wait: Wait) -> bool:
@@ -83,11 +91,11 @@ def _named(run: Measured, stream: Actor) -> str:
 def _bandwidth(
     run: Measured, stream: Actor, stages: Stages
 ) -> tuple[list[str], str, list[Suggestion]]:
-    dram, counters, line = run.state["dram"], stream.counters, stream.place.line
+    dram, line = run.state["dram"], stream.place.line
     total = (dram["read_bytes"] + dram["write_bytes"]) / BURST_BYTES
     copies = [s for s in streams(run) if (s.place, s.memory) == (stream.place, stream.memory)]
     bursts = sum(copy.counters["bursts"] for copy in copies)
-    used = counters["useful_bytes"] / max(1, counters["bursts"] * BURST_BYTES)
+    used = _used(stream)
     summary = [
         f"DRAM bandwidth limits the run: it moves {dram['gbps']:.1f} GB/s of a peak of"
         f" {dram['peak_gbps']:.1f}, with {dram['row_hit_rate']:.0%} row hits.",
@@ -111,9 +119,11 @@ def _bandwidth(
             suggestions,
         )
     channels = 2 * run.netlist.arch.dram.channels
+    spare = 1 / load(run) - 1 if load(run) else 0
+    gain = "will not help" if spare < _NO_GAIN else f"could gain {spare:.0%} at most"
     advice = (
-        "More `par` will not help. Move fewer bytes, by reusing tiles or with a narrower type, or"
-        f" give the chip more channels: `--mem-channels {channels}`."
+        f"More `par` {gain}. Move fewer bytes, by reusing tiles or with a narrower type, or give"
+        f" the chip more channels: `--mem-channels {channels}`."
     )
     return summary, advice, [suggest_option("mem_channels", channels)]
 

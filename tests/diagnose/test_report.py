@@ -119,6 +119,25 @@ def test_no_cycle_of_waits_passes_through_the_host():
     assert Causes(measured, paces(measured)).circuits == []
 
 
+@pir.kernel
+def doubled(a, out):
+    for i in range(0, len(a), 256):
+        tile, twice = pir.sram(pir.f32, 256), pir.sram(pir.f32, 256)
+        tile[:] = a[i : i + 256]
+        for j in pir.range(256, par=16):
+            twice[j] = 2 * tile[j]
+        out[i : i + 256] = twice[:]
+
+
+def test_dram_is_blamed_for_no_more_than_it_costs():
+    real, ideal = (
+        pir.simulate(doubled, *np.ones((2, 8192), np.float32), config=P2P | pir.Config(mem_tech=t))
+        for t in ("DDR4", "ideal")
+    )
+    assert real.report["advice"].startswith("More `par` could gain")
+    assert ideal.report["verdict"] == "balanced"
+
+
 def test_a_short_run_is_put_down_to_latency():
     case = find_app("DotProduct_0").case()
     run = pir.simulate(case.kernel, *case.args, **case.params, config=P2P)
