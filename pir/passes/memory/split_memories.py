@@ -51,8 +51,9 @@ class _Splitter:
             stores: list[Access] = [access for access in accesses if isinstance(access, Store)]
             if memory.space != "sram" or not self.contention.is_small(memory) or len(stores) < 2:
                 continue
-            crowded = len(stores) >= self.work.arch.pmu.contexts
-            busy = not self.contention.can_share(stores)
+            ports = max(1, self.work.arch.pmu.contexts - 1)  # one is left for reading
+            crowded = len(stores) > ports
+            busy = not self.contention.can_share(stores, ports)
             if crowded or busy:
                 halves = _halves(stores) if crowded and busy else []
                 for split in self._candidates(stores) + halves:
