@@ -1,9 +1,10 @@
 """Judges whether accesses can use the banks of one PMU without slowing the run."""
 
+from collections import defaultdict
 from math import prod
 
 from pir.graph.estimates import Estimates
-from pir.graph.program import Access, Memory
+from pir.graph.program import Access, Memory, Parallel
 from pir.graph.scopes import Scopes
 from pir.passes.state import Compilation
 
@@ -30,6 +31,21 @@ class Contention:
         time = self._whole_run
         if shared:
             time = self._estimates.firings(shared) * self._estimates.period(shared[-1])
+        # Where steps follow one another, no other step hides what the copies of one lose.
+        steps: dict[Parallel, list[Access]] = defaultdict(list)
+        if not shared or shared[-1].sequential:
+            for access in accesses:
+                for step, _ in self._scopes.places[access].tasks:
+                    steps[step].append(access)
+        return self._fit(accesses, time, ports) and all(
+            self._fit(inside, self._duration(step), ports) for step, inside in steps.items()
+        )
+
+    def _duration(self, step: Parallel) -> int:
+        around = self._scopes.places[step].loops
+        return self._estimates.firings(around) * self._estimates.cycles([step])
+
+    def _fit(self, accesses: list[Access], time: int, ports: int | None) -> bool:
         # A scalar takes one bank, but a vector that needs that bank waits whole.
         widest = max(map(self._scopes.lanes, accesses))
         narrowest = max(1 / (ports or self._arch.pmu.contexts), widest / self._arch.sram.banks)
