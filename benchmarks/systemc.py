@@ -2,7 +2,7 @@
 
 All run one 200-unit pipeline of 16-lane vectors, busy and then 90% idle, and must give the same
 checksum in the same cycle. There are two SystemC peers: one in the usual, clocked style, and one
-tuned by hand. The exit status is 1 unless Tungsten is at least as fast as the clocked one. It needs
+tuned by hand. The exit status is 1 unless Tungsten is at least as fast as both. It needs
 a C++ compiler and Debian's libsystemc-dev. docs/simulator-speed.md gives the method.
 """
 
@@ -132,7 +132,7 @@ def main() -> int:
                 + "".join(f"{peer.seconds / ours.seconds:16.2f}" for peer in peers)
                 + (f"  checksum {ours.checksum:08x}" if agree else f"  DIFFERENT: {results}")
             )
-            passed = passed and agree and ours.seconds <= peers[0].seconds
+            passed = passed and agree and all(ours.seconds <= peer.seconds for peer in peers)
     return 0 if passed else 1
 
 

@@ -1,6 +1,7 @@
 """Fixtures and markers for all tests."""
 
 import re
+import signal
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,8 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     config.addinivalue_line("markers", "compiled: too slow without the compiled simulator")
     config.addinivalue_line("filterwarnings", "ignore:the simulator will be slow")
 
