@@ -4,6 +4,7 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 
 from pir.diagnose.measured import Actor, Measured
+from tungsten.netlist import Context
 
 
 class Pace(NamedTuple):
@@ -22,54 +23,55 @@ class Pace(NamedTuple):
         return self.iterations / max(1, self.entries)
 
 
+class _Member(NamedTuple):
+    """A context's part in one of its loops."""
+
+    actor: Actor
+    tally: dict[str, int]
+    outside: int  # cycles in which it waited to enter the loop, or to leave it
+    least: int  # cycles in which it worked, or waited for an earlier iteration of it or within
+
+
 def paces(run: Measured) -> list[Pace]:
     """By loop. One that the compiler removed has no iterations."""
-    members: dict[int, list[tuple[Actor, int]]] = defaultdict(list)
+    members: dict[int, list[_Member]] = defaultdict(list)
     for actor in run.actors.values():
-        for level, counter in enumerate(actor.context.counters if actor.context else [], 1):
+        if actor.context is None or actor.counters["last"] is None:
+            continue
+        waited, backward = _waits_by_level(run, actor, actor.context)
+        outside, least = 0, actor.busy + actor.counters["waits"]["carry"] + sum(backward)
+        for level, counter in enumerate(actor.context.counters):
+            outside, least = outside + waited[level], least - backward[level]
             if counter.loop is not None:
-                members[counter.loop].append((actor, level))
-    return [_pace(run, members[loop]) for loop in range(len(run.blueprint.loops))]
+                count = actor.counters["loops"][level]
+                members[counter.loop].append(_Member(actor, count, outside, least))
+    return [_pace(members[loop]) for loop in range(len(run.blueprint.loops))]
 
 
-def _pace(run: Measured, members: list[tuple[Actor, int]]) -> Pace:
-    members = [(actor, level) for actor, level in members if actor.counters["last"] is not None]
+def _waits_by_level(run: Measured, actor: Actor, context: Context) -> tuple[list[int], list[int]]:
+    """The cycles spent waiting on any link, and on those that come from an earlier iteration."""
+    waits = actor.counters["waits"]
+    waited, backward = ([0] * (len(context.counters) + 1) for _ in range(2))
+    taken = {each.port.link: each.level for each in context.inputs}
+    for link, level in taken.items():
+        waited[level] += waits["input"][str(link)]
+    for link in {each.port.link for each in context.inputs if run.looks_back(each)}:
+        backward[taken[link]] += waits["input"][str(link)]
+    for each in context.outputs:
+        waited[each.level] += waits["output"][str(each.link)]
+    return waited, backward
+
+
+def _pace(members: list[_Member]) -> Pace:
     if not members:
         return Pace()
-    counts = [actor.counters["loops"][level - 1] for actor, level in members]
     # Nothing tells a daemon's contexts when to stop, so some run ahead of its input.
-    pick = min if members[0][0].is_daemon else max
-    count = pick(counts, key=lambda count: count["iterations"])
-    end = max(actor.counters["last"] for actor, _ in members) + 1
-    outside = max(_waited_outside(actor, level) for actor, level in members)
-    least = max(
-        actor.busy + _waited_for_earlier(run, actor, level)
-        for (actor, level), own in zip(members, counts, strict=True)
-        if own["iterations"] <= count["iterations"] + 1
-    )
+    pick = min if members[0].actor.is_daemon else max
+    count = pick((member.tally for member in members), key=lambda count: count["iterations"])
+    end = max(member.actor.counters["last"] for member in members) + 1
+    outside = max(member.outside for member in members)
+    least = max(m.least for m in members if m.tally["iterations"] <= count["iterations"] + 1)
     return Pace(count["entries"], count["iterations"], max(least, end - outside))
-
-
-def _waited_outside(actor: Actor, level: int) -> int:
-    """The cycles in which a context waited to enter a loop, or to leave it."""
-    assert actor.context
-    waits = actor.counters["waits"]
-    taken = {each.port.link for each in actor.context.inputs if each.level < level}
-    sent = {each.link for each in actor.context.outputs if each.level < level}
-    cycles = sum(waits["input"][str(link)] for link in taken)
-    return int(cycles + sum(waits["output"][str(link)] for link in sent))
-
-
-def _waited_for_earlier(run: Measured, actor: Actor, level: int) -> int:
-    """The cycles in which a context waited for an earlier iteration of a loop, or of one within."""
-    assert actor.context
-    waits = actor.counters["waits"]
-    backward = {
-        each.port.link
-        for each in actor.context.inputs
-        if each.level >= level and run.looks_back(each)
-    }
-    return int(waits["carry"] + sum(waits["input"][str(link)] for link in backward))
 
 
 def loop_table(run: Measured, by_loop: list[Pace]) -> list[dict[str, Any]]:
