@@ -1,11 +1,14 @@
 """Builds the extensions: every `x.py` with an `x.pxd` beside it, unless an `x.h` replaces it.
 
+The modules that a firing passes through become one extension, so that their calls can be inlined.
 Without a working C compiler nothing is built, and the package runs from its sources.
 """
 
+import ast
 import hashlib
 import json
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -18,6 +21,17 @@ HEADERS = [path.with_suffix(".h") for path in DECLARATIONS if path.with_suffix("
 MODULES = [
     path.with_suffix(".py") for path in DECLARATIONS if path.with_suffix(".h") not in HEADERS
 ]
+# Each comes after those that it imports, and imports no other compiled module.
+CORE = [
+    Path("tungsten", f"{name}.py")
+    for name in (
+        *("module", "trail", "link", "worker", "wake_list", "modules/register_file"),
+        *("modules/taps", "modules/scratchpad", "modules/access", "modules/context"),
+        "modules/router",
+    )
+]
+JOINED = Path("build/joined/tungsten/_core.py")
+COMPILED = [Path("tungsten/_core.py"), *(source for source in MODULES if source not in CORE)]
 JOBS = os.cpu_count() or 1
 
 DIRECTIVES = {
@@ -32,7 +46,10 @@ DIRECTIVES = {
 }
 # A fused multiply-add rounds once, where NumPy and the chip round twice.
 FLAGS = ["-O2", "-g0", "-ftree-vectorize", "-fwrapv", "-ffp-contract=off", "-fno-math-errno"]
-FLAGS += ["-fno-trapping-math"]
+FLAGS += ["-fno-trapping-math", "-Wno-array-bounds"]
+# GCC then obeys `inline`, and unrolls no chain. Other compilers ignore these.
+CORE_FLAGS = ["--param=max-inline-insns-single=2000", "--param=max-inline-recursive-depth=0"]
+CORE_FLAGS += ["--param=large-function-growth=1000", "--param=inline-unit-growth=400"]
 
 STAMP = """#include <Python.h>
 static struct PyModuleDef stamp = {PyModuleDef_HEAD_INIT, "_stamp", %s};
@@ -40,19 +57,43 @@ PyMODINIT_FUNC PyInit__stamp(void) { return PyModuleDef_Init(&stamp); }
 """
 
 
+def name_of(source: Path) -> str:
+    return ".".join(source.with_suffix("").parts)
+
+
 def extension(source: Path) -> Extension:
+    path, flags = (JOINED, FLAGS + CORE_FLAGS) if source.name == JOINED.name else (source, FLAGS)
     return Extension(
-        ".".join(source.with_suffix("").parts),
-        [source.as_posix()],
-        include_dirs=["."],
-        extra_compile_args=FLAGS,
+        name_of(source), [path.as_posix()], include_dirs=["."], extra_compile_args=flags
     )
+
+
+def join_core() -> None:
+    """Writes the core's sources end to end, without their imports of each other."""
+    homes: dict[str, Path] = {}
+    for source in CORE:
+        for node in ast.parse(source.read_text()).body:
+            for target in getattr(node, "targets", [node]):
+                name = getattr(target, "name", None) or getattr(target, "id", None)
+                if name and homes.setdefault(name, source) != source:
+                    raise SystemExit(f"{name} is defined in both {homes[name]} and {source}")
+    inner_import = rf"^from ({'|'.join(map(name_of, CORE))}) c?import (\([^)]*\)|.*)\n"
+    JOINED.parent.mkdir(parents=True, exist_ok=True)
+    for suffix in (".py", ".pxd"):
+        text = "".join(source.with_suffix(suffix).read_text() for source in CORE)
+        text = re.sub(inner_import, "", text, flags=re.MULTILINE)
+        # Cython's cast costs nothing, where a checked one walks the class's bases.
+        text = text.replace("from typing import cast\n", "from cython import cast\n")
+        path = JOINED.with_suffix(suffix)
+        if not path.exists() or path.read_text() != text:
+            path.write_text(text)
 
 
 def write_stamp(path: Path) -> None:
     """Writes the C source of the module that tells `tungsten.loader` what was compiled."""
     record = {
-        "modules": [source.with_suffix("").as_posix() for source in MODULES],
+        "modules": [source.with_suffix("").as_posix() for source in COMPILED],
+        "core": [name_of(source) for source in CORE],
         "sources": {
             source.as_posix(): hashlib.sha256(source.read_bytes()).hexdigest()
             for source in (*DECLARATIONS, *HEADERS, *MODULES)
@@ -77,11 +118,18 @@ class BuildExtensions(build_ext):
 
         from Cython.Build import cythonize
 
+        join_core()
         translated = cythonize(
-            modules, build_dir="build/c", compiler_directives=DIRECTIVES, nthreads=JOBS, quiet=True
+            modules,
+            build_dir="build/c",
+            include_path=[".", str(JOINED.parents[1])],
+            compiler_directives=DIRECTIVES,
+            nthreads=JOBS,
+            quiet=True,
         )
         for module, result in zip(modules, translated, strict=True):
-            module.sources, module.depends = result.sources, result.depends
+            module.sources = result.sources
+            module.depends = [*map(str, HEADERS), "setup.py"]
         self.extensions, self.parallel = modules, JOBS
         super().build_extensions()
         # Last, so that a failed build is never taken for a current one.
@@ -92,6 +140,6 @@ class BuildExtensions(build_ext):
 
 if __name__ == "__main__":  # Cython's worker processes may import this file
     setup(
-        ext_modules=[*map(extension, MODULES), Extension("tungsten._stamp", [])],
+        ext_modules=[*map(extension, COMPILED), Extension("tungsten._stamp", [])],
         cmdclass={"build_ext": BuildExtensions},
     )

@@ -11,7 +11,7 @@
 
 /* The loader picks a clone to suit the machine, so one build runs on any x86-64. */
 #if defined(__x86_64__) && defined(__GLIBC__) && __has_attribute(target_clones)
-#define TG_DISPATCHED __attribute__((target_clones("avx2", "default")))
+#define TG_DISPATCHED __attribute__((target_clones("avx512f", "avx2", "default")))
 #else
 #define TG_DISPATCHED
 #endif
@@ -159,21 +159,28 @@ static inline int64_t tg_encode(const char *opcode, int64_t lanes) {
 /* A result never overlaps an operand, which the compiler cannot know. */
 #define TG_EACH_AT_ONCE _Pragma("GCC ivdep") TG_EACH(TG_VECTOR)
 
-#define TG_RUN_WIDE(name, ...) \
-    case TG_SCALAR_##name: \
-        *result = tg_op_##name(*a, *b, *c); \
+#define TG_OPERANDS \
+    uint32_t *result = registers + at[2]; \
+    const uint32_t *a = registers + at[3], *b = registers + at[4], *c = registers + at[5]; \
+    (void)b, (void)c;
+
+#define TG_RUN(code, statement) \
+    case code: { \
+        TG_OPERANDS \
+        statement; \
         break; \
-    case TG_VECTOR_##name: \
-        TG_EACH_AT_ONCE result[lane] = tg_op_##name(a[lane], b[lane], c[lane]); \
-        break;
+    }
+
+#define TG_RUN_WIDE(name, ...) \
+    TG_RUN(TG_SCALAR_##name, *result = tg_op_##name(*a, *b, *c)) \
+    TG_RUN(TG_VECTOR_##name, TG_EACH_AT_ONCE result[lane] = tg_op_##name(a[lane], b[lane], c[lane]))
 
 #define TG_RUN_NARROW(name, ...) \
-    case TG_OP_##name: \
-        TG_EACH((int)at[1]) result[lane] = tg_op_##name(a[lane], b[lane], c[lane]); \
-        break;
+    TG_RUN(TG_OP_##name, TG_EACH((int)at[1]) result[lane] = tg_op_##name(a[lane], b[lane], c[lane]))
 
 #define TG_RUN_REDUCE(name, expression, identity) \
     case TG_REDUCE_##name: { \
+        TG_OPERANDS \
         const int skips_nan = TG_REDUCE_##name == TG_REDUCE_fmin || TG_REDUCE_##name == TG_REDUCE_fmax; \
         uint32_t all[16], half[8], quarter[4]; \
         TG_EACH(16) { \
@@ -188,29 +195,50 @@ static inline int64_t tg_encode(const char *opcode, int64_t lanes) {
         break; \
     }
 
+#define TG_RUN_SPLAT \
+    case TG_SPLAT: { \
+        uint32_t word = registers[at[3]], *result = registers + at[2]; \
+        TG_EACH(TG_VECTOR) result[lane] = word; \
+        break; \
+    }
+
 /* Any register may be read as a whole vector: the file is padded to allow it. */
-TG_DISPATCHED static inline void tg_execute(const uint32_t *program, int64_t start, int64_t stop,
-                                     uint32_t *registers, uint32_t on) {
-    for (const uint32_t *at = program + start; at < program + stop; at += TG_INSTRUCTION) {
-        uint32_t *result = registers + at[2];
-        const uint32_t *a = registers + at[3], *b = registers + at[4], *c = registers + at[5];
+TG_DISPATCHED static void tg_run_any(const uint32_t *at, const uint32_t *end, uint32_t *registers,
+                                     uint32_t on) {
+    do {
         switch (at[0]) {
             TG_WIDE(TG_RUN_WIDE)
             TG_NARROW(TG_RUN_NARROW)
             TG_COMBINING(TG_RUN_REDUCE)
-        case TG_REDUCE_last:
+            TG_RUN_SPLAT
+        case TG_REDUCE_last: {
+            TG_OPERANDS
             *result = 0;
             TG_EACH((int)at[1]) if (on >> lane & 1 && b[lane]) *result = a[lane];
-            break;
-        case TG_SPLAT: {
-            uint32_t word = *a;
-            TG_EACH(TG_VECTOR) result[lane] = word;
             break;
         }
         default:
             __builtin_unreachable();
         }
-    }
+    } while ((at += TG_INSTRUCTION) < end);
+}
+
+/* The same for as long as the ops are wide. They need no stack frame, which costs as much. */
+TG_DISPATCHED static void tg_run_wide(const uint32_t *at, const uint32_t *end, uint32_t *registers,
+                                      uint32_t on) {
+    do {
+        switch (at[0]) {
+            TG_WIDE(TG_RUN_WIDE)
+            TG_RUN_SPLAT
+        default:
+            return tg_run_any(at, end, registers, on);
+        }
+    } while ((at += TG_INSTRUCTION) < end);
+}
+
+static inline void tg_execute(const uint32_t *program, int64_t start, int64_t stop,
+                              uint32_t *registers, uint32_t on) {
+    if (start < stop) tg_run_wide(program + start, program + stop, registers, on);
 }
 
 #endif

@@ -15,25 +15,33 @@ cdef class Link
 cdef class Sink:
     cdef readonly int64_t head, position, last_arrival
     cdef readonly Link link
-    cdef public Link whole
     cdef int64_t* stamps
-    cdef Sink next
-    cdef Trail marked
-    cdef readonly int32_t latency, credit_latency, capacity, wrap
-    cdef public uint32_t noise
-    cdef bint waiting
     cdef public Module consumer
+    cdef readonly int32_t latency, credit_latency, wrap
+    cdef bint waiting
+    cdef Sink next
+    cdef public Link whole
+    cdef uint32_t noise
+    cdef readonly int32_t capacity
+    cdef Trail marked
+    cdef int64_t marked_from
     cdef Marks marks
     cdef readonly int64_t initial
 
-    cpdef int64_t arrival(self) noexcept
+    cpdef inline int64_t arrival(self) noexcept
     cdef uint32_t word(self, int64_t lane) noexcept
-    cpdef uint64_t mask(self) noexcept
-    cdef uint64_t load(self, uint32_t* target, int64_t to) noexcept
+    cpdef inline uint64_t mask(self) noexcept
+    cdef inline uint64_t load(self, uint32_t* target, int64_t to) noexcept
+    cdef inline void copy_words(self, uint32_t* target, int64_t to) noexcept
     cdef Trail trail(self)
+    cdef inline bint has_latest_trail(self, int64_t now) noexcept
+    cdef inline bint is_calm(self) noexcept
     cdef void mark(self, Trail trail) noexcept
     cdef int drop(self, int64_t now) except -1
+    cdef inline int drop_calmly(self, int64_t now) except -1
+    cdef inline void free_slot(self, int64_t seen) noexcept
     cdef inline int deliver(self, int64_t number, int64_t leaves, int64_t mask) except -1
+    cdef inline int stamp(self, int64_t number, int64_t arrives, int64_t mask) except -1
     cdef inline int64_t slot_seen(self, int64_t number) noexcept
     cdef inline int64_t oldest(self) noexcept
     cdef inline int64_t room_seen(self, int64_t number) noexcept
@@ -44,12 +52,15 @@ cdef class Sink:
 @cython.final
 cdef class Link(Component):
     cdef readonly int64_t room, sent
-    cdef int64_t valid, valid_until, stall
+    cdef int64_t valid, valid_until
     cdef uint32_t* words
     cdef Sink first
     cdef Trail marked
-    cdef readonly int32_t lanes, wrap, used_wrap
-    cdef bint waiting, multicast
+    cdef readonly int32_t lanes, used_wrap, ample, direct
+    cdef int64_t marked_from
+    cdef char waiting, multicast
+    cdef int64_t stall
+    cdef readonly int32_t wrap
     cdef public Module producer
     cdef Marks marks
     cdef uint32_t* staged
@@ -58,10 +69,13 @@ cdef class Link(Component):
     cpdef int64_t vacancy(self) noexcept
     cpdef int64_t vacancy_after(self, int64_t promised) noexcept
     cdef Trail room_trail(self, int64_t promised)
-    cdef void mark(self, Trail trail) noexcept
-    cdef int put(self, int64_t now, int64_t delay, uint32_t* source, int64_t start, uint64_t mask) except -1
+    cdef inline void mark(self, Trail trail) noexcept
+    cdef inline void end_mark(self) noexcept
+    cdef inline int put(self, int64_t now, int64_t delay, uint32_t* source, int64_t start, uint64_t mask) except -1
+    cdef int put_with_care(self, int64_t now, int64_t delay, uint32_t* source, int64_t start, uint64_t mask) except -1
+    cdef inline void store(self, int64_t now, uint32_t* source, int64_t start) noexcept
     cdef inline int64_t place(self, int64_t number) noexcept
-    cdef void widen(self) noexcept
+    cdef int widen(self) except -1
     cdef int tell_sent(self, int64_t now, uint64_t mask) except -1
     cdef int tell_taken(self, int64_t now) except -1
     cdef list element(self, int64_t number)

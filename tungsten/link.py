@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from tungsten import native
 from tungsten.module import Component, Module
 from tungsten.native import Words
+from tungsten.probe import Probe
 from tungsten.trail import Marks, Trail
 
 
@@ -43,11 +44,16 @@ class Sink:
         for number in range(-timing.initial, 0):
             self.stamps[number & self.wrap] = 1
         self.next = following  # the link's sinks are chained, for speed
-        self.marks = Marks(link.wrap + 1)  # of the freed slots
-        self.marked: Trail | None = None
+        self.marked: Trail | None = None  # the trail of the slots from `marked_from` on
+        self.marked_from = 0
+        self.marks = Marks(link.wrap + 1)
         self.last_arrival = -1
         self.waiting = False
         self.noise = 0  # the seed of its random delays, or 0 for none
+
+    def add_jitter(self, seed: int) -> None:
+        self.noise = seed | 1
+        self.link.take_no_short_cuts()
 
     def arrival(self) -> int:
         """The cycle from which the next element can be read.
@@ -66,36 +72,60 @@ class Sink:
 
     def load(self, target: Words, to: int) -> int:
         """Copies the words of the next element into a buffer, and gives its mask."""
-        native.copy(target, to, self.link.words, self.link.place(self.position), self.link.lanes)
+        self.copy_words(target, to)
         return self.stamps[self.position & self.wrap] & 0xFFFF
+
+    def copy_words(self, target: Words, to: int) -> None:
+        native.copy(target, to, self.link.words, self.link.place(self.position), self.link.lanes)
 
     def trail(self) -> Trail | None:
         """That of the next element, if its producer marked it."""
+        if self.position >= self.link.marked_from:
+            return self.link.marked
         return self.link.marks.of(self.position)
+
+    def has_latest_trail(self, now: int) -> bool:
+        """Whether the next element's trail is the link's `marked`, and has no sample due."""
+        if self.position < self.link.marked_from or self.link.marked is None:
+            return False
+        return now <= self.link.marked.until
+
+    def is_calm(self) -> bool:
+        """Whether the next element can be taken with nobody to tell, and no trail to leave."""
+        return self.link.sent - self.position < self.link.ample
 
     def mark(self, trail: Trail | None) -> None:
         """Gives a trail to the slots that are freed from now on."""
-        if trail is not self.marked:
+        if trail is not self.marked and not self.is_calm():
+            slot = self.position + self.capacity
+            self.marks.write(max(self.marked_from, slot - self.credit_latency), slot, self.marked)
             self.marked = trail
-            self.marks.change(self.position + self.capacity, trail, self.credit_latency)
+            self.marked_from = slot
 
     def drop(self, now: int) -> None:
         """Takes the next element, which must have arrived."""
-        if self.whole is not None:
-            self.whole.count_take(now, self.head)
         seen = now + self.credit_latency
         if self.noise:
             seen += self.random_delay(2 * self.position)
-        self.stamps[self.position & self.wrap] = seen
-        self.position += 1
-        if self.position == self.link.sent:
-            self.head = native.NEVER
-        else:
-            self.head = self.stamps[self.position & self.wrap] >> 16
+        if self.whole is not None:
+            self.whole.count_take(now, self.head)
+        self.free_slot(seen)
         if self.link.room == native.NEVER or self.link.waiting:
             self.link.slot_freed(seen)
         if self.whole is not None and self.whole.watched:
             self.whole.tell_taken(now)
+
+    def drop_calmly(self, now: int) -> None:
+        self.link.count_take(now, self.head)
+        self.free_slot(now + self.credit_latency)
+
+    def free_slot(self, seen: int) -> None:
+        self.position = position = self.position + 1
+        self.stamps[(position - 1) & self.wrap] = seen
+        if position == self.link.sent:
+            self.head = native.NEVER
+        else:
+            self.head = self.stamps[position & self.wrap] >> 16
 
     def take(self, now: int) -> list[int]:
         """Takes the next element and gives its words: `drop`, checked, for modules in Python."""
@@ -110,6 +140,11 @@ class Sink:
         arrives = leaves + self.latency
         if self.noise:
             arrives += self.random_delay(2 * number + 1)
+        self.stamp(number, arrives, mask)
+        if self.next is not None:
+            self.next.deliver(number, leaves, mask)
+
+    def stamp(self, number: int, arrives: int, mask: int) -> None:
         arrives = max(arrives, self.last_arrival + 1)
         self.last_arrival = arrives
         self.stamps[number & self.wrap] = arrives << 16 | mask
@@ -117,9 +152,7 @@ class Sink:
             self.head = arrives
             if self.waiting and self.consumer is not None:
                 self.waiting = False
-                self.consumer.wake(arrives)
-        if self.next is not None:
-            self.next.deliver(number, leaves, mask)
+                self.consumer.rouse(arrives)
 
     def oldest(self) -> int:
         """The first element that this sink, or one that follows, has yet to take."""
@@ -142,7 +175,7 @@ class Sink:
     def freed_trail(self, number: int, seen: int) -> Trail | None:
         """That of a slot, at the first sink from this one on whose `slot_seen` is `seen`."""
         if self.next is None or self.slot_seen(number) == seen:
-            return self.marks.of(number)
+            return self.marked if number >= self.marked_from else self.marks.of(number)
         return self.next.freed_trail(number, seen)
 
     def random_delay(self, event: int) -> int:
@@ -171,15 +204,20 @@ class Link(Component):
                 slots *= 2
         self.lanes = lanes
         self.wrap = slots - 1
-        # The words use only as much of their ring as they have needed, so as to stay in the cache.
+        # The ring of words is only as long as it has needed to be, so as to stay in the cache.
         self.used_wrap = self.wrap if any(timing.initial for timing in timings) else 0
-        self.words = native.new_words(self.owned, slots * lanes)
+        self.words = native.new_words(self.owned, (self.used_wrap + 1) * lanes)
         for timing in timings:
             for slot in range(slots - timing.initial, slots):
                 self.words[slot * lanes] = 1
         self.staged = native.new_words(self.owned, lanes)
+        self.marked: Trail | None = None  # the trail of the elements from `marked_from` on
+        self.marked_from = 0
         self.marks = Marks(slots)
-        self.marked: Trail | None = None
+        # While it holds fewer elements than `ample`, the producer cannot come to wait for a slot.
+        self.ample = min([timing.capacity - timing.credit_latency - 2 for timing in timings])
+        # Below `direct`, the ring is long enough as well, and there is only one sink to look at.
+        self.direct = min(self.ample, self.used_wrap + 1) if len(timings) == 1 else 0
         self.first = Sink(self, timings[len(timings) - 1], None)
         self.sinks = [self.first]
         for timing in reversed(timings[: len(timings) - 1]):
@@ -201,8 +239,18 @@ class Link(Component):
             sink.whole = None
         self.ends = ends
         self.multicast = len(ends) > 1
+        self.take_no_short_cuts()
         for sink in ends:
             sink.whole = self
+            sink.link.take_no_short_cuts()
+
+    def take_no_short_cuts(self) -> None:
+        """Makes every element go the way that it would if the link were nearly full."""
+        self.ample = self.direct = 0
+
+    def watch(self, probe: Probe) -> None:
+        Component.watch(self, probe)
+        self.take_no_short_cuts()
 
     def vacancy(self) -> int:
         """The cycle from which an element can be sent.
@@ -226,33 +274,57 @@ class Link(Component):
     def mark(self, trail: Trail | None) -> None:
         """Gives a trail to the elements that are sent from now on."""
         if trail is not self.marked:
+            self.end_mark()
             self.marked = trail
-            self.marks.change(self.sent, trail, self.sent - self.first.oldest())
+
+    def end_mark(self) -> None:
+        """Writes down the trail of the elements on their way, so that `marked` can change."""
+        oldest = self.first.oldest()
+        if oldest < self.sent:
+            self.marks.write(max(self.marked_from, oldest), self.sent, self.marked)
+        self.marked_from = self.sent
 
     def put(self, now: int, delay: int, source: Words, start: int, mask: int) -> None:
         """Claims a slot, which must be free, for an element that leaves `delay` cycles later."""
         number = self.sent
-        if self.used_wrap < self.wrap and number - self.first.oldest() > self.used_wrap:
+        if number - self.first.position < self.direct and not self.room:
+            self.store(now, source, start)
+            self.first.stamp(number, now + delay + self.first.latency, mask & 0xFFFF)
+        else:
+            self.put_with_care(now, delay, source, start, mask)
+
+    def put_with_care(self, now: int, delay: int, source: Words, start: int, mask: int) -> None:
+        number = self.sent
+        held = number - self.first.oldest()
+        if held > self.used_wrap:
             self.widen()
-        native.copy(self.words, self.place(number), source, start, self.lanes)
         if self.room > self.last_active + 1:
             self.stall += self.room - self.last_active - 1
-        self.active += now != self.last_active
-        self.last_active = now
+        self.store(now, source, start)
         self.first.deliver(number, now + delay, mask & 0xFFFF)
-        self.sent = number + 1
-        self.room = self.first.room_seen(number + 1)
+        self.room = 0 if held < self.ample else self.first.room_seen(number + 1)
         if self.watched:
             self.tell_sent(now, mask)
+
+    def store(self, now: int, source: Words, start: int) -> None:
+        self.active += now != self.last_active
+        self.last_active = now
+        self.sent = sent = self.sent + 1
+        native.copy(self.words, self.place(sent - 1), source, start, self.lanes)
 
     def place(self, number: int) -> int:
         return (number & self.used_wrap) * self.lanes
 
     def widen(self) -> None:
-        """Doubles the part of the ring in use. Each element then lies in one of its two copies."""
+        """Doubles the ring of words. Each element then lies in one of its two copies."""
         half = (self.used_wrap + 1) * self.lanes
-        native.copy(self.words, half, self.words, 0, half)
+        words = native.new_words(self.owned, 2 * half)
+        native.copy(words, 0, self.words, 0, half)
+        native.copy(words, half, self.words, 0, half)
+        self.words = words
         self.used_wrap = 2 * self.used_wrap + 1
+        if self.first.next is None:
+            self.direct = min(self.ample, self.used_wrap + 1)
 
     def tell_sent(self, now: int, mask: int) -> None:
         for probe in self.probes:
@@ -281,7 +353,7 @@ class Link(Component):
         self.room = self.first.room_seen(self.sent)
         if self.waiting and self.room != native.NEVER and self.producer is not None:
             self.waiting = False
-            self.producer.wake(max(self.room, seen))
+            self.producer.rouse(max(self.room, seen))
 
     def count_take(self, now: int, arrived: int) -> None:
         """Counts the cycles up to this one in which some sink held an element."""

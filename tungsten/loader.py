@@ -2,6 +2,7 @@
 
 Compiled modules share the layout of their classes, so it is all of them or none. The build leaves
 a digest of every source in the extension `tungsten._stamp`, which tells whether it is current.
+The hottest modules are compiled together, and are then other names for `tungsten._core`.
 """
 
 import hashlib
@@ -12,10 +13,12 @@ import sys
 import warnings
 from collections.abc import Sequence
 from functools import cache
+from importlib.abc import Loader
 from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec
 from importlib.util import spec_from_file_location
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 ROOT = Path(__file__).parent.parent
 
@@ -28,15 +31,21 @@ def _has_extension(stem: Path) -> bool:
     return any(Path(f"{stem}{suffix}").exists() for suffix in EXTENSION_SUFFIXES)
 
 
+def _read_stamp() -> Any:
+    return json.loads(importlib.import_module("tungsten._stamp").__doc__ or "")
+
+
 def _build_problem() -> str | None:
     try:
-        stamp = json.loads(importlib.import_module("tungsten._stamp").__doc__ or "")
+        stamp = _read_stamp()
     except ImportError:
         return "it is not compiled"
     for name, digest in stamp["sources"].items():
         source = ROOT / name
         if source.exists() and hashlib.sha256(source.read_bytes()).hexdigest() != digest:
             return f"{name} has changed since it was compiled"
+    if "core" not in stamp:
+        return "it was compiled by an older release"
     for name in stamp["modules"]:
         if not _has_extension(ROOT / name):
             return f"{name}.py is not compiled"
@@ -59,12 +68,26 @@ class _SourceFinder:
         return None
 
 
+class _CoreFinder(Loader):
+    """Answers an import of any module in the core with the core itself."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.names = names
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        return ModuleSpec(name, self) if name in self.names else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        sys.modules[module.__name__] = importlib.import_module("tungsten._core")
+
+
 _ASKED_FOR_SOURCES = os.environ.get("TUNGSTEN_PURE", "").strip().lower() in ("1", "true", "yes")
 PROBLEM = None if _ASKED_FOR_SOURCES else _build_problem()
 COMPILED = not _ASKED_FOR_SOURCES and PROBLEM is None
 
-if not COMPILED:
-    sys.meta_path.insert(0, _SourceFinder)
+sys.meta_path.insert(0, _CoreFinder(_read_stamp()["core"]) if COMPILED else _SourceFinder)
 
 
 @cache

@@ -68,6 +68,11 @@ class Module(Component):
         if cycle < self.due:
             self.clock.enter(self, cycle)
 
+    def rouse(self, cycle: int) -> None:
+        """`wake`, in the form that compiled code can inline."""
+        if cycle < self.due:
+            self.clock.enter(self, cycle)
+
 
 class Clock:
     """The side of an engine that modules see."""

@@ -39,10 +39,25 @@ static inline uint8_t *tg_bytes_of(PyObject *owner, PyObject *array) {
     return bytes;
 }
 
+/* A lane op stalls on an operand that was stored in narrower pieces than it loads. Code that is
+   built for any x86-64 keeps nothing in zmm16, so it can be borrowed where there is one. */
+static inline void tg_copy_vector(uint32_t *target, const uint32_t *source) {
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__AVX512F__)
+    typedef uint32_t vector[TG_VECTOR];
+    if (__builtin_expect(!!__builtin_cpu_supports("avx512f"), 1)) {
+        __asm__("vmovdqu32 %1, %%zmm16; vmovdqu32 %%zmm16, %0"
+                : "=m"(*(vector *)target)
+                : "m"(*(const vector *)source));
+        return;
+    }
+#endif
+    memcpy(target, source, 4 * TG_VECTOR);
+}
+
 static inline void tg_copy(uint32_t *target, int64_t to, const uint32_t *source, int64_t start,
                            int64_t count) {
     if (count == 1) target[to] = source[start];
-    else if (count == TG_VECTOR) memcpy(target + to, source + start, 4 * TG_VECTOR);
+    else if (count == TG_VECTOR) tg_copy_vector(target + to, source + start);
     else memcpy(target + to, source + start, 4 * count);
 }
 
@@ -109,6 +124,12 @@ static inline uint64_t tg_first_lanes(int64_t count) {
 
 static inline uint64_t tg_ramp_below(int64_t first, int64_t limit) {
     return tg_first_lanes(limit - first) & ~tg_first_lanes(-first);
+}
+
+static inline void tg_prefetch(PyObject *objects, int64_t position) {
+    const char *object = (const char *)PyList_GET_ITEM(objects, position);
+#pragma GCC unroll 4
+    for (int line = 0; line < 4; line++) __builtin_prefetch(object + line * TG_CACHE_LINE);
 }
 
 #define tg_true_lanes(source, start) (tg_lanes_below(source, start, 1) ^ tg_low_bits(TG_VECTOR))

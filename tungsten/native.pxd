@@ -18,6 +18,8 @@ cdef extern from "tungsten/native.h":
     uint64_t lanes_below "tg_lanes_below"(uint32_t* source, int64_t start, int64_t limit)
     uint64_t ramp_below "tg_ramp_below"(int64_t first, int64_t limit)
 
+    void prefetch "tg_prefetch"(list objects, int64_t position)
+
     uint32_t wrap "tg_wrap"(int64_t value)
     int64_t signed_word "tg_signed"(uint32_t word)
     uint64_t bit "tg_bit"(int64_t position)

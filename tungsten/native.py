@@ -4,6 +4,7 @@ This file is never compiled. Compiled modules get `native.h` in its place, where
 pointer: it has no length, takes no slices, and lives as long as the `owner` list that holds it.
 """
 
+from collections.abc import Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -73,6 +74,10 @@ def unpack(target: Words, to: int, source: Bytes, start: int, count: int, itemsi
 def pack(target: Bytes, to: int, source: Words, start: int, count: int, itemsize: int) -> None:
     """Narrows words to elements of 1, 2 or 4 bytes, from byte `to` on."""
     np.frombuffer(target, f"u{itemsize}", count, to)[:] = np.asarray(source)[start : start + count]
+
+
+def prefetch(objects: Sequence[object], position: int) -> None:
+    """Starts to bring an object's first fields into the cache."""
 
 
 def wrap(value: int) -> int:

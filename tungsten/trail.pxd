@@ -5,6 +5,7 @@ cdef int64_t LEAST_GAP, GAP_SHIFT
 
 
 @cython.final
+@cython.no_gc
 cdef class Trail:
     cdef readonly Trail earlier
     cdef readonly object step
@@ -16,10 +17,9 @@ cdef class Trail:
 
 @cython.final
 cdef class Marks:
-    cdef Trail latest
-    cdef int64_t since, wrap
-    cdef list earlier
+    cdef int64_t wrap
+    cdef list trails
 
-    @cython.locals(before=int64_t)
-    cdef void change(self, int64_t number, Trail trail, int64_t keep) noexcept
+    @cython.locals(number=int64_t)
+    cdef void write(self, int64_t start, int64_t stop, Trail trail) noexcept
     cdef Trail of(self, int64_t number)

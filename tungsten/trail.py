@@ -52,23 +52,18 @@ class Trail:
 
 
 class Marks:
-    """The trails of a link's recent elements, or slots. Most have the trail of the one before."""
+    """The trails of a link's recent elements, or slots, written down once the trail changes."""
 
     def __init__(self, count: int) -> None:
         self.wrap = min(count, MOST_MARKS) - 1  # count is a power of two
-        self.earlier: list[Trail | None] = [None] * (self.wrap + 1)
-        self.latest: Trail | None = None
-        self.since = 0
+        self.trails: list[Trail | None] = [None] * (self.wrap + 1)
 
-    def change(self, number: int, trail: Trail | None, keep: int) -> None:
-        """Gives a trail to this one and all that follow. The `keep` before it may be asked for."""
-        for before in range(max(self.since, number - min(keep, self.wrap + 1)), number):
-            self.earlier[before & self.wrap] = self.latest
-        self.latest = trail
-        self.since = number
+    def write(self, start: int, stop: int, trail: Trail | None) -> None:
+        for number in range(max(start, stop - self.wrap - 1), stop):
+            self.trails[number & self.wrap] = trail
 
     def of(self, number: int) -> Trail | None:
-        return self.latest if number >= self.since else self.earlier[number & self.wrap]
+        return self.trails[number & self.wrap]
 
 
 START = Trail(None, None, 0)

@@ -20,6 +20,7 @@ cdef class WakeList(Clock):
     @cython.locals(module=Module)
     cdef int admit_distant(self) except -1
     @cython.final
-    cdef inline int run(self, Module module, int64_t now) except -1
+    @cython.locals(module=Module, busy=uint64_t, count=int64_t)
+    cdef int run_group(self, int64_t now, int64_t group) except -1
     @cython.locals(group=int64_t)
     cpdef int advance(self, int64_t until, int64_t steps) except -1

@@ -1,6 +1,7 @@
 """The fast engine's agenda: a wheel of cycles, each with a bit for every module that is due."""
 
 import heapq
+from typing import cast
 
 from tungsten import native
 from tungsten.module import Clock, Module
@@ -11,7 +12,7 @@ SPOKES = 512  # a power of two; wakes that are further ahead wait in a heap
 class WakeList(Clock):
     def __init__(self, modules: list[Module]) -> None:
         Clock.__init__(self)
-        self.modules = modules
+        self.modules: list[object] = list(modules)
         self.owned: list[object] = []
         self.spokes = SPOKES
         self.row = len(modules) // 64 + 1  # masks per spoke
@@ -53,7 +54,7 @@ class WakeList(Clock):
         """Puts on the wheel the distant wakes that it now reaches."""
         while self.first_distant - self.now < self.spokes:
             cycle, rank = heapq.heappop(self.distant)
-            module = self.modules[rank]
+            module = cast(Module, self.modules[rank])
             repeated = bool(self.distant) and self.distant[0] == (cycle, rank)
             if module.due == cycle and not repeated:
                 self.flip(rank, cycle, 1)
@@ -70,21 +71,33 @@ class WakeList(Clock):
                 self.admit_distant()
             spoke = now & (self.spokes - 1)
             steps -= self.counts[spoke]
+            self.pending -= self.counts[spoke]
             self.counts[spoke] = 0
             for group in range(self.row):
-                due = self.wheel[spoke * self.row + group]
-                self.wheel[spoke * self.row + group] = 0
-                while due:
-                    self.run(self.modules[group * 64 + native.lowest_bit(due)], now)
-                    due &= due - 1
+                if self.wheel[spoke * self.row + group]:
+                    self.run_group(now, group)
 
-    def run(self, module: Module, now: int) -> None:
-        module.due = native.NEVER
-        self.pending -= 1
-        again = module.step(now)
-        if again == now + 1 and module.due == native.NEVER:  # a short cut for busy modules
-            module.due = again
-            self.pending += 1
-            self.flip(module.rank, again, 1)
-        elif again < module.due:
-            self.enter(module, again)
+    def run_group(self, now: int, group: int) -> None:
+        """Steps those of 64 modules that are due. The busy ones go back on the wheel together."""
+        position = (now & (self.spokes - 1)) * self.row + group
+        due = self.wheel[position]
+        self.wheel[position] = busy = count = 0
+        while due:
+            bit = native.lowest_bit(due)
+            due &= due - 1
+            if due:
+                native.prefetch(self.modules, group * 64 + native.lowest_bit(due))
+            module = cast(Module, self.modules[group * 64 + bit])
+            module.due = native.NEVER
+            again = module.step(now)
+            if again < module.due:
+                if again == now + 1 and module.due == native.NEVER:
+                    module.due = again
+                    busy |= native.bit(bit)
+                    count += 1
+                else:
+                    self.enter(module, again)
+        spoke = (now + 1) & (self.spokes - 1)
+        self.wheel[spoke * self.row + group] |= busy
+        self.counts[spoke] += count
+        self.pending += count

@@ -62,4 +62,4 @@ class Wiring:
         """Gives every sink its own repeatable stream of random delays."""
         for link in self.links:
             for position, sink in enumerate(link.ends):
-                sink.noise = zlib.crc32(f"{seed} {link.name} {position}".encode()) | 1
+                sink.add_jitter(zlib.crc32(f"{seed} {link.name} {position}".encode()))

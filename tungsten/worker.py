@@ -25,12 +25,23 @@ class Cause:
     def followed(self, trail: Trail, now: int) -> Trail:
         """The trail of what has just come, or else `trail`, with the wait up to `now` added."""
         if self.sink is not None:
-            marked = self.sink.link.marks.of(self.sink.position)
+            marked = self.sink.trail()
         else:
             marked = None if self.link is None else self.link.room_trail(0)
         if marked is None:
             return trail.through(self.step, now)
         return marked if now <= marked.until else marked.grown(self.step, now)
+
+    def end_wait(self, worker: "Worker", now: int) -> None:
+        """Hands the worker the trail of what it waited for, and charges the wait."""
+        if self.sink is not None and self.sink.has_latest_trail(now):
+            if worker.trail is not self.sink.link.marked and self.sink.link.marked is not None:
+                worker.trail = self.sink.link.marked
+                worker.sample_at = worker.trail.until
+        else:
+            worker.follow(self.followed(worker.trail, now))
+        if now > worker.idle_from:
+            worker.charge(self, now - worker.idle_from)
 
     def mark(self, trail: Trail) -> None:
         if self.sink is not None:
@@ -68,11 +79,7 @@ class Worker(Module):
     def resume(self, now: int) -> None:
         """Ends the present wait, if there is one."""
         if self.blocker is not None:
-            trail = self.blocker.followed(self.trail, now)
-            if trail is not self.trail:
-                self.follow(trail)
-            if now > self.idle_from:
-                self.charge(self.blocker, now - self.idle_from)
+            self.blocker.end_wait(self, now)
             self.blocker = None
 
     def lose(self, cause: Cause, cycles: int) -> None:
@@ -94,6 +101,9 @@ class Worker(Module):
             self.resume(now)
         if self.first_firing < 0:
             self.first_firing = now
+        self.count_firing(now)
+
+    def count_firing(self, now: int) -> None:
         self.active += 1
         self.last_active = now
         self.idle_from = now + 1

@@ -59,3 +59,10 @@ def test_with_no_c_compiler_the_build_passes_and_the_sources_run(checkout):
     built = python(checkout, "setup.py", "-q", "build_ext", "--inplace", CC="/no/such/compiler")
     assert "No working C compiler" in built.stderr
     assert load(checkout)[:2] == (True, 1)
+
+
+@pytest.mark.compiled
+def test_an_extension_left_by_an_older_build_is_not_loaded(checkout):
+    core = next(checkout.glob("tungsten/_core.*"))
+    core.with_name(core.name.replace("_core", "link")).write_text("not a library")
+    assert load(checkout)[:2] == (False, 0)

@@ -7,7 +7,7 @@ from typing import Protocol, Self, TypeVar
 from tungsten import netlist as nl
 from tungsten.entries import Recorder
 from tungsten.modules.access import Access, AccessSlots, Pop, Push, Request, Transfer
-from tungsten.modules.context import Context, Inlet, Move, Outlet
+from tungsten.modules.context import Context, Inlet, Level, Move, Outlet
 from tungsten.modules.register_file import (
     ALL_LANES,
     FIRST_INPUT,
@@ -103,7 +103,23 @@ class _Builder:
             context.levels[spec.access.buffer_level].rotates = spec.access.buffers > 1
             if spec.access.masked:
                 context.port_mask = self.mask_of[spec.access.address]
+        self.allow_repeats(context.levels[-1])
         return context
+
+    def allow_repeats(self, innermost: Level) -> None:
+        spec, context = self.spec, self.context
+        inputs = [item for item in spec.inputs if item.level == self.plan.depth]
+        outputs = [output for output in spec.outputs if output.level == self.plan.depth]
+        innermost.repeats = (
+            innermost.looks_ahead
+            and context.queue_cause is None
+            and all(self.condition(item.enable) < 0 for item in inputs)
+        )
+        innermost.is_bare = (
+            not (spec.access or context.checks or innermost.taps)
+            and context.interval == 1
+            and not any(self.condition(out.enable) >= 0 or self.spreads(out) for out in outputs)
+        )
 
     def enablers_first(self, inputs: list[nl.Input]) -> list[nl.Input]:
         enabler = {item.register: item.enable for item in inputs}
@@ -121,13 +137,17 @@ class _Builder:
         return -1 if isinstance(operand, int) and operand else self.plan.slot(operand)
 
     def inlet(self, item: nl.Input) -> Inlet:
-        return Inlet(
+        inlet = Inlet(
             self.wiring.input(item.port, self.context),
             self.context.cause("input", item.port.link),
             self.plan.slot(item.register),
             self.condition(item.enable),
             self.mask_of[item.register],
         )
+        access = self.spec.access
+        addresses = [access.address] if access and access.masked else []
+        inlet.passes_mask = item.register in addresses + [out.value for out in self.spec.outputs]
+        return inlet
 
     def start(self, name: str, init: nl.Operand) -> Move:
         plan = self.plan

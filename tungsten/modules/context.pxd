@@ -17,10 +17,15 @@ cdef class Inlet:
     cdef Sink sink
     cdef public Inlet next
     cdef int32_t slot, enable, mask
+    cdef public bint passes_mask
     cdef Cause cause
 
     cdef inline int64_t read(self, Context context, int64_t now) noexcept
     cdef inline int take(self, Context context, int64_t now) except -1
+    cdef inline bint have_arrived(self, int64_t now) noexcept
+    cdef inline int pull(self, Context context, int64_t now) except -1
+    cdef inline void load(self, Context context) noexcept
+    cdef inline int drop(self, Context context, int64_t now) except -1
     cdef inline int64_t foresee(self, Context context, int64_t cycle) noexcept
     cdef int64_t block(self, Context context) noexcept
 
@@ -35,7 +40,10 @@ cdef class Outlet:
     cdef Cause cause
 
     cdef inline int64_t find_room(self, Context context, int64_t now) noexcept
+    cdef inline bint have_room(self, int64_t now) noexcept
     cdef inline int send(self, Context context, int64_t now, int64_t delay) except -1
+    cdef inline int push(self, Context context, int64_t now) except -1
+    cdef inline int put(self, Context context, int64_t now, int64_t delay) except -1
     cdef int64_t block(self, Context context) noexcept
 
 
@@ -51,15 +59,19 @@ cdef class Move:
 @cython.final
 cdef class Level:
     cdef readonly int64_t iteration, iterations
-    cdef int64_t trips, stride, origin, pace
-    cdef int32_t proceed, index, first, lanes, instructions
-    cdef char begun, last, owed
-    cdef public char looks_ahead, rotates
-    cdef public Level inner
-    cdef public Inlet inlets, carried
+    cdef int64_t steady_until, stride
+    cdef public Inlet inlets
     cdef public Outlet outlets
-    cdef public Tap taps
     cdef public Move updates
+    cdef int32_t instructions
+    cdef public char is_bare
+    cdef char counts, begun, last, owed
+    cdef int64_t trips, origin, pace
+    cdef int32_t proceed, index, first, lanes
+    cdef public char looks_ahead, rotates, repeats
+    cdef public Level inner
+    cdef public Inlet carried
+    cdef public Tap taps
     cdef public Level outer
     cdef public Move inits
     cdef readonly int64_t number, entries
@@ -67,18 +79,23 @@ cdef class Level:
 
     cdef inline int64_t descend(self, Context context, int64_t now) except -1
     cdef int64_t turn_back(self, Context context, int64_t now) noexcept
-    cdef int64_t enter(self, Context context, int64_t now) except -1
+    cdef int64_t take_carried(self, Context context, int64_t now) except -1
+    cdef int64_t enter(self, Context context, int64_t now, Inlet latched) except -1
     cdef inline void begin(self, Context context) noexcept
     cdef inline int64_t find_room(self, Context context, int64_t now) noexcept
+    cdef inline void write_index(self, uint32_t* registers) noexcept
+    cdef inline bint can_repeat(self, int64_t now) noexcept
+    cdef inline int64_t repeat(self, Context context, int64_t now) except -1
     cdef inline int ascend(self, Context context, int64_t now, int64_t delay) except -1
 
 
 cdef class Context(Worker):
+    cdef readonly Level level
     cdef uint32_t* registers
     cdef uint64_t* masks
     cdef uint32_t* program
-    cdef readonly Level level
-    cdef int32_t lanes_on, delay, interval, stale, stop
+    cdef int32_t delay, stop, lanes_on, stale
+    cdef readonly int32_t interval
     cdef public int32_t port_mask
     cdef bint descended
     cdef readonly bint runs_ops
@@ -92,7 +109,13 @@ cdef class Context(Worker):
 
     cpdef int64_t step(self, int64_t now) except? -1
     @cython.final
+    cdef int64_t advance(self, int64_t now) except -1
+    @cython.final
     cdef inline int compute(self, int64_t now) except -1
     @cython.final
-    @cython.locals(lost=int64_t)
     cdef inline int64_t commit(self, int64_t now) except -1
+    @cython.final
+    cdef int64_t complete(self, int64_t now) except -1
+    @cython.final
+    @cython.locals(lost=int64_t)
+    cdef inline int64_t conclude(self, int64_t now) except -1

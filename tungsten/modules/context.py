@@ -5,6 +5,9 @@ it descends the nest, latching inputs; it checks that there is room for what it 
 commits, coming back up. A field that holds a position in the registers is called a slot, and is
 -1 where there is none.
 
+Most firings are steady: neither the first nor the last of the innermost loop, with every input and
+output ready. Nothing can stop such a one half way, so `Level.repeat` does the three steps at once.
+
 Inlets, outlets, moves and levels are chains whose methods recur. A loop over them would make the
 compiled code count references, which costs as much as the work.
 """
@@ -28,6 +31,7 @@ class Inlet:
         self.slot = slot
         self.enable = enable
         self.mask = mask  # the position in the masks that keeps its element's
+        self.passes_mask = False  # whether anything reads that
         self.next: Inlet | None = None
 
     def read(self, context: "Context", now: int) -> int:
@@ -39,19 +43,38 @@ class Inlet:
         elif self.sink.head > now:
             return self.block(context)
         elif self.slot >= 0:
-            context.masks[self.mask] = self.sink.load(context.registers, self.slot)
+            self.load(context)
         return now if self.next is None else self.next.read(context, now)
 
     def take(self, context: "Context", now: int) -> None:
         """Removes the elements that `read` has copied."""
-        if context.blocker is not None:
-            context.resume(now)
         if self.enable < 0 or context.registers[self.enable]:
-            if self.sink.marked is not context.trail:
-                self.sink.mark(context.trail)
-            self.sink.drop(now)
+            self.drop(context, now)
         if self.next is not None:
             self.next.take(context, now)
+
+    def have_arrived(self, now: int) -> bool:
+        return self.sink.head <= now and (self.next is None or self.next.have_arrived(now))
+
+    def pull(self, context: "Context", now: int) -> None:
+        """`read` and `take` at once, for inputs that have arrived and have no enable."""
+        if self.slot >= 0:
+            self.load(context)
+        self.drop(context, now)
+        if self.next is not None:
+            self.next.pull(context, now)
+
+    def load(self, context: "Context") -> None:
+        if self.passes_mask:
+            context.masks[self.mask] = self.sink.mask()
+        self.sink.copy_words(context.registers, self.slot)
+
+    def drop(self, context: "Context", now: int) -> None:
+        if self.sink.is_calm():
+            self.sink.drop_calmly(now)
+        else:
+            self.sink.mark(context.trail)
+            self.sink.drop(now)
 
     def foresee(self, context: "Context", cycle: int) -> int:
         """Saves a step in `cycle` that would only find an input missing. Gives when to step."""
@@ -59,10 +82,15 @@ class Inlet:
             return cycle
         if self.sink.head > cycle:
             return self.block(context)
-        return cycle if self.next is None else self.next.foresee(context, cycle)
+        if self.next is not None:
+            return self.next.foresee(context, cycle)
+        if context.blocker is not None:
+            context.blocker = None
+        return cycle
 
     def block(self, context: "Context") -> int:
-        context.blocker = self.cause
+        if context.blocker is not self.cause:
+            context.blocker = self.cause
         return self.sink.arrival()
 
 
@@ -86,16 +114,30 @@ class Outlet:
                 return self.block(context)
         return now if self.next is None else self.next.find_room(context, now)
 
+    def have_room(self, now: int) -> bool:
+        return self.link.room <= now and (self.next is None or self.next.have_room(now))
+
     def send(self, context: "Context", now: int, delay: int) -> None:
         registers = context.registers
         if self.enable < 0 or registers[self.enable]:
             if self.scalar >= 0:
                 native.fill(registers, self.slot, registers[self.scalar], native.VECTOR)
-            if self.link.marked is not context.trail:
-                self.link.mark(context.trail)
-            self.link.put(now, delay, registers, self.slot, context.masks[self.mask] & self.keep)
+            self.put(context, now, delay)
         if self.next is not None:
             self.next.send(context, now, delay)
+
+    def push(self, context: "Context", now: int) -> None:
+        """`send`, for outputs that have no enable and nothing to broadcast."""
+        self.put(context, now, context.delay)
+        if self.next is not None:
+            self.next.push(context, now)
+
+    def put(self, context: "Context", now: int, delay: int) -> None:
+        if self.link.marked is not context.trail:
+            self.link.end_mark()
+            self.link.marked = context.trail
+        mask = context.masks[self.mask] & self.keep
+        self.link.put(now, delay, context.registers, self.slot, mask)
 
     def block(self, context: "Context") -> int:
         context.blocker = self.cause
@@ -131,6 +173,7 @@ class Level:
         self.start, self.stop, self.step = slot(spec.start), slot(spec.stop), slot(spec.step)
         self.enable, self.proceed = slot(spec.enable), slot(spec.proceed)
         self.index, self.first = slot(spec.index), slot(spec.first)
+        self.counts = max(self.index, self.first) >= 0  # whether anything reads its index
         self.lanes, self.skip, self.stride = spec.lanes, spec.skip, spec.stride
         self.outer: Level | None = None
         self.inner: Level | None = None
@@ -141,11 +184,14 @@ class Level:
         self.updates: Move | None = None  # of the carries, in the innermost level
         self.taps: Tap | None = None
         self.looks_ahead = True
+        self.repeats = False  # whether it has steady iterations
+        self.is_bare = False  # whether those only compute, and send every result
         self.rotates = False  # whether the access moves to its next buffer after each iteration
 
         self.origin = 0  # start and step, as they were when the loop was entered
         self.pace = 0
         self.trips = 1
+        self.steady_until = 0  # the iterations before this one, from the next on, are steady
         self.iteration = 0
         self.entries = 0  # these two count over the whole run
         self.iterations = 0
@@ -157,12 +203,10 @@ class Level:
         """Goes down the nest. Gives `now` at the ops or on turning back, else when to retry."""
         context.stale = min(context.stale, self.instructions)
         if not self.begun:
-            if self.owed and self.carried is not None:
-                until = self.carried.read(context, now)
+            if self.owed:
+                until = self.take_carried(context, now)
                 if until > now:
                     return until
-                self.carried.take(context, now)
-                self.owed = False
             if self.iteration >= self.trips or not context.registers[self.proceed]:
                 return self.turn_back(context, now)
             self.begin(context)
@@ -170,12 +214,20 @@ class Level:
             until = self.inlets.read(context, now)
             if until > now:
                 return until
-        if self.inner is None:
-            context.compute(now)
-            return now
-        if self.inlets is not None:
-            self.inlets.take(context, now)
-        return self.inner.enter(context, now)
+        if self.inner is not None:
+            return self.inner.enter(context, now, self.inlets)
+        context.compute(now)
+        return now
+
+    def take_carried(self, context: "Context", now: int) -> int:
+        if self.carried is not None:
+            until = self.carried.read(context, now)
+            if until > now:
+                return until
+            Worker.resume(context, now)
+            self.carried.take(context, now)
+        self.owed = False
+        return now
 
     def turn_back(self, context: "Context", now: int) -> int:
         if self.outer is not None:
@@ -183,7 +235,11 @@ class Level:
         context.runs_ops = False
         return now
 
-    def enter(self, context: "Context", now: int) -> int:
+    def enter(self, context: "Context", now: int, latched: Inlet | None) -> int:
+        """Starts the loop, once the inputs that the level outside has read are taken."""
+        if latched is not None:
+            Worker.resume(context, now)
+            latched.take(context, now)
         registers = context.registers
         self.origin = native.signed_word(registers[self.start])
         self.pace = native.signed_word(registers[self.step])
@@ -203,17 +259,49 @@ class Level:
         return self.descend(context, now)
 
     def begin(self, context: "Context") -> None:
-        index = self.origin + self.iteration * self.pace
-        if self.index >= 0:
-            native.ramp(context.registers, self.index, index, self.pace, self.lanes)
-        if self.first >= 0:
-            context.registers[self.first] = native.wrap(index)
+        if self.counts:
+            self.write_index(context.registers)
         left = self.trips - self.iteration
         if self.lanes > 1:
-            context.masks[context.lanes_on] = native.low_bits(min(self.lanes, left))
-        self.last = self.looks_ahead and left <= self.stride
+            context.masks[context.lanes_on] = native.bit(min(self.lanes, left)) - 1
+        self.last = left <= self.stride and self.looks_ahead
         self.begun = True
         self.iterations += 1
+
+    def write_index(self, registers: Words) -> None:
+        index = self.origin + self.iteration * self.pace
+        if self.index >= 0:
+            native.ramp(registers, self.index, index, self.pace, self.lanes)
+        if self.first >= 0:
+            registers[self.first] = native.wrap(index)
+
+    def can_repeat(self, now: int) -> bool:
+        return (
+            self.iteration < self.steady_until
+            and (self.inlets is None or self.inlets.have_arrived(now))
+            and (self.outlets is None or self.outlets.have_room(now))
+        )
+
+    def repeat(self, context: "Context", now: int) -> int:
+        """Does a steady firing, and gives the next step's cycle."""
+        self.iterations += 1
+        if self.counts:
+            self.write_index(context.registers)
+        if context.blocker is not None:
+            context.blocker.end_wait(context, now)
+        if self.inlets is not None:
+            self.inlets.pull(context, now)
+        if not self.is_bare:
+            return context.complete(now)
+        self.iteration += self.stride
+        on = context.masks[context.lanes_on]
+        lanes.execute(context.program, self.instructions, context.stop, context.registers, on)
+        if self.outlets is not None:
+            self.outlets.push(context, now)
+        if self.updates is not None:
+            self.updates.run(context.registers)
+        Worker.count_firing(context, now)
+        return now + 1 if self.inlets is None else self.inlets.foresee(context, now + 1)
 
     def find_room(self, context: "Context", now: int) -> int:
         """The same as `Outlet.find_room`, for every level whose iteration this firing ends."""
@@ -236,6 +324,8 @@ class Level:
             self.iteration += self.stride
             self.begun = False
             self.owed = self.carried is not None
+            if self.repeats:
+                self.steady_until = self.trips - self.stride
         elif self.outer is None:
             context.finished = True
         else:
@@ -271,10 +361,17 @@ class Context(Worker):
         self.runs_ops = False
 
     def step(self, now: int) -> int:
+        if now < self.idle_from:
+            return native.NEVER if self.finished else self.idle_from
+        if self.level.can_repeat(now):
+            return self.level.repeat(self, now)
+        return self.advance(now)
+
+    def advance(self, now: int) -> int:
+        """Takes any firing as far as it can go."""
         if self.finished:
             return native.NEVER
-        if now < self.idle_from:
-            return self.idle_from
+        self.level.steady_until = 0
         if not self.descended:
             until = self.level.descend(self, now)
             if until > now:
@@ -301,19 +398,27 @@ class Context(Worker):
 
     def commit(self, now: int) -> int:
         """Does all that a firing does to the world outside, and gives the next step's cycle."""
+        Worker.resume(self, now)
+        if self.runs_ops and self.level.inlets is not None:
+            self.level.inlets.take(self, now)
+        return self.conclude(now)
+
+    def complete(self, now: int) -> int:
+        """Does the rest of a steady firing that has taken its inputs."""
+        self.blocker = None
+        self.stale = self.level.instructions
+        self.compute(now)
+        return self.conclude(now)
+
+    def conclude(self, now: int) -> int:
         lost = 0
-        if self.blocker is not None:
-            self.resume(now)
-        if self.runs_ops:
-            if self.level.inlets is not None:
-                self.level.inlets.take(self, now)
-            if self.access is not None:
-                if self.queue_cause is not None:
-                    self.queue_cause.mark(self.trail)
-                lost = self.access.perform(now, self.masks[self.lanes_on])
+        if self.runs_ops and self.access is not None:
+            if self.queue_cause is not None:
+                self.queue_cause.mark(self.trail)
+            lost = self.access.perform(now, self.masks[self.lanes_on])
         self.level.ascend(self, now, self.delay + lost)
         self.descended = False
-        self.fire(now)
+        Worker.fire(self, now)
 
         if self.finished:
             return native.NEVER

@@ -17,6 +17,7 @@ class Client:
         self.data = wiring.input(spec.data, merge) if spec.data else None
         self.data_cause = merge.cause("input", spec.data.link) if spec.data else self.request_cause
         self.reply = wiring.output(spec.reply, merge)
+        self.reply.take_no_short_cuts()  # slots are set aside long before they are used
         self.reply_cause = merge.cause("output", spec.reply)
         self.request_cause.sink = self.request
         self.data_cause.sink = self.data or self.request

@@ -3,7 +3,7 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 from tungsten cimport native
 from tungsten.link cimport Link, Sink
-from tungsten.module cimport Component, Module
+from tungsten.module cimport Clock, Component, Module
 
 
 @cython.final
@@ -19,11 +19,12 @@ cdef class Banks:
     cdef inline bint repeats(self, uint32_t* addresses, int64_t start, int64_t lane, uint64_t mask) noexcept
 
 
-cdef class Party(Module):
+cdef class Party(Clock):
     cdef readonly list members
+    cdef Module agent
 
     @cython.locals(member=Module)
-    cpdef int wake(self, int64_t cycle) except -1
+    cdef int enter(self, Module module, int64_t cycle) except -1
 
 
 cdef class Queue(Component):

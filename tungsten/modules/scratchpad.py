@@ -6,7 +6,7 @@ from tungsten import native
 from tungsten import netlist as nl
 from tungsten.arch import SramSpec
 from tungsten.link import Link, Timing
-from tungsten.module import Component, Module
+from tungsten.module import Clock, Component, Module
 from tungsten.native import Words
 
 
@@ -73,14 +73,16 @@ class Banks:
         return False
 
 
-class Party(Module):
-    """Stands at one end of a queue for all the contexts that use that end."""
+class Party(Clock):
+    """The contexts that use one end of a queue. Waking its `agent` wakes them all."""
 
     def __init__(self, name: str) -> None:
-        Module.__init__(self, name)
+        Clock.__init__(self)
         self.members: list[Module] = []
+        self.agent = Module(name)
+        self.agent.clock = self
 
-    def wake(self, cycle: int) -> None:
+    def enter(self, module: Module, cycle: int) -> None:
         for member in self.members:
             member.wake(cycle)
 
@@ -96,8 +98,8 @@ class Queue(Component):
         timing = Timing(1, 1, spec.depth * depth_factor)
         self.link = Link(spec.name, spec.lanes, [timing], spec.file, spec.line)
         self.sink = self.link.sinks[0]
-        self.link.producer = self.putters = Party(spec.name)
-        self.sink.consumer = self.getters = Party(spec.name)
+        self.putters, self.getters = Party(spec.name), Party(spec.name)
+        self.link.producer, self.sink.consumer = self.putters.agent, self.getters.agent
 
     def address(self, number: int) -> int:
         """The first word of an element, whose banks an access to it uses."""
