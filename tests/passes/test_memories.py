@@ -188,3 +188,44 @@ def wide_updates(out, *, ip):
 def test_more_lanes_than_a_pmu_has_banks(ip):
     narrow, wide = (agree(wide_updates, zeros(1000), ip=p).cycles for p in (16, ip))
     assert narrow - wide > 0.9 * 8 * (1000 / 16 - 1000 / ip)
+
+
+@pir.kernel
+def rewritten_table(a, out, *, readers, writers):
+    rows, cols = a.shape
+    table = pir.sram(pir.i32, rows, cols)
+    table[:, :] = a[:, :]
+    for step in pir.range(2, sequential=True):
+        for k in pir.range(out.shape[1], par=readers):
+            total = 0
+            for i in range(rows):
+                for j in pir.range(cols, par=16):
+                    total += table[i, j] ^ k
+            out[step, k] = total
+        for i in pir.range(rows, par=writers):
+            for j in pir.range(cols, par=16):
+                table[i, j] = i + j
+
+
+def test_busy_readers_get_copies_however_many_idle_writers_there_are():
+    run = agree(rewritten_table, ints(8, 64), zeros(2, 320), readers=8, writers=2)
+    assert run.cycles < 1.15 * 2 * 320 // 8 * 8 * 4
+
+
+@pir.kernel
+def wide_and_narrow(a, out, *, op):
+    wide, narrow = pir.sram(pir.i32, 256), pir.sram(pir.i32, 32)
+    wide[:] = a[:]
+    narrow[:] = a[:32]
+    for k in pir.range(len(out), par=op):
+        total = 0
+        for j in pir.range(16 * 15, par=16):
+            total += wide[j] ^ k
+        for j in pir.range(2 * 16, par=2):
+            total += narrow[j] ^ k
+        out[k] = total
+
+
+def test_scarce_pmus_go_to_the_copies_that_would_be_missed_most():
+    run = agree(wide_and_narrow, ints(256), zeros(600), op=6, config={"row": 4, "col": 5})
+    assert run.cycles < 1.15 * 600 // 6 * 16

@@ -17,12 +17,15 @@ class Contention:
         self._scopes = scopes
         self._estimates = estimates
         self._whole_run = estimates.cycles(work.program.body)
+        self._firings: dict[Access, int] = {}
 
     def is_small(self, memory: Memory) -> bool:
         return prod(memory.shape) <= self._arch.sram.bytes // 4
 
     def firings(self, access: Access) -> int:
-        return self._estimates.firings(self._scopes.places[access].loops)
+        if access not in self._firings:
+            self._firings[access] = self._estimates.firings(self._scopes.places[access].loops)
+        return self._firings[access]
 
     def can_share(self, accesses: list[Access], ports: int | None = None) -> bool:
         """Whether reads, or writes, fit in the time of the innermost loop around them all."""
@@ -40,6 +43,15 @@ class Contention:
         return self._fit(accesses, time, ports) and all(
             self._fit(inside, self._duration(step), ports) for step, inside in steps.items()
         )
+
+    def reading_time(self, loads: list[Access], stores: int) -> float:
+        """The least cycles that these take in one PMU, which also serves so many stores."""
+        firings = [self.firings(load) for load in loads]
+        ports = max(1, self._arch.pmu.contexts - stores)
+        banks = self._arch.sram.banks
+        # Vectors that are not aligned get in each other's way well before they fill the banks.
+        in_banks = sum(self.firings(a) * min(1, 2 * self._scopes.lanes(a) / banks) for a in loads)
+        return max(*firings, in_banks, sum(sorted(firings)[: max(0, len(loads) - ports + 1)]))
 
     def _duration(self, step: Parallel) -> int:
         around = self._scopes.places[step].loops

@@ -1,5 +1,7 @@
 """Copies a memory whose readers are too many or too busy for one PMU, and a FIFO per reader."""
 
+from functools import cache
+
 from pir.graph.affine import Facts
 from pir.graph.estimates import Estimates
 from pir.graph.program import Access, Load, Memory, Value
@@ -11,35 +13,32 @@ from pir.passes.state import Compilation
 from tungsten.grid import site_counts
 
 _PMU_SHARE = 0.9  # of the chip that memories may fill with copies; the rest is for buffers
-_MOST_MERGED_STORES = 16  # over all copies, each of which merges its writes again
+_CHEAP_MERGED_STORES = 16  # over all copies, each of which merges its writes again
+
+Groups = list[list[Access]]  # the readers of each copy
 
 
 def copy_memories(work: Compilation) -> None:
     scopes = Scopes(work.program)
     contention = Contention(work, scopes, Estimates(Facts(work.program.body)))
-    plans = {}
-    on_chip = sum(memory.space in ("sram", "lut") for memory in scopes.accesses)
-    spare = 0 if work.frugal else _PMU_SHARE * site_counts(work.arch)["pmu"] - on_chip
-    busiest_first = sorted(
-        scopes.accesses.items(), key=lambda item: -sum(map(contention.firings, item[1]))
-    )
-    for memory, accesses in busiest_first:
+    readers: dict[Memory, Groups] = {}
+    queues: dict[Memory, Groups] = {}
+    for memory, accesses in scopes.accesses.items():
         loads = [access for access in accesses if isinstance(access, Load)]
-        groups: list[list[Access]] = []
         if memory.space == "fifo" and not is_link(accesses, work):
-            readers = dict.fromkeys(load.reader for load in loads)
-            groups = [[load for load in loads if load.reader == reader] for reader in readers]
-        elif memory.space in ("sram", "lut") and loads:
-            groups = _groups(loads, len(accesses) - len(loads), contention, work)
-            while len(groups) - 1 > max(0, spare):
-                surplus = groups.pop()
-                min(groups, key=len).extend(surplus)
-            spare -= len(groups) - 1
+            numbers = dict.fromkeys(load.reader for load in loads)
+            queues[memory] = [[load for load in loads if load.reader == n] for n in numbers]
+        elif memory.space in ("sram", "lut"):
+            readers[memory] = _groups(accesses, contention, work)
+    pmus = 0 if work.frugal else int(_PMU_SHARE * site_counts(work.arch)["pmu"])
+    _economize(readers, pmus, scopes, contention)
+
+    plans = {}
+    for memory, groups in (readers | queues).items():
         if len(groups) > 1:
             plans[memory] = _plan(memory, groups)
-            work.decide(
-                memory.loc, f"{memory.name} has {len(groups)} copies for {len(loads)} readers"
-            )
+            count = sum(map(len, groups))
+            work.decide(memory.loc, f"{memory.name} has {len(groups)} copies for {count} readers")
     replicate(work.program, plans)
 
 
@@ -54,32 +53,59 @@ def is_link(accesses: list[Access], work: Compilation) -> bool:
     )
 
 
-def _groups(
-    loads: list[Load], stores: int, contention: Contention, work: Compilation
-) -> list[list[Access]]:
+def _groups(accesses: list[Access], contention: Contention, work: Compilation) -> Groups:
+    """As many copies as it takes for no reader to slow another."""
+    loads = [access for access in accesses if isinstance(access, Load)]
+    stores = [access for access in accesses if not isinstance(access, Load)]
     contexts = work.arch.pmu.contexts
-    room = contexts - stores
+    room = contexts - len(stores)
     # A copy beats merged requests unless it would serve very few readers, or is several PMUs.
     direct = len(loads) <= room or (
-        contention.is_small(loads[0].memory)
+        contention.is_small(accesses[0].memory)
         and (room > 1 or (room == 1 and len(loads) <= contexts))
     )
-    groups: list[list[Access]] = []
+    ports = None if direct else max(1, contexts // 2)
+    writing = sum(map(contention.firings, stores))
+    groups: Groups = [[]]
     for load in sorted(loads, key=contention.firings, reverse=True):
         for group in groups:
-            ports = None if direct else max(1, contexts // 2)
-            if (len(group) < room or not direct) and contention.can_share([*group, load], ports):
+            has_room = len(group) < room or not direct
+            if not group or (has_room and contention.can_share([*group, load], ports)):
                 group.append(load)
                 break
         else:
-            if direct or (len(groups) + 1) * stores <= _MOST_MERGED_STORES or not groups:
+            idlest = min(groups, key=lambda group: sum(map(contention.firings, group)))
+            cheap = direct or (len(groups) + 1) * len(stores) <= _CHEAP_MERGED_STORES
+            # Every copy takes every write, so no copy can be faster than those.
+            if cheap or sum(map(contention.firings, [*idlest, load])) > writing:
                 groups.append([load])
             else:
-                min(groups, key=len).append(load)
+                idlest.append(load)
     return groups
 
 
-def _plan(memory: Memory, groups: list[list[Access]]) -> tuple[list[Memory], Router]:
+def _economize(
+    readers: dict[Memory, Groups], pmus: int, scopes: Scopes, contention: Contention
+) -> None:
+    """Gives up copies until they fit so many PMUs, each time the one that is missed least."""
+
+    @cache
+    def dealt(memory: Memory, count: int) -> tuple[float, Groups]:
+        """The readers spread evenly over fewer copies, and the time that the busiest takes."""
+        loads = [load for group in readers[memory] for load in group]
+        stores = len(scopes.accesses[memory]) - len(loads)
+        groups: Groups = [[] for _ in range(count)]
+        for load in sorted(loads, key=contention.firings, reverse=True):
+            min(groups, key=lambda group: sum(map(contention.firings, group))).append(load)
+        return max(contention.reading_time(group, stores) for group in groups), groups
+
+    for _ in range(sum(map(len, readers.values())) - max(pmus, len(readers))):
+        copied = [memory for memory, groups in readers.items() if len(groups) > 1]
+        memory = min(copied, key=lambda memory: dealt(memory, len(readers[memory]) - 1)[0])
+        readers[memory] = dealt(memory, len(readers[memory]) - 1)[1]
+
+
+def _plan(memory: Memory, groups: Groups) -> tuple[list[Memory], Router]:
     copies = instances(memory, len(groups))
     owners = {load: copy for copy, group in zip(copies, groups, strict=True) for load in group}
 
