@@ -229,3 +229,21 @@ def wide_and_narrow(a, out, *, op):
 def test_scarce_pmus_go_to_the_copies_that_would_be_missed_most():
     run = agree(wide_and_narrow, ints(256), zeros(600), op=6, config={"row": 4, "col": 5})
     assert run.cycles < 1.15 * 600 // 6 * 16
+
+
+@pir.kernel
+def tiled_sum(a, out, *, op, mp):
+    total = pir.sram(pir.i32, 32, 64)
+    total[:, :] = 0
+    for tile in pir.range(len(a), par=op):
+        for r in pir.range(a.shape[1], par=mp):
+            for i in range(32):
+                for j in pir.range(64, par=16):
+                    total[i, j] += a[tile, r] * (i + j)
+    out[:, :] = total[:, :]
+
+
+def test_nested_copies_clear_and_add_their_partial_sums_once():
+    run = agree(tiled_sum, ints(2, 6), zeros(32, 64), op=2, mp=3, config={"opt_level": 1})
+    sweep = 32 * 64 // 16
+    assert run.cycles < (1 + 2 + 1 + 1) * sweep + 150  # clear, sum, add up, store

@@ -9,11 +9,10 @@ from pir.graph.affine import Facts
 from pir.graph.blueprint import Parameter
 from pir.graph.contexts import Layout
 from pir.graph.estimates import Estimates
-from pir.graph.program import Access, Dtype, Memory, Param, Store, Value
-from pir.graph.rewrite import Emitter
+from pir.graph.program import Dtype, Memory, Param, Store
 from pir.graph.scopes import Scopes
 from pir.passes.memory.banking import bank, packed, patterns
-from pir.passes.memory.replicate import Router, instances, replicate
+from pir.passes.memory.replicate import Router, instances, replicate, to_all
 from pir.passes.state import Compilation
 from tungsten.grid import site_counts
 
@@ -120,8 +119,4 @@ def _divide(work: Compilation, memory: Memory, words: int) -> tuple[list[Memory]
     for part, offset in zip(parts, offsets, strict=True):
         work.layouts[part] = replace(whole, offset=offset, size=min(words, whole.size - offset))
     work.decide(memory.loc, f"{memory.name} is divided over {len(parts)} PMUs")
-
-    def route(access: Access, _: Emitter) -> list[tuple[Memory, Value | None]]:
-        return [(part, None) for part in parts]
-
-    return parts, route
+    return parts, to_all(parts)

@@ -1,7 +1,7 @@
 """Replaces one memory by several, for the passes that copy and split memories."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from pir.graph.program import Access, Alloc, Block, Load, Memory, Program, Statement, Value
@@ -15,8 +15,19 @@ def instances(memory: Memory, count: int) -> list[Memory]:
     return [replace(memory) for _ in range(count)]
 
 
-def replicate(program: Program, plans: dict[Memory, tuple[list[Memory], Router]]) -> None:
-    """Where a load goes to several instances, all but one of them must give 0."""
+def to_all(parts: list[Memory]) -> Router:
+    return lambda _access, _emit: [(part, None) for part in parts]
+
+
+def replicate(
+    program: Program,
+    plans: dict[Memory, tuple[list[Memory], Router]],
+    opcodes: Mapping[Memory, str] | None = None,
+) -> None:
+    """Where a load goes to several instances, the memory's opcode combines what they give.
+
+    Without one, all but one of them must give 0.
+    """
     replacements: dict[Value, Value] = {}
 
     def visit(statement: Statement, block: Block) -> None:
@@ -36,7 +47,8 @@ def replicate(program: Program, plans: dict[Memory, tuple[list[Memory], Router]]
             if isinstance(access, Load):
                 loads.append(access)
         if isinstance(statement, Load):
-            replacements[statement] = emit.tree("or", loads, statement.name)
+            opcode = (opcodes or {}).get(statement.memory, "or")
+            replacements[statement] = emit.tree(opcode, loads, statement.name)
 
     if plans:
         expand(program.body, visit)

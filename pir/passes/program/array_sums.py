@@ -11,6 +11,7 @@ from pir.graph.estimates import Estimates
 from pir.graph.program import Access, Alloc, Block, Index, Load, Loop, Memory, Store, Value, walk
 from pir.graph.reductions import Reduction, find_reduction
 from pir.graph.rewrite import Emitter, section
+from pir.graph.scopes import Scopes
 
 
 class Window(NamedTuple):
@@ -31,6 +32,19 @@ class ArraySum:
 
     def private(self) -> Memory:
         return section(self.memory, list(self.windows))
+
+    def outermost(self, loop: Loop, scopes: Scopes) -> Loop:
+        """The loop, or one around it, over all of which the partial sums can keep growing."""
+        place, home = scopes.places[loop], scopes.home(self.memory)
+        forms = [*self.fixed.values(), *(window.first for window in self.windows.values())]
+        depths = [len(home.loops), *(scopes.depth(atom) for form in forms for atom in form.terms)]
+        nests = (scopes.places[access].loops for access in scopes.accesses[self.memory])
+        used_in = {around for nest in nests if loop not in nest for around in nest}
+        for around in place.loops[max(depths) :][::-1]:
+            if around in used_in or around.stop is None:
+                break
+            loop = around
+        return loop
 
     def redirect(self, loop: Loop, private: Memory) -> None:
         for access in walk(loop.body):

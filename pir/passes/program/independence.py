@@ -1,6 +1,7 @@
 """Decides whether a loop's iterations may run side by side, and if not, says why."""
 
 from collections import defaultdict
+from collections.abc import Container
 from dataclasses import dataclass, field
 from itertools import product
 from typing import NamedTuple
@@ -35,13 +36,16 @@ class Independence:
     reductions: dict[Carry, Reduction] = field(default_factory=dict)
     assignments: dict[Carry, tuple[Value, Value]] = field(default_factory=dict)
     array_sums: list[ArraySum] = field(default_factory=list)
+    partials: list[Memory] = field(default_factory=list)  # of array sums in loops further in
 
 
 def takes_lanes(loop: Loop) -> bool:
     return not any(isinstance(inner, Loop | Alloc | Parallel) for inner in loop.body)
 
 
-def examine(loop: Loop, lanes: int, analysis: Dependences, arch: Arch) -> Independence | Obstacle:
+def examine(
+    loop: Loop, lanes: int, analysis: Dependences, arch: Arch, partials: Container[Memory] = ()
+) -> Independence | Obstacle:
     """Tries the loop with so many SIMD lanes or, if `lanes` is 0, as independent copies."""
     if loop.stop is None:
         if loop.exit is not None:
@@ -71,7 +75,9 @@ def examine(loop: Loop, lanes: int, analysis: Dependences, arch: Arch) -> Indepe
         if memory.space == "fifo":
             loc = accesses[0].loc
             return Obstacle(f"line {loc.line} uses the FIFO {memory.name} in order", [loc])
-        if obstacle := _carried_element(loop, lanes, accesses, analysis):
+        if memory in partials:
+            found.partials.append(memory)
+        elif obstacle := _carried_element(loop, lanes, accesses, analysis):
             words = arch.sram.bytes // 4
             total = None if lanes else find_array_sum(loop, accesses, analysis, arch.lanes, words)
             if total is None:

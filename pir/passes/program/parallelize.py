@@ -1,14 +1,20 @@
 """Gives each loop its `par`: SIMD lanes for an innermost loop, copies for an outer one."""
 
+from collections import defaultdict
+
 from pir.errors import FitError
 from pir.graph.dependence import Dependences
-from pir.graph.program import Block, Loop, Parallel, Statement, Task, Value
+from pir.graph.program import Access, Block, Loop, Memory, Parallel, Statement, Task, Value, walk
 from pir.graph.rewrite import Cloner, Emitter, expand, substitute
+from pir.passes.memory.replicate import instances, replicate, to_all
+from pir.passes.program.array_sums import ArraySum
 from pir.passes.program.dead_code import remove_dead_code
 from pir.passes.program.independence import Independence, Obstacle, examine, takes_lanes
 from pir.passes.program.size import check_size
 from pir.passes.state import Compilation
 from tungsten.grid import site_counts
+
+Partials = dict[Memory, str]  # the arrays that hold partial sums, and the op that combines each
 
 
 def parallelize(work: Compilation) -> None:
@@ -23,10 +29,10 @@ def parallelize(work: Compilation) -> None:
             _record_most_par(work, loop, analysis)
 
     wanted = [loop for loop in analysis.scopes.loops if loop.par > 1]
+    partials: Partials = {}
     for depth in sorted({analysis.scopes.depth(loop) for loop in wanted}, reverse=True):
-        _Widener(
-            work, analysis, {loop for loop in wanted if analysis.scopes.depth(loop) == depth}
-        ).run()
+        loops = {loop for loop in wanted if analysis.scopes.depth(loop) == depth}
+        _Widener(work, analysis, loops, partials).run()
         # The loops around these are examined afresh, and a partial sum must have no stale users.
         remove_dead_code(work)
         analysis = Dependences(work.program)
@@ -52,15 +58,24 @@ def _record(work: Compilation, loop: Loop, obstacle: Obstacle) -> None:
 
 
 class _Widener:
-    def __init__(self, work: Compilation, analysis: Dependences, loops: set[Loop]) -> None:
+    def __init__(
+        self, work: Compilation, analysis: Dependences, loops: set[Loop], partials: Partials
+    ) -> None:
         self.work = work
         self.analysis = analysis
+        self.partials = partials
+        self.before: dict[Statement, Block] = defaultdict(list)
+        self.after: dict[Statement, Block] = defaultdict(list)
+        self.shared_out: dict[Memory, list[Memory]] = {}
         self.plans = {loop: self._plan(loop) for loop in analysis.scopes.loops if loop in loops}
         self.replacements: dict[Value, Value] = {}
 
     def run(self) -> None:
         expand(self.work.program.body, self._visit)
         substitute(self.work.program, self.replacements)
+        # What cleared a partial sum, or added it to the total, now does so for each copy's own.
+        plans = {whole: (parts, to_all(parts)) for whole, parts in self.shared_out.items()}
+        replicate(self.work.program, plans, self.partials)
 
     def _plan(self, loop: Loop) -> tuple[int, int, Independence] | None:
         """The lanes and copies that the loop gets."""
@@ -72,9 +87,9 @@ class _Widener:
             shapes = [(-(-par // copies), copies), (min(par, arch.lanes), 1)]
         plan, obstacle = None, None
         for lanes, copies in dict.fromkeys(shapes) if par > 1 else ():
-            verdict = examine(loop, lanes if lanes > 1 else 0, self.analysis, arch)
+            verdict = examine(loop, lanes if lanes > 1 else 0, self.analysis, arch, self.partials)
             if lanes > 1 and copies > 1 and isinstance(verdict, Independence):
-                verdict = examine(loop, 0, self.analysis, arch)
+                verdict = examine(loop, 0, self.analysis, arch, self.partials)
             if isinstance(verdict, Independence):
                 plan = lanes, copies, verdict
                 break
@@ -97,7 +112,8 @@ class _Widener:
     def _visit(self, statement: Statement, block: Block) -> None:
         plan = self.plans.get(statement) if isinstance(statement, Loop) else None
         if plan is None or not isinstance(statement, Loop):
-            return block.append(statement)
+            before, after = (each.get(statement, []) for each in (self.before, self.after))
+            return block.extend([*before, statement, *after])
         lanes, copies, independence = plan
         if lanes > 1:
             _vectorize(statement, lanes, independence)
@@ -115,15 +131,11 @@ class _Widener:
                 carry.init = independence.reductions[original].identity()
         tasks = [Task(name=f"copy {n}", body=[copy], loc=loop.loc) for n, copy in enumerate(copies)]
 
-        after: Block = []
         for total in independence.array_sums:
-            privates = [total.private() for _ in copies]
-            for copy, private in zip(copies, privates, strict=True):
-                total.clear(private, loop, block)
-                total.redirect(copy, private)
-            total.combine(privates, loop, after)
-            self.work.decide(loop.loc, f"each copy sums into a {total.memory.name} of its own")
-        block += [Parallel(tasks=tasks, loc=loop.loc), *after]
+            self._privatize(total, loop, copies)
+        for partial in independence.partials:
+            self._share_out(partial, copies)
+        block += [*self.before[loop], Parallel(tasks=tasks, loc=loop.loc), *self.after[loop]]
 
         for position, carry in enumerate(loop.carries):
             reduction = independence.reductions[carry]
@@ -132,6 +144,24 @@ class _Widener:
             self.replacements[carry.final] = emit(
                 reduction.opcode, carry.init, parts, name=carry.name, type=carry.type
             )
+
+    def _privatize(self, total: ArraySum, loop: Loop, copies: list[Loop]) -> None:
+        around = total.outermost(loop, self.analysis.scopes)
+        privates = [total.private() for _ in copies]
+        for copy, private in zip(copies, privates, strict=True):
+            total.clear(private, loop, self.before[around])
+            total.redirect(copy, private)
+            self.partials[private] = total.reduction.opcode
+        total.combine(privates, loop, self.after[around])
+        self.work.decide(loop.loc, f"each copy sums into a {total.memory.name} of its own")
+
+    def _share_out(self, partial: Memory, copies: list[Loop]) -> None:
+        self.shared_out[partial] = parts = instances(partial, len(copies))
+        for copy, part in zip(copies, parts, strict=True):
+            self.partials[part] = self.partials[partial]
+            for access in walk(copy.body):
+                if isinstance(access, Access) and access.memory is partial:
+                    access.memory = part
 
 
 def _vectorize(loop: Loop, lanes: int, independence: Independence) -> None:
