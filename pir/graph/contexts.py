@@ -83,6 +83,7 @@ class Ordering(NamedTuple):
     level: int
     initial: int
     role: LinkRole
+    by_row: bool = False  # it would do to wait, in the next loop in, for the same iteration
 
 
 class BankUse(NamedTuple):
@@ -123,6 +124,7 @@ class Context:
     ops: list[Op] = field(default_factory=list)
     access: Access | None = None
     watches: list[Watch] = field(default_factory=list)
+    gate: Op | None = None  # one of its ops: it sends tokens only in firings where that is true
 
 
 class Edge(NamedTuple):
@@ -135,6 +137,11 @@ class Edge(NamedTuple):
     value: Value | None = None
     initial: int = 0
     memory: Memory | None = None
+
+    @property
+    def gated(self) -> bool:
+        """Whether some iterations of the source send nothing."""
+        return self.source is not None and self.source.gate is not None and self.role == "token"
 
 
 def streamed(values: Iterable[Value | None]) -> list[Value]:

@@ -1,6 +1,7 @@
 """Which executions of two memory accesses can touch the same element."""
 
 from collections.abc import Iterable
+from itertools import product
 from math import gcd
 
 from pir.graph.affine import ANY_WORD, Facts, Form
@@ -71,6 +72,23 @@ class Dependences:
             for pair in subscripts
             for _, top, bottom in self._crossings(pair, depth + 1, None)
         )
+
+    def never_ahead(self, subscripts: Subscripts, leader: Loop, follower: Loop) -> bool:
+        """Whether no iteration of the follower meets one of the leader that has a higher index.
+
+        The two loops stand side by side, around the first access and the second, and count up.
+        """
+        level = self.scopes.depth(leader) + 1
+        for a, b in subscripts:
+            bottoms = self._bounds(a, level, leader.index)[1]
+            tops = self._bounds(b, level, follower.index)[0]
+            for bottom, top in product(bottoms, tops):
+                slope = bottom.terms.get(leader.index, 0) * (known(leader.step) or 0)
+                lead = bottom.plus(top.replacing(follower.index, Form({leader.index: 1})), -1)
+                steady = leader.index not in lead.terms
+                if slope > 0 and steady and self.facts.lowest(lead) + slope > 0:
+                    return True
+        return False
 
     def distance(self, first: Access, subscripts: Subscripts, level: int) -> int | None:
         """The fewest iterations of loop number `level` from `first` to a later meeting.

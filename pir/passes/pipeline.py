@@ -17,6 +17,7 @@ from pir.graph.recursion import deep_recursion
 from pir.graph.verify_program import InvalidProgramError, verify_program
 from pir.passes.contexts.finish import finish
 from pir.passes.contexts.form_contexts import form_contexts
+from pir.passes.contexts.overlap_loops import overlap_loops
 from pir.passes.contexts.partition import partition
 from pir.passes.contexts.reduce_tokens import reduce_tokens
 from pir.passes.contexts.retime import retime
@@ -104,6 +105,7 @@ BACK_END = [
     Pass("Partition", partition, "contexts"),
     Pass("AttachTaps", attach_taps, "contexts"),
     Pass("Tokens", add_tokens, "contexts"),
+    Pass("OverlapLoops", overlap_loops, "contexts", level=2, costly=True),
     Pass("ReduceTokens", reduce_tokens, "contexts", level=1),
     Pass("Finish", finish, "contexts"),
     Pass("Retime", retime, "contexts", level=1, costly=True),

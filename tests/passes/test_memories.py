@@ -126,9 +126,9 @@ def scale_rows(a, out, *, op):
 
 
 def test_copies_of_a_loop_write_their_own_parts():
-    one, four = (agree(scale_rows, ints(16, 128), zeros(16, 128), op=op) for op in (1, 4))
-    assert memory(four, "s").instances == 4
-    assert one.cycles - four.cycles > 0.7 * 16 * 8 * 8
+    run = agree(scale_rows, ints(16, 128), zeros(16, 128), op=4)
+    assert memory(run, "s").instances == 4
+    assert run.cycles < 16 * 8 * 8 // 4 + 16 * 8 + 100  # fill, then store
 
 
 @pir.kernel

@@ -58,7 +58,8 @@ def _unobserved(graph: ContextGraph) -> list[Context]:
     outgoing: dict[Context | None, list[Edge]] = defaultdict(list)
     looks_back: set[tuple[Context | None, int]] = set()
     for edge in (*graph.streams(), *graph.tokens):
-        outgoing[edge.source].append(edge)
+        if not edge.gated:  # its last element need not come from the source's last iteration
+            outgoing[edge.source].append(edge)
         if edge.role == "carry":
             looks_back.add((edge.target, edge.level))
 

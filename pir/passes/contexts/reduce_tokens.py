@@ -37,13 +37,13 @@ def reduce_tokens(work: Compilation) -> None:
         if edge.value is not None or edge.role == "request":
             streams[edge.level].add((numbers[edge.source], numbers[edge.target]))
     tokens: dict[int, dict[_Token, Edge]] = defaultdict(dict)
-    for edge in graph.tokens:
+    for edge in (token for token in graph.tokens if not token.gated):
         ends = (edge.source, _taker(edge, graph), edge.target)
         source, taker, goal = map(numbers.__getitem__, ends)
         tokens[edge.level][_Token(source, taker, goal, edge.initial)] = edge
 
     alone = climbs = descents = [1 << n for n in range(len(numbers))]
-    kept: list[Edge] = []
+    kept = [token for token in graph.tokens if token.gated]
     for level in range(max([0, *streams, *tokens]), -1, -1):
         every = list(tokens[level])
         paths = _Paths(streams[level], every, climbs, descents)

@@ -54,7 +54,9 @@ def retime(work: Compilation) -> None:
             delay += (estimates.trips(loops[edge.level]) - 1) * periods[loops[edge.level]]
         schedule.require(edge.source, edge.target, delay)
         if edge.level and estimates.firings(loops[: edge.level]) > 2 * work.arch.fifo_depth:
-            limited.append((edge, delay, loops[edge.level - 1]))
+            # The two differ where one loop follows another, and the slower then sets the pace.
+            around = loops[edge.level - 1], edge.target.place.loops[edge.level - 1]
+            limited.append((edge, delay, max(around, key=periods.__getitem__)))
 
     limited.sort(key=lambda item: schedule.gap(item[0].source, item[0].target) - item[1])
     for edge, delay, loop in limited:

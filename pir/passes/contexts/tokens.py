@@ -11,7 +11,7 @@ def add_tokens(work: Compilation) -> None:
     graph = work.graph
     tokens = [
         Edge(graph.ends[first], graph.ends[second], level, role, None, initial, first.memory)
-        for first, second, level, initial, role in work.orderings
+        for first, second, level, initial, role, _ in work.orderings
     ]
     tokens += _daemon_tokens(graph)
     for loop in graph.scopes.loops:

@@ -3,20 +3,22 @@
 from collections import defaultdict
 from math import prod
 
+from pir.graph.dependence import Dependences
 from pir.graph.estimates import Estimates
-from pir.graph.program import Access, Memory, Parallel
-from pir.graph.scopes import Scopes
+from pir.graph.program import Access, Memory, Parallel, Store
+from pir.passes.memory.following import may_follow_by_row
 from pir.passes.state import Compilation
 
 _TOLERANCE = 1.03
 
 
 class Contention:
-    def __init__(self, work: Compilation, scopes: Scopes, estimates: Estimates) -> None:
+    def __init__(self, work: Compilation, analysis: Dependences) -> None:
         self._arch = work.arch
-        self._scopes = scopes
-        self._estimates = estimates
-        self._whole_run = estimates.cycles(work.program.body)
+        self._analysis = analysis
+        self._scopes = analysis.scopes
+        self._estimates = Estimates(analysis.facts)
+        self._whole_run = self._estimates.cycles(work.program.body)
         self._firings: dict[Access, int] = {}
 
     def is_small(self, memory: Memory) -> bool:
@@ -42,6 +44,23 @@ class Contention:
                     steps[step].append(access)
         return self._fit(accesses, time, ports) and all(
             self._fit(inside, self._duration(step), ports) for step, inside in steps.items()
+        )
+
+    def spoils_overlap(self, load: Access, other: Access) -> bool:
+        """Whether one could follow the other's loop row by row, were it not for the banks."""
+        places = self._scopes.places
+        first, second = sorted((load, other), key=lambda access: places[access].position)
+        loops = places[first].loops
+        level = places[first].shared_depth(places[second])
+        if level and not loops[level - 1].sequential:
+            return False  # later iterations hide the wait
+        lanes = min(map(self._scopes.lanes, (first, second)))
+        lost = min(map(self.firings, (first, second))) * lanes / self._arch.sram.banks
+        return lost > (_TOLERANCE - 1) * self._whole_run and any(
+            isinstance(store, Store)
+            and places[store].shared_depth(places[first]) > level
+            and may_follow_by_row(store, second, self._analysis)
+            for store in self._scopes.accesses[load.memory]
         )
 
     def reading_time(self, loads: list[Access], stores: int) -> float:

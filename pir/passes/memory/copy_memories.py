@@ -2,8 +2,7 @@
 
 from functools import cache
 
-from pir.graph.affine import Facts
-from pir.graph.estimates import Estimates
+from pir.graph.dependence import Dependences
 from pir.graph.program import Access, Load, Memory, Value
 from pir.graph.rewrite import Emitter
 from pir.graph.scopes import Scopes
@@ -19,8 +18,8 @@ Groups = list[list[Access]]  # the readers of each copy
 
 
 def copy_memories(work: Compilation) -> None:
-    scopes = Scopes(work.program)
-    contention = Contention(work, scopes, Estimates(Facts(work.program.body)))
+    analysis = Dependences(work.program)
+    scopes, contention = analysis.scopes, Contention(work, analysis)
     readers: dict[Memory, Groups] = {}
     queues: dict[Memory, Groups] = {}
     for memory, accesses in scopes.accesses.items():
@@ -70,7 +69,11 @@ def _groups(accesses: list[Access], contention: Contention, work: Compilation) -
     for load in sorted(loads, key=contention.firings, reverse=True):
         for group in groups:
             has_room = len(group) < room or not direct
-            if not group or (has_room and contention.can_share([*group, load], ports)):
+            if not group or (
+                has_room
+                and contention.can_share([*group, load], ports)
+                and not any(contention.spoils_overlap(load, other) for other in group)
+            ):
                 group.append(load)
                 break
         else:

@@ -13,6 +13,7 @@ from pir.graph.contexts import Ordering
 from pir.graph.dependence import Dependences, Subscripts
 from pir.graph.flow_order import members
 from pir.graph.program import Access, Carry, Load, Op, Store
+from pir.passes.memory.following import may_follow_by_row
 from pir.passes.state import Compilation
 from tungsten.netlist import LinkRole
 
@@ -78,7 +79,8 @@ def _order_one_memory(
         if not _conflict(first, second, analysis):
             return False
         waits = list((_plain if plain else _needed)(first, second, analysis, work))
-        orderings.extend(Ordering(first, second, *wait) for wait in waits)
+        by_row = not plain and may_follow_by_row(first, second, analysis)
+        orderings.extend(Ordering(first, second, *wait, by_row and not wait[1]) for wait in waits)
         together = places[first][:2] == places[second][:2]
         return together and (len(places[first].loops), initial) in (wait[:2] for wait in waits)
 

@@ -2,12 +2,11 @@
 
 from typing import NamedTuple
 
-from pir.graph.affine import Facts, Form
+from pir.graph.affine import Form
 from pir.graph.build import known
-from pir.graph.estimates import Estimates
+from pir.graph.dependence import Dependences
 from pir.graph.program import Access, Memory, Store, Value
 from pir.graph.rewrite import Emitter
-from pir.graph.scopes import Scopes
 from pir.passes.memory.contention import Contention
 from pir.passes.memory.replicate import Router, instances, replicate
 from pir.passes.state import Compilation
@@ -41,9 +40,9 @@ def _halves(stores: list[Access]) -> list[_Split]:
 class _Splitter:
     def __init__(self, work: Compilation) -> None:
         self.work = work
-        self.scopes = Scopes(work.program)
-        self.facts = Facts(work.program.body)
-        self.contention = Contention(work, self.scopes, Estimates(self.facts))
+        analysis = Dependences(work.program)
+        self.scopes, self.facts = analysis.scopes, analysis.facts
+        self.contention = Contention(work, analysis)
 
     def plans(self) -> dict[Memory, tuple[list[Memory], Router]]:
         plans = {}

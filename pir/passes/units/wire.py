@@ -236,7 +236,8 @@ class _Wirer:
                 netlist.Argument(link=link.id, index=scalars.index(value))
             )
             return link
-        unit, nests = self.units[source], [source.place.loops[: edge.level]]
+        counted = edge.target if edge.gated and edge.target else source
+        unit, nests = self.units[source], [counted.place.loops[: edge.level]]
         if value is None:
             name = f"{edge.memory.name} {edge.role}" if edge.memory else edge.role
             link = self.fabric.add_link(
@@ -250,6 +251,7 @@ class _Wirer:
             link = self.fabric.add_link(unit, kind, lanes, edge.role, name, loc, nests, memory)
         configuration = self.configurations[source]
         sent = Output(link=link.id, level=edge.level, value=configuration.operand(value))
+        sent.enable = configuration.operand(source.gate if edge.gated else None)
         configuration.hardware.outputs.append(sent)
         return link
 

@@ -1,0 +1,75 @@
+import pytest
+
+import pir
+from tests.passes.chip import agree, ints, zeros
+
+
+def overlaps(run):
+    passes = run.design.blueprint.passes
+    return sum(len(record.decisions) for record in passes if record.name == "OverlapLoops")
+
+
+@pir.kernel
+def load_then_use(a, out, rows, *, op, ahead=0):
+    tile = pir.sram(pir.i32, *a.shape)
+    m = min(rows, len(a))
+    tile[:m, :] = a[:m, :]
+    for r in pir.range(m, par=op):
+        total = 0
+        for j in pir.range(a.shape[1], par=16 // op):
+            total += tile[min(r + ahead, m - 1) if ahead else r, j]
+        out[r] = total
+
+
+@pytest.mark.parametrize("op", [1, 2, 4])
+def test_a_loop_starts_on_the_first_rows_while_the_others_load(op):
+    run = agree(load_then_use, ints(64, 256), zeros(64), 64, op=op)
+    assert run.cycles < 64 * 256 // 16 + 250
+
+
+@pytest.mark.parametrize("config", [{}, {"fifo_depth": 1}, {"jitter": 1}])
+@pytest.mark.parametrize("rows", [0, 1, 2, 40])
+def test_copies_follow_any_number_of_rows(rows, config):
+    assert overlaps(agree(load_then_use, ints(64, 48), zeros(64), rows, op=3, config=config)) == 3
+
+
+def test_a_loop_that_reads_later_rows_waits_for_them_all():
+    assert not overlaps(agree(load_then_use, ints(64, 48), zeros(64), 64, op=1, ahead=1))
+
+
+@pir.kernel
+def subtract_total(a, out):
+    rows, cols = a.shape
+    tile = pir.sram(pir.i32, rows, cols)
+    tile[:, :] = a[:, :]
+    total = 0
+    for r in range(rows):
+        for j in pir.range(cols, par=16):
+            total += tile[r, j]
+    for r in range(rows):
+        for j in pir.range(cols, par=16):
+            out[r, j] = tile[r, j] - total
+
+
+def test_a_loop_that_needs_the_end_of_a_follower_does_not_hold_up_the_leader():
+    run = agree(subtract_total, ints(64, 256), zeros(64, 256))
+    assert run.cycles < 2 * 64 * 256 // 16 + 250
+
+
+@pir.kernel
+def update_then_store(out, *, rounds):
+    rows, cols = out.shape
+    s = pir.sram(pir.i32, rows, cols)
+    s[:, :] = 1
+    scale = 0
+    for k in range(rounds):
+        scale ^= k
+    for r in range(rows):
+        for j in pir.range(cols, par=16):
+            s[r, j] += scale * j
+    out[:, :] = s[:, :]
+
+
+def test_a_follower_does_not_share_banks_with_its_leader():
+    run = agree(update_then_store, zeros(32, 256), rounds=3001)
+    assert run.cycles < 3001 + 32 * 256 // 16 + 200
