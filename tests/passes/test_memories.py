@@ -247,3 +247,20 @@ def test_nested_copies_clear_and_add_their_partial_sums_once():
     run = agree(tiled_sum, ints(2, 6), zeros(32, 64), op=2, mp=3, config={"opt_level": 1})
     sweep = 32 * 64 // 16
     assert run.cycles < (1 + 2 + 1 + 1) * sweep + 150  # clear, sum, add up, store
+
+
+@pir.kernel
+def costly_histogram(a, out, *, op):
+    counts = pir.sram(pir.i32, len(out))
+    counts[:] = 0
+    for i in pir.range(len(a), par=op):
+        key = 0
+        for k in range(200):
+            key += a[i] ^ k
+        counts[key % len(out)] += 1
+    out[:] = counts[:]
+
+
+def test_few_updates_of_a_large_array_do_not_keep_a_long_loop_in_order():
+    run = agree(costly_histogram, ints(32), zeros(1024), op=4)
+    assert run.cycles < 32 * 200 // 4 + 400

@@ -143,8 +143,8 @@ def find_array_sum(
     }
     found_sum = ArraySum(memory, reductions[0], fixed, windows, lanes)
     swept = prod(window.length for window in windows.values())
-    updates = Estimates(facts).firings(scopes.places[accesses[0]].loops[depth:])
-    worthwhile = swept <= updates * lanes  # or clearing and adding would outlast the loop
+    cycles = Estimates(facts).cycles([found_sum.outermost(loop, scopes)])
+    worthwhile = swept <= cycles * lanes  # or clearing and adding would outlast the loops
     return found_sum if 0 < prod(found_sum.private().shape) <= most_words and worthwhile else None
 
 
