@@ -7,7 +7,7 @@ from pir.graph.affine import Facts
 from pir.graph.build import known
 from pir.graph.contexts import Layout
 from pir.graph.estimates import Estimates
-from pir.graph.program import Access
+from pir.graph.program import Access, Load
 from pir.graph.scopes import Scopes
 from tungsten.arch import SramSpec
 
@@ -16,15 +16,22 @@ Pattern = tuple[tuple[int, ...], int, int]
 
 
 def patterns(
-    accesses: list[Access], scopes: Scopes, facts: Facts, estimates: Estimates
+    accesses: list[Access], scopes: Scopes, facts: Facts, estimates: Estimates, banks: int
 ) -> list[Pattern]:
     found = []
+    readers = [scopes.places[access] for access in accesses if isinstance(access, Load)]
     for access in accesses:
-        nest = scopes.places[access].loops
-        if scopes.lanes(access) > 1 and (step := known(nest[-1].step)):
-            forms = map(facts.form, access.indices)
-            moves = tuple(form.terms.get(nest[-1].index, 0) * step for form in forms)
-            found.append((moves, nest[-1].lanes, estimates.firings(nest)))
+        place = scopes.places[access]
+        if not place.loops or not (step := known(place.loops[-1].step)):
+            continue
+        loop, firings = place.loops[-1], estimates.firings(place.loops)
+        moves = tuple(facts.form(i).terms.get(loop.index, 0) * step for i in access.indices)
+        if scopes.lanes(access) > 1:
+            found.append((moves, loop.lanes, firings))
+        elif isinstance(access, Load) and any(moves[:-1]) and any(map(place.beside, readers)):
+            # Two that go down columns of one bank would clash at every step, not just once. That
+            # counts like two lanes, in the share of the time that they pick the same bank.
+            found.append((moves, 2, firings // banks))
     return found
 
 

@@ -37,9 +37,8 @@ def lay_out(work: Compilation) -> None:
         elif memory.space != "dram":
             everything = capacity * site_counts(work.arch)["pmu"]
             _check_size(work, memory, prod(memory.shape), everything, "all PMUs together hold")
-            layout = bank(
-                memory.shape, patterns(accesses, scopes, facts, estimates), work.arch.sram
-            )
+            found = patterns(accesses, scopes, facts, estimates, work.arch.sram.banks)
+            layout = bank(memory.shape, found, work.arch.sram)
             layout.level = len(scopes.home(memory).loops)
             layout.buffers = _buffers(work, memory, layout, scopes, estimates)
             work.layouts[memory] = layout
