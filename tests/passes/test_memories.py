@@ -264,3 +264,35 @@ def costly_histogram(a, out, *, op):
 def test_few_updates_of_a_large_array_do_not_keep_a_long_loop_in_order():
     run = agree(costly_histogram, ints(32), zeros(1024), op=4)
     assert run.cycles < 32 * 200 // 4 + 400
+
+
+@pir.kernel
+def rows_in_parallel(a, out, *, op, mp):
+    total = pir.sram(pir.i32, *out.shape)
+    total[:, :] = 0
+    for r in pir.range(len(a), par=op):
+        for i in pir.range(len(out), par=mp):
+            for j in pir.range(out.shape[1], par=16):
+                total[i, j] += a[r] * (i + j)
+    out[:, :] = total[:, :]
+
+
+def test_the_parts_of_a_partial_sum_are_cleared_side_by_side():
+    run = agree(rows_in_parallel, ints(8), zeros(64, 128), op=2, mp=4)
+    sweep = 64 * 128 // 16
+    assert run.cycles < (1 + 4) * sweep // 4 + sweep + 200  # clear and sum, then store
+
+
+@pir.kernel
+def column_sums(a, out):
+    s = pir.sram(pir.i32, *a.shape)
+    s[:, :] = a[:, :]
+    for k in pir.range(len(out), par=2):
+        total = 0
+        for i in range(len(a)):
+            total += s[i, k % 2 * 16]
+        out[k] = total
+
+
+def test_scalar_reads_down_columns_do_not_stay_in_one_bank():
+    assert agree(column_sums, ints(64, 32), zeros(64)).cycles < 64 // 2 * 64 + 400

@@ -5,8 +5,21 @@ from typing import NamedTuple
 from pir.graph.affine import Form
 from pir.graph.build import known
 from pir.graph.dependence import Dependences
-from pir.graph.program import Access, Memory, Store, Value
-from pir.graph.rewrite import Emitter
+from pir.graph.program import (
+    Access,
+    Block,
+    Const,
+    Loc,
+    Loop,
+    Memory,
+    Parallel,
+    Statement,
+    Store,
+    Task,
+    Value,
+    walk,
+)
+from pir.graph.rewrite import Cloner, Emitter, expand
 from pir.passes.memory.contention import Contention
 from pir.passes.memory.replicate import Router, instances, replicate
 from pir.passes.state import Compilation
@@ -23,8 +36,13 @@ class _Split(NamedTuple):
 
 
 def split_memories(work: Compilation) -> None:
-    while plans := _Splitter(work).plans():
-        replicate(work.program, plans)
+    while plans := (splitter := _Splitter(work)).plans():
+        if splitter.clearings:  # their copies have one part each, as the next plans will find
+            expand(work.program.body, splitter.share_clearing)
+        else:
+            replicate(work.program, plans)
+            for decision in splitter.decisions:
+                work.decide(*decision)
 
 
 def _halves(stores: list[Access]) -> list[_Split]:
@@ -43,6 +61,8 @@ class _Splitter:
         analysis = Dependences(work.program)
         self.scopes, self.facts = analysis.scopes, analysis.facts
         self.contention = Contention(work, analysis)
+        self.decisions: list[tuple[Loc, str]] = []
+        self.clearings: dict[Statement, int] = {}  # loops that should have a copy for each part
 
     def plans(self) -> dict[Memory, tuple[list[Memory], Router]]:
         plans = {}
@@ -60,8 +80,30 @@ class _Splitter:
                     settled = [owner for owner in owners.values() if owner is not None]
                     if len(set(settled)) > 1 and len(owners) - len(settled) <= _MOST_SPREAD:
                         plans[memory] = self._plan(memory, split, owners)
+                        for store in stores:
+                            if loop := self._clearing(store, split):
+                                self.clearings[loop] = split.parts
                         break
         return plans
+
+    def _clearing(self, store: Access, split: _Split) -> Loop | None:
+        """The loop that takes a fill from part to part, unless the user has set its pace."""
+        loop = self.facts.loops.get(store.indices[split.axis])
+        if loop is None or loop.label is not None or (loop.stride, split.block) != (1, 1):
+            return None
+        inside = [each for each in walk(loop.body) if isinstance(each, Access)]
+        fills = all(isinstance(each, Store) and isinstance(each.value, Const) for each in inside)
+        return loop if fills else None
+
+    def share_clearing(self, statement: Statement, block: Block) -> None:
+        if not isinstance(statement, Loop) or statement not in self.clearings:
+            return block.append(statement)
+        tasks = []
+        for number in range(self.clearings[statement]):
+            copy = Cloner()(statement)
+            copy.skip, copy.stride = number, self.clearings[statement]
+            tasks.append(Task(name=f"copy {number}", body=[copy], loc=copy.loc))
+        block.append(Parallel(tasks=tasks, loc=statement.loc))
 
     def _candidates(self, stores: list[Access]) -> list[_Split]:
         found = []
@@ -98,8 +140,8 @@ class _Splitter:
         self, memory: Memory, split: _Split, owners: dict[Access, int | None]
     ) -> tuple[list[Memory], Router]:
         parts = instances(memory, split.parts)
-        self.work.decide(
-            memory.loc, f"{memory.name} is split {split.parts} ways on axis {split.axis}"
+        self.decisions.append(
+            (memory.loc, f"{memory.name} is split {split.parts} ways on axis {split.axis}")
         )
 
         def route(access: Access, emit: Emitter) -> list[tuple[Memory, Value | None]]:
