@@ -1,5 +1,6 @@
 """Guesses at how often and how long things run. They guide choices, and are never reported."""
 
+from collections.abc import Mapping
 from math import prod
 
 from pir.graph.affine import Facts
@@ -11,8 +12,9 @@ _CREDIBLE_TRIPS = 2**24  # a larger bound only reflects the width of a word
 
 
 class Estimates:
-    def __init__(self, facts: Facts) -> None:
+    def __init__(self, facts: Facts, least_periods: Mapping[Loop, float] | None = None) -> None:
         self._facts = facts
+        self._least_periods = least_periods or {}
         self._trips: dict[Loop, int] = {}
         self._periods: dict[Loop, int] = {}
 
@@ -31,7 +33,8 @@ class Estimates:
     def period(self, loop: Loop) -> int:
         """The cycles from one iteration to the next, if nothing stalls."""
         if loop not in self._periods:
-            self._periods[loop] = self.cycles(loop.body, loop.sequential)
+            least = int(self._least_periods.get(loop, 1))
+            self._periods[loop] = max(least, self.cycles(loop.body, loop.sequential))
         return self._periods[loop]
 
     def cycles(self, block: Block, one_by_one: bool = False) -> int:

@@ -1,10 +1,13 @@
 """The order in which contexts act within one iteration."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import networkx as nx
 
 from pir.graph.contexts import Context, ContextGraph, Edge
+from pir.graph.program import Loop
+
+_ROUND_TRIP = 10  # the least that a recurrence between contexts takes
 
 Sets = list[int]  # a bit mask of contexts for each context, all numbered in topological order
 
@@ -16,6 +19,16 @@ def forward_edges(graph: ContextGraph) -> list[Edge]:
         for edge in (*graph.streams(), *graph.tokens)
         if edge.source and edge.target and not edge.initial and edge.role != "carry"
     ]
+
+
+def least_periods(edges: Iterable[Edge]) -> dict[Loop, float]:
+    """For each loop that one of these edges goes back round, the cycles that an iteration takes."""
+    periods: dict[Loop, float] = {}
+    for edge in edges:
+        if edge.target and edge.level and (edge.initial or edge.role == "carry"):
+            loop = edge.target.place.loops[edge.level - 1]
+            periods[loop] = max(periods.get(loop, 0), _ROUND_TRIP / max(1, edge.initial))
+    return periods
 
 
 def topological(contexts: list[Context], forward: list[Edge]) -> list[Context]:

@@ -73,3 +73,20 @@ def update_then_store(out, *, rounds):
 def test_a_follower_does_not_share_banks_with_its_leader():
     run = agree(update_then_store, zeros(32, 256), rounds=3001)
     assert run.cycles < 3001 + 32 * 256 // 16 + 200
+
+
+@pir.kernel
+def short_rounds(a, out):
+    sums = pir.sram(pir.i32, a.shape[1])
+    sums[:] = 0
+    for _ in pir.range(8, sequential=True):
+        tile = pir.sram(pir.i32, *a.shape)
+        pir.copy(tile[:, :], a[:, :], par=1)
+        for r in range(len(a)):
+            for j in pir.range(a.shape[1], par=16):
+                sums[j] += tile[r, j]
+    out[:] = sums[:]
+
+
+def test_a_follower_that_only_its_recurrence_makes_long_is_worth_overlapping():
+    assert agree(short_rounds, ints(24, 12), zeros(12)).cycles < 8 * (24 * 14 + 120)

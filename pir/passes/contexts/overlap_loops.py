@@ -14,7 +14,7 @@ from pir.graph.affine import Facts
 from pir.graph.build import known
 from pir.graph.contexts import Context, ContextGraph, Edge
 from pir.graph.estimates import Estimates
-from pir.graph.flow_order import forward_edges
+from pir.graph.flow_order import forward_edges, least_periods
 from pir.graph.program import Loop
 from pir.graph.rewrite import Emitter
 from pir.graph.scopes import Nest
@@ -31,14 +31,12 @@ def overlap_loops(work: Compilation) -> None:
     graph = work.graph
     if any(memory.space == "fifo" for memory in graph.scopes.accesses):
         return  # tasks may wait for each other in ways that no edge shows
-    estimates = Estimates(Facts(work.program.body))
+    recurrent = least_periods(
+        edge for edge in (*graph.streams(), *graph.tokens) if edge.role in ("recurrence", "carry")
+    )
+    estimates = Estimates(Facts(work.program.body), recurrent)
     worthwhile = _SMALLEST_GAIN * estimates.cycles(work.program.body)
     by_row = {(graph.ends[o.first], graph.ends[o.second]) for o in work.orderings if o.by_row}
-    recurrent = {
-        edge.target.place.loops[edge.level - 1]
-        for edge in (*graph.streams(), *graph.tokens)
-        if edge.target and edge.role in ("recurrence", "carry")
-    }
 
     blocks: dict[Nest, list[Edge]] = defaultdict(list)
     for edge in forward_edges(graph):

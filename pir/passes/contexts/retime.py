@@ -9,13 +9,12 @@ from collections import defaultdict, deque
 from pir.graph.affine import Facts
 from pir.graph.contexts import Context, ContextGraph, Edge
 from pir.graph.estimates import Estimates
-from pir.graph.flow_order import forward_edges
+from pir.graph.flow_order import forward_edges, least_periods
 from pir.graph.program import Load, Loop
 from pir.passes.state import Compilation
 
 _DRAM_LATENCY = 96  # cycles, with some queueing
 _MERGE_LATENCY = 12
-_ROUND_TRIP = 10  # the least that a recurrence between contexts takes
 _SMALLEST_GAIN = 0.1  # of throughput, for a buffer to be worth a context
 
 
@@ -39,10 +38,8 @@ def retime(work: Compilation) -> None:
     graph = work.graph
     estimates = Estimates(Facts(work.program.body))
     periods = {loop: float(estimates.period(loop)) for loop in graph.scopes.loops}
-    for edge in (*graph.streams(), *graph.tokens):
-        if edge.target and edge.level and (edge.initial or edge.role == "carry"):
-            loop = edge.target.place.loops[edge.level - 1]
-            periods[loop] = max(periods[loop], _ROUND_TRIP / max(1, edge.initial))
+    for loop, least in least_periods((*graph.streams(), *graph.tokens)).items():
+        periods[loop] = max(periods[loop], least)
 
     schedule = _Schedule()
     limited: list[tuple[Edge, float, Loop]] = []
