@@ -48,10 +48,13 @@ from pir.passes.units.fit import fit
 from pir.passes.units.pack import pack
 from pir.passes.units.wire import wire
 from tungsten.arch import Arch
+from tungsten.grid import site_counts
 
 __all__ = ["OPTIONAL_PASSES", "Options", "lower"]
 
 _PYTHON_FRAMES = 100_000
+_EAGER_ATTEMPTS = 3
+_NEAR_MISS = 1.5  # times the chip's tiles; with more, fewer copies are unlikely to be enough
 
 
 class Pass(NamedTuple):
@@ -122,18 +125,34 @@ def lower(program: Program, arch: Arch, options: Options | None = None) -> Bluep
     if unknown := [name for name in options.skip if name not in OPTIONAL_PASSES]:
         raise ConfigError(f"{unknown[0]} is not one of the optional passes {OPTIONAL_PASSES}")
     with deep_recursion(_PYTHON_FRAMES):
-        spare = deepcopy(program)
-        work = Compilation(program, arch, options)
-        try:
-            blueprint = _run(work)
-        except FitError:
-            if not work.layouts:  # it failed before any choice that thrift could change
-                raise
-            work = Compilation(spare, arch, options, frugal=True)
-            blueprint = _run(work)
+        work, blueprint = _first_that_fits(program, arch, options)
     for message, loc in dict.fromkeys(work.warnings):
         warnings.warn_explicit(message, ParWarning, loc.file, loc.line)
     return blueprint
+
+
+def _first_that_fits(
+    program: Program, arch: Arch, options: Options
+) -> tuple[Compilation, Blueprint]:
+    """Tries for speed, then with fewer copies of scratchpads, and last with none."""
+    most_copies = None
+    for _ in range(_EAGER_ATTEMPTS):
+        work = Compilation(deepcopy(program), arch, options, most_copies=most_copies)
+        try:
+            return work, _run(work)
+        except FitError:
+            if not work.layouts:  # it failed before any choice that thrift could change
+                raise
+        if not work.copies or not _nearly_fits(work):
+            break
+        most_copies = work.copies * 2 // 3
+    work = Compilation(program, arch, options, frugal=True, most_copies=0)
+    return work, _run(work)
+
+
+def _nearly_fits(work: Compilation) -> bool:
+    tiles = sum(site_counts(work.arch).values())
+    return hasattr(work, "netlist") and len(work.netlist.units) <= _NEAR_MISS * tiles
 
 
 def _is_wanted(step: Pass, work: Compilation) -> bool:

@@ -26,6 +26,7 @@ class Compilation:
     arch: Arch
     options: Options
     frugal: bool = False  # spend no tile on speed alone: the first attempt did not fit
+    most_copies: int | None = None  # of scratchpads, beyond the first of each; more did not fit
 
     loops: list[LoopInfo] = field(default_factory=list)
     memories: list[MemoryInfo] = field(default_factory=list)
@@ -33,6 +34,7 @@ class Compilation:
     parallels: list[list[tuple[int, int]]] = field(default_factory=list)
     parameters: list[Parameter] = field(default_factory=list)
     dram_bytes: int = 0
+    copies: int = 0  # of scratchpads, beyond the first of each
     layouts: dict[Memory, Layout] = field(default_factory=dict)
     orderings: list[Ordering] = field(default_factory=list)
     ports: list[Port] = field(default_factory=list)

@@ -296,3 +296,9 @@ def column_sums(a, out):
 
 def test_scalar_reads_down_columns_do_not_stay_in_one_bank():
     assert agree(column_sums, ints(64, 32), zeros(64)).cycles < 64 // 2 * 64 + 400
+
+
+def test_a_design_that_nearly_fits_keeps_most_of_its_copies():
+    arguments, chip = (ints(8, 64), zeros(2, 320)), {"row": 4, "col": 6}
+    run = agree(rewritten_table, *arguments, readers=8, writers=3, config=chip)
+    assert run.cycles < 1.15 * 2 * 320 // 4 * 8 * 4  # two readers to a copy

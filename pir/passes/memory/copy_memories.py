@@ -29,8 +29,10 @@ def copy_memories(work: Compilation) -> None:
             queues[memory] = [[load for load in loads if load.reader == n] for n in numbers]
         elif memory.space in ("sram", "lut"):
             readers[memory] = _groups(accesses, contention, work)
-    pmus = 0 if work.frugal else int(_PMU_SHARE * site_counts(work.arch)["pmu"])
-    _economize(readers, pmus, scopes, contention)
+    spare = max(0, int(_PMU_SHARE * site_counts(work.arch)["pmu"]) - len(readers))
+    wanted = sum(len(groups) - 1 for groups in readers.values())
+    work.copies = min(wanted, spare if work.most_copies is None else work.most_copies)
+    _economize(readers, wanted - work.copies, scopes, contention)
 
     plans = {}
     for memory, groups in (readers | queues).items():
@@ -88,9 +90,9 @@ def _groups(accesses: list[Access], contention: Contention, work: Compilation) -
 
 
 def _economize(
-    readers: dict[Memory, Groups], pmus: int, scopes: Scopes, contention: Contention
+    readers: dict[Memory, Groups], surplus: int, scopes: Scopes, contention: Contention
 ) -> None:
-    """Gives up copies until they fit so many PMUs, each time the one that is missed least."""
+    """Gives up so many copies, each time the one that is missed least."""
 
     @cache
     def dealt(memory: Memory, count: int) -> tuple[float, Groups]:
@@ -102,7 +104,7 @@ def _economize(
             min(groups, key=lambda group: sum(map(contention.firings, group))).append(load)
         return max(contention.reading_time(group, stores) for group in groups), groups
 
-    for _ in range(sum(map(len, readers.values())) - max(pmus, len(readers))):
+    for _ in range(surplus):
         copied = [memory for memory, groups in readers.items() if len(groups) > 1]
         memory = min(copied, key=lambda memory: dealt(memory, len(readers[memory]) - 1)[0])
         readers[memory] = dealt(memory, len(readers[memory]) - 1)[1]
