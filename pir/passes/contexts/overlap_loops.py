@@ -31,12 +31,14 @@ def overlap_loops(work: Compilation) -> None:
     graph = work.graph
     if any(memory.space == "fifo" for memory in graph.scopes.accesses):
         return  # tasks may wait for each other in ways that no edge shows
+    by_row = {(graph.ends[o.first], graph.ends[o.second]) for o in work.orderings if o.by_row}
+    if not by_row:
+        return
     recurrent = least_periods(
         edge for edge in (*graph.streams(), *graph.tokens) if edge.role in ("recurrence", "carry")
     )
     estimates = Estimates(Facts(work.program.body), recurrent)
     worthwhile = _SMALLEST_GAIN * estimates.cycles(work.program.body)
-    by_row = {(graph.ends[o.first], graph.ends[o.second]) for o in work.orderings if o.by_row}
 
     blocks: dict[Nest, list[Edge]] = defaultdict(list)
     for edge in forward_edges(graph):

@@ -79,7 +79,7 @@ def _order_one_memory(
         if not _conflict(first, second, analysis):
             return False
         waits = list((_plain if plain else _needed)(first, second, analysis, work))
-        by_row = not plain and may_follow_by_row(first, second, analysis)
+        by_row = bool(waits) and not plain and may_follow_by_row(first, second, analysis)
         orderings.extend(Ordering(first, second, *wait, by_row and not wait[1]) for wait in waits)
         together = places[first][:2] == places[second][:2]
         return together and (len(places[first].loops), initial) in (wait[:2] for wait in waits)
