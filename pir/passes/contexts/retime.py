@@ -10,10 +10,11 @@ from pir.graph.affine import Facts
 from pir.graph.contexts import Context, ContextGraph, Edge
 from pir.graph.estimates import Estimates
 from pir.graph.flow_order import forward_edges, least_periods
-from pir.graph.program import Load, Loop
+from pir.graph.program import Access, Load, Loop, Store
 from pir.passes.state import Compilation
 
 _DRAM_LATENCY = 96  # cycles, with some queueing
+_DRAM_WRITE_LATENCY = 512  # a channel holds writes back, to serve many together
 _MERGE_LATENCY = 12
 _SMALLEST_GAIN = 0.1  # of throughput, for a buffer to be worth a context
 
@@ -24,14 +25,43 @@ def _latency(context: Context, graph: ContextGraph) -> int:
     return cycles + graph.arch.sram.latency * (context.role in ("read", "write", "put", "get"))
 
 
-def _port_latency(context: Context, graph: ContextGraph) -> int:
-    if context.role != "response" or context.access is None:
+def _port_latency(edge: Edge, graph: ContextGraph) -> int:
+    """Only requests pass through the port. A response's loop bounds go straight to it."""
+    access = edge.target.access if edge.target else None
+    if edge.role != "request" or access is None:
         return 0
-    port = graph.paths[context.access].port
+    port = graph.paths[access].port
     merged = _MERGE_LATENCY * (port is not None and len(port.members) > 1)
-    return merged + (
-        _DRAM_LATENCY if context.access.memory.space == "dram" else graph.arch.sram.latency
-    )
+    if access.memory.space != "dram":
+        return merged + graph.arch.sram.latency
+    return merged + (_DRAM_LATENCY if isinstance(access, Load) else _DRAM_WRITE_LATENCY)
+
+
+def _is_address(edge: Edge) -> bool:
+    return edge.role == "request" and edge.value is None
+
+
+def _asks_dram(context: Context | None, kind: type[Access]) -> bool:
+    if context is None or context.role != "request" or not isinstance(context.access, kind):
+        return False
+    return context.access.memory.space == "dram"
+
+
+def _head_starts(edges: list[Edge], graph: ContextGraph) -> set[Edge]:
+    """The outer streams that DRAM reads share with a write, where nothing else holds them back.
+
+    A channel that must also write needs many reads to choose from, so they should run well ahead.
+    """
+    waiting = {edge.target for edge in edges}
+    held = {edge.target for edge in edges if edge.source in waiting}
+    held |= {token.target for token in graph.tokens}
+    shared = {edge.source for edge in edges if _asks_dram(edge.target, Store)}
+    return {
+        edge
+        for edge in edges
+        if edge.source in shared and _asks_dram(edge.target, Load) and edge.target not in held
+        if edge.target and edge.level < len(edge.target.place.loops)
+    }
 
 
 def retime(work: Compilation) -> None:
@@ -43,12 +73,16 @@ def retime(work: Compilation) -> None:
 
     schedule = _Schedule()
     limited: list[tuple[Edge, float, Loop]] = []
-    for edge in forward_edges(graph):
+    edges = forward_edges(graph)
+    head_starts = _head_starts(edges, graph)
+    for edge in edges:
         assert edge.source is not None and edge.target is not None
         loops = edge.source.place.loops
-        delay: float = _latency(edge.source, graph) + _port_latency(edge.target, graph)
+        delay: float = _latency(edge.source, graph) + _port_latency(edge, graph)
         if len(loops) > edge.level:  # it is sent when the loops within have ended
             delay += (estimates.trips(loops[edge.level]) - 1) * periods[loops[edge.level]]
+        if edge in head_starts:
+            delay += max(0, work.arch.mc_buffer - _DRAM_LATENCY)
         schedule.require(edge.source, edge.target, delay)
         if edge.level and estimates.firings(loops[: edge.level]) > 2 * work.arch.fifo_depth:
             # The two differ where one loop follows another, and the slower then sets the pace.
@@ -56,13 +90,15 @@ def retime(work: Compilation) -> None:
             limited.append((edge, delay, max(around, key=periods.__getitem__)))
 
     limited.sort(key=lambda item: schedule.gap(item[0].source, item[0].target) - item[1])
+    # Addresses get no room, so they go first: a write's request then waits with its data.
+    limited.sort(key=lambda item: not _is_address(item[0]))
     for edge, delay, loop in limited:
         assert edge.source is not None and edge.target is not None
         period, depth = periods[loop], work.arch.fifo_depth
         covered = depth * period - _latency(edge.source, graph)
-        is_address = edge.role == "request" and edge.value is None
+        is_address = _is_address(edge)
         if is_address:  # a port that reads keeps replies that are early
-            covered += _port_latency(edge.target, graph) * isinstance(edge.target.access, Load)
+            covered += _port_latency(edge, graph) * isinstance(edge.target.access, Load)
         lacking = schedule.limit(edge.source, edge.target, delay + max(0, covered)) / period
         if lacking > _SMALLEST_GAIN * depth and not loop.sequential and not is_address:
             graph.extra_room[edge] = int(lacking) + 1
