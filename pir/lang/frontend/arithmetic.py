@@ -48,7 +48,7 @@ class Wrapped(int):
 
 
 @dataclass
-class Emitter(Builder):
+class Arithmetic(Builder):
     """A builder whose operands are `Scalar`s and compile-time numbers."""
 
     surprises: dict[Loc, str] = field(default_factory=dict)  # what to warn of, by line

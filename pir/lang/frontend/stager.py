@@ -17,7 +17,7 @@ from pir.errors import CompileError
 from pir.graph.build import S, constant
 from pir.graph.program import Assert, Block, If, Load, Loc, Memory, Op, Value
 from pir.lang.facts import Facts, widen
-from pir.lang.frontend.arithmetic import Emitter
+from pir.lang.frontend.arithmetic import Arithmetic
 from pir.lang.frontend.switching import Switchboard
 from pir.lang.frontend.values import Queue, RunTime, Scalar, View, describe, kind_of, widest_kind
 from pir.lang.frontend.variables import (
@@ -110,7 +110,7 @@ class Region:
     carried: list[Hashable] = field(default_factory=list)  # of a loop: its `Facts.carried`
 
 
-class Stager(Emitter):
+class Stager(Arithmetic):
     frame: Frame
 
     def __init__(self, loc: Loc, switchboard: Switchboard, runs_loops_early: bool) -> None:
