@@ -140,3 +140,19 @@ def swap(n):
 @pytest.mark.parametrize("n", [0, 1, 9])
 def test_carries_that_feed_one_another(n):
     agree(swap, n)
+
+
+@pir.kernel
+def steps_in_turn(a, early, rounds, *, width):
+    late = pir.sram(pir.i32, len(a))
+    for i in pir.range(rounds, sequential=True):
+        for k in pir.static(range(width)):
+            early[k] = i
+        for j in range(len(a)):
+            late[j] = i + j
+    a[:] = late[:]
+
+
+def test_a_sequential_iteration_ends_with_its_last_step_however_many_came_before():
+    few, many = (agree(steps_in_turn, zeros(1000), zeros(23), 10, width=n).cycles for n in (1, 23))
+    assert many <= few + 2 * 10  # the last step may no longer share a tile with the join

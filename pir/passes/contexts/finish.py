@@ -18,8 +18,12 @@ def finish(work: Compilation) -> None:
     for token in map(graph.at_request, graph.tokens):
         incoming[token.target].append(token)
     gathered = []
-    for tokens in incoming.values():
-        for level in sorted({token.level for token in tokens}):
+    for target, tokens in incoming.items():
+        levels = sorted({token.level for token in tokens})
+        if target and target.role == "join" and len(levels) == 1:
+            gathered += _gather_early_ones(tokens, work)
+            continue
+        for level in levels:
             own = [token for token in tokens if token.level == level]
             gathered += _gather(own, 1 if len(tokens) > _MOST_TOKENS else len(own), work)
     graph.tokens = gathered
@@ -29,10 +33,23 @@ def finish(work: Compilation) -> None:
     work.decisions.append(f"the host waits for {len(done)} contexts")
 
 
+def _fan_in(work: Compilation) -> int:
+    return max(2, work.arch.pcu.inputs.control // 2)
+
+
+def _gather_early_ones(tokens: list[Edge], work: Compilation) -> list[Edge]:
+    """Each join adds to a sequential iteration, so the tokens that come last pass through none."""
+    if len(tokens) <= _fan_in(work):
+        return tokens
+    tokens = sorted(tokens, key=lambda token: token.source.place.position if token.source else 0)
+    direct = _fan_in(work) - 1
+    return _gather(tokens[:-direct], 1, work) + tokens[-direct:]
+
+
 def _gather(tokens: list[Edge], most: int, work: Compilation) -> list[Edge]:
     """Leads tokens of one target and level through a tree of joins, if there are too many."""
     gathered = []
-    fan_in = max(2, work.arch.pcu.inputs.control // 2)
+    fan_in = _fan_in(work)
     while len(tokens) > max(most, 1):
         joined, tokens = tokens[:fan_in], tokens[fan_in:]
         model = joined[0]
