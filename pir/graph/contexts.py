@@ -18,6 +18,7 @@ from pir.graph.program import (
     Index,
     Load,
     Loc,
+    Loop,
     Memory,
     Op,
     Param,
@@ -83,7 +84,7 @@ class Ordering(NamedTuple):
     level: int
     initial: int
     role: LinkRole
-    by_row: bool = False  # it would do to wait, in the next loop in, for the same iteration
+    row_loop: Loop | None = None  # around `first`: it would do to follow that one row by row
 
 
 class BankUse(NamedTuple):
@@ -125,6 +126,7 @@ class Context:
     access: Access | None = None
     watches: list[Watch] = field(default_factory=list)
     gate: Op | None = None  # one of its ops: it sends tokens only in firings where that is true
+    takes_if: Op | None = None  # of another context: it takes tokens only where that is true
 
 
 class Edge(NamedTuple):
@@ -140,8 +142,10 @@ class Edge(NamedTuple):
 
     @property
     def gated(self) -> bool:
-        """Whether some iterations of the source send nothing."""
-        return self.source is not None and self.source.gate is not None and self.role == "token"
+        """Whether one end skips iterations. It then joins the innermost loops of the two."""
+        if self.source is None or self.target is None or self.role != "token":
+            return False
+        return self.source.gate is not None or self.target.takes_if is not None
 
 
 def streamed(values: Iterable[Value | None]) -> list[Value]:
@@ -184,6 +188,7 @@ class ContextGraph:
                 yield access.value
         for loop in context.place.loops:
             yield from (*loop.operands(), loop.proceed)
+        yield context.takes_if
         for op in context.ops:
             yield from op.args
         for watch in context.watches:

@@ -76,9 +76,10 @@ class Dependences:
     def never_ahead(self, subscripts: Subscripts, leader: Loop, follower: Loop) -> bool:
         """Whether no iteration of the follower meets one of the leader that has a higher index.
 
-        The two loops stand side by side, around the first access and the second, and count up.
+        They are around the first access and the second, and count up. The follower is the
+        outermost loop that the two do not share.
         """
-        level = self.scopes.depth(leader) + 1
+        level = self.scopes.depth(follower) + 1
         for a, b in subscripts:
             bottoms = self._bounds(a, level, leader.index)[1]
             tops = self._bounds(b, level, follower.index)[0]

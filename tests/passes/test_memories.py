@@ -186,8 +186,7 @@ def wide_updates(out, *, ip):
 
 @pytest.mark.parametrize("ip", [24, 64])
 def test_more_lanes_than_a_pmu_has_banks(ip):
-    narrow, wide = (agree(wide_updates, zeros(1000), ip=p).cycles for p in (16, ip))
-    assert narrow - wide > 0.9 * 8 * (1000 / 16 - 1000 / ip)
+    assert agree(wide_updates, zeros(1000), ip=ip).cycles < 8 * 1000 / ip + 1000 / 16 + 100
 
 
 @pir.kernel

@@ -90,3 +90,27 @@ def short_rounds(a, out):
 
 def test_a_follower_that_only_its_recurrence_makes_long_is_worth_overlapping():
     assert agree(short_rounds, ints(24, 12), zeros(12)).cycles < 8 * (24 * 14 + 120)
+
+
+@pir.kernel
+def passes_then_store(out, rows, *, passes, op):
+    s = pir.sram(pir.i32, *out.shape)
+    s[:, :] = 0
+    m = min(rows, len(out))
+    for k in range(passes):
+        for r in pir.range(m, par=op):
+            for j in range(out.shape[1]):
+                s[r, j] += r * j + k
+    pir.copy(out[:m, :], s[:m, :], par=1)
+
+
+@pytest.mark.parametrize(("passes", "op"), [(1, 2), (2, 1), (2, 3)])
+def test_a_store_follows_the_last_pass_of_the_copies_that_fill_its_tile(passes, op):
+    run = agree(passes_then_store, zeros(60, 64), 60, passes=passes, op=op)
+    assert run.cycles < 1.15 * ((passes - 1) * 60 * 64 // op + 60 * 64)
+
+
+@pytest.mark.parametrize("config", [{}, {"fifo_depth": 1}, {"jitter": 1}])
+@pytest.mark.parametrize("rows", [0, 1, 2, 59])
+def test_a_store_follows_copies_for_any_number_of_rows(rows, config):
+    assert overlaps(agree(passes_then_store, zeros(60, 16), rows, passes=2, op=3, config=config))

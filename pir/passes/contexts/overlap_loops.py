@@ -2,25 +2,29 @@
 
 The tokens between the two then move one level in, so that they run as if they were one loop. That
 adds no deadlock as long as nothing has to happen between the end of one and the start of the other.
+A leader that is one copy of several, or that makes several passes, is followed loosely instead:
+through a buffer that it cannot fill, so that it keeps its own place in the program's order.
 """
 
 from collections import defaultdict
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from math import inf
 
 import networkx as nx
 
 from pir.graph.affine import Facts
-from pir.graph.build import known
-from pir.graph.contexts import Context, ContextGraph, Edge
+from pir.graph.contexts import Context, Edge
 from pir.graph.estimates import Estimates
 from pir.graph.flow_order import forward_edges, least_periods
 from pir.graph.program import Loop
-from pir.graph.rewrite import Emitter
 from pir.graph.scopes import Nest
+from pir.passes.contexts.row_tokens import follow_in_step, follow_loosely
 from pir.passes.state import Compilation
 
-_SMALLEST_GAIN = 0.01  # of the run
+_GAIN_IN_STEP = 0.01  # the least that is worth having, as a share of the run
+_GAIN_LOOSELY = 0.04  # more, since it takes several contexts
+_MOST_ROWS = 1024  # whose tokens a buffer is made for
 _FEWEST_CYCLES = 32  # that an overlap must save each time, since finer tokens take time too
 
 Step = Loop | Context  # what a block does: its loops, and the contexts that are in none of them
@@ -31,14 +35,19 @@ def overlap_loops(work: Compilation) -> None:
     graph = work.graph
     if any(memory.space == "fifo" for memory in graph.scopes.accesses):
         return  # tasks may wait for each other in ways that no edge shows
-    by_row = {(graph.ends[o.first], graph.ends[o.second]) for o in work.orderings if o.by_row}
-    if not by_row:
+    rows: dict[tuple[Context | None, Context | None], Loop] = {
+        (graph.ends[each.first], graph.ends[each.second]): each.row_loop
+        for each in work.orderings
+        if each.row_loop
+    }
+    if not rows:
         return
     recurrent = least_periods(
         edge for edge in (*graph.streams(), *graph.tokens) if edge.role in ("recurrence", "carry")
     )
-    estimates = Estimates(Facts(work.program.body), recurrent)
-    worthwhile = _SMALLEST_GAIN * estimates.cycles(work.program.body)
+    facts = Facts(work.program.body)
+    estimates = Estimates(facts, recurrent)
+    whole_run = estimates.cycles(work.program.body)
 
     blocks: dict[Nest, list[Edge]] = defaultdict(list)
     for edge in forward_edges(graph):
@@ -52,16 +61,34 @@ def overlap_loops(work: Compilation) -> None:
         waits: dict[tuple[Step, Step], list[Edge]] = defaultdict(list)
         for edge in edges:
             waits[_step(edge.source, edge.level), _step(edge.target, edge.level)].append(edge)
-        possible = [
-            (leader, follower)
+        row_loops = {
+            (leader, follower): [rows[edge[:2]] for edge in between]
             for (leader, follower), between in waits.items()
             if isinstance(leader, Loop) and isinstance(follower, Loop)
-            if all(edge.value is None and edge[:2] in by_row for edge in between)
+            if all(edge.value is None and edge[:2] in rows for edge in between)
+        }
+        close = [pair for pair, loops in row_loops.items() if _can_keep_step(pair, loops)]
+        loose = [
+            pair
+            for pair, loops in row_loops.items()
+            if pair not in close
+            and all(0 < (facts.most_trips(loop) or 0) <= _MOST_ROWS for loop in loops)
         ]
-        least_gain = max(_FEWEST_CYCLES, worthwhile / estimates.firings(nest[:exposed]))
-        for leader, follower in _Timeline([*waits], estimates).choose(possible, least_gain):
-            _follow(leader, follower, waits[leader, follower], graph)
-            work.decide(follower.loc, f"follows the loop at line {leader.loc.line} row by row")
+        timeline = _Timeline([*waits], estimates, whole_run / estimates.firings(nest[:exposed]))
+        for pair in timeline.choose(close, loose):
+            follower = pair[1]
+            for leader in dict.fromkeys(row_loops[pair]):
+                tokens = [edge for edge in waits[pair] if rows[edge[:2]] is leader]
+                if pair in close:
+                    follow_in_step(leader, follower, tokens, graph)
+                else:  # with room for two passes, double buffering works as before
+                    follow_loosely(leader, follower, tokens, 2 * estimates.trips(leader), graph)
+                work.decide(follower.loc, f"follows the loop at line {leader.loc.line} row by row")
+
+
+def _can_keep_step(pair: Pair, row_loops: list[Loop]) -> bool:
+    leader, follower = pair
+    return set(row_loops) == {leader} and leader.stride <= follower.stride
 
 
 def _step(context: Context | None, level: int) -> Step:
@@ -70,38 +97,69 @@ def _step(context: Context | None, level: int) -> Step:
     return loops[level] if len(loops) > level else context
 
 
+def _offers(pairs: list[Pair]) -> list[list[Pair]]:
+    """Each leader with all its followers, the last first; then each follower with several."""
+    leading: dict[Loop, list[Pair]] = defaultdict(list)
+    following: dict[Loop, list[Pair]] = defaultdict(list)
+    for pair in pairs:
+        leading[pair[0]].append(pair)
+        following[pair[1]].append(pair)
+    return [*reversed(leading.values()), *(own for own in following.values() if len(own) > 1)]
+
+
 class _Timeline:
     """How long one pass through a block takes, given which of its steps wait for which."""
 
-    def __init__(self, waits: list[tuple[Step, Step]], estimates: Estimates) -> None:
+    def __init__(self, waits: list[tuple[Step, Step]], estimates: Estimates, span: float) -> None:
         self._waits = [(earlier, later) for earlier, later in waits if earlier is not later]
         self._estimates = estimates
+        self._span = span  # the share of the run in which a wait here shows once
 
-    def choose(self, possible: list[Pair], least_gain: float) -> list[Pair]:
+    def choose(self, close: list[Pair], loose: list[Pair]) -> list[Pair]:
+        gain = max(_FEWEST_CYCLES, _GAIN_IN_STEP * self._span)
+        lasting = [pair for pair in close if min(map(self._duration, pair)) >= gain]
+        chosen = self._extend([], _offers(lasting), gain, close)
+
+        gain = max(_FEWEST_CYCLES, _GAIN_LOOSELY * self._span)
+        offers = _offers([pair for pair in loose if self._duration(pair[0]) >= gain])
+        for offer in offers:  # a short follower may matter as the link to a long one
+            followers = {follower for _, follower in offer}
+            offer += [pair for pair in close if pair[0] in followers and pair not in chosen]
+        return self._extend(chosen, offers, gain, close)
+
+    def _extend(
+        self, settled: list[Pair], offers: list[list[Pair]], gain: float, close: list[Pair]
+    ) -> list[Pair]:
         """Some overlaps pay only together, so it takes all that do no harm, then drops the idle."""
-        offers: dict[Loop, list[Pair]] = defaultdict(list)
-        for pair in possible:
-            if min(self._estimates.cycles([loop]) for loop in pair) >= least_gain:
-                offers[pair[0]].append(pair)
-        if not offers or (best := self._length([])) == inf:
-            return []
-        chosen: list[Pair] = []
-        for offer in reversed(offers.values()):
-            for pairs in (offer, self._nearest(offer)):
-                if (length := self._length(chosen + pairs)) <= best:
-                    chosen, best = chosen + pairs, length
+        in_step = set(close)
+
+        def length(pairs: list[Pair]) -> float:
+            # Loops that keep step must be free of deadlock with no help from the loose ones.
+            stalling = [pair for pair in pairs if pair in in_step]
+            safe = stalling == pairs or self._length(stalling) < inf
+            return self._length(pairs) if safe else inf
+
+        if not offers or (best := length(settled)) == inf:
+            return settled
+        chosen = settled
+        for offer in offers:
+            for pairs in (offer, [pair for pair in offer if pair in self._direct]):
+                if (shorter := length(chosen + pairs)) <= best:
+                    chosen, best = [*dict.fromkeys(chosen + pairs)], shorter
                     break
-        for leader in offers:
-            others = [pair for pair in chosen if pair[0] is not leader]
-            if others != chosen and self._length(others) < best + least_gain:
+        for offer in reversed(offers):
+            others = [pair for pair in chosen if pair not in offer]
+            if others != chosen and length(others) < best + gain:
                 chosen = others
         return chosen
 
-    def _nearest(self, pairs: list[Pair]) -> list[Pair]:
-        """Those whose follower does not also wait for another of the followers."""
-        order = nx.DiGraph(self._waits)
-        later = set().union(*(nx.descendants(order, follower) for _, follower in pairs))
-        return [pair for pair in pairs if pair[1] not in later]
+    def _duration(self, loop: Loop) -> int:
+        return self._estimates.cycles([loop])
+
+    @cached_property
+    def _direct(self) -> set[tuple[Step, Step]]:
+        """The waits with no other step in between."""
+        return set(nx.transitive_reduction(nx.DiGraph(self._waits)).edges)
 
     def _length(self, pairs: list[Pair]) -> float:
         """Endless if a loop would wait for the end of one that it runs with."""
@@ -115,7 +173,7 @@ class _Timeline:
         for step in list(together):
             if isinstance(step, Loop):
                 group = together[step]
-                durations[group] = max(durations[group], self._estimates.cycles([step]))
+                durations[group] = max(durations[group], self._duration(step))
         ends = dict(durations)
         try:
             for group in TopologicalSorter(awaited).static_order():
@@ -124,31 +182,3 @@ class _Timeline:
         except CycleError:
             return inf
         return max(ends.values())
-
-
-def _follow(leader: Loop, follower: Loop, tokens: list[Edge], graph: ContextGraph) -> None:
-    finer = [token._replace(level=token.level + 1) for token in tokens]
-    if follower.stride != leader.stride:
-        relay = _relay(leader, follower, finer, graph)
-        finer = [
-            *{token.source: token._replace(target=relay) for token in finer}.values(),
-            *{token.target: token._replace(source=relay) for token in finer}.values(),
-        ]
-    replaced = set(tokens)
-    graph.tokens = [token for token in graph.tokens if token not in replaced] + finer
-
-
-def _relay(leader: Loop, follower: Loop, tokens: list[Edge], graph: ContextGraph) -> Context:
-    """A context that passes on the tokens of just those iterations that this copy performs."""
-    start, step = known(follower.start), known(follower.step)
-    assert start is not None and step is not None
-    period = step * follower.stride
-    emit = Emitter([], follower.loc)
-    turn = emit("imod", leader.index, period)
-    gate = emit("ieq", turn, (start + step * follower.skip) % period)
-
-    last = max(token.source.place.position for token in tokens if token.source)
-    place = graph.scopes.places[leader.index]._replace(position=last)
-    graph.scopes.places |= {turn: place, gate: place}
-    graph.contexts.append(Context("join", place, follower.loc, ops=[turn, gate], gate=gate))
-    return graph.contexts[-1]

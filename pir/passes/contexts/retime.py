@@ -101,7 +101,7 @@ def retime(work: Compilation) -> None:
             covered += _port_latency(edge, graph) * isinstance(edge.target.access, Load)
         lacking = schedule.limit(edge.source, edge.target, delay + max(0, covered)) / period
         if lacking > _SMALLEST_GAIN * depth and not loop.sequential and not is_address:
-            graph.extra_room[edge] = int(lacking) + 1
+            graph.extra_room[edge] = max(int(lacking) + 1, graph.extra_room.get(edge, 0))
             work.decide(
                 edge.target.loc,
                 f"the stream from line {edge.source.loc.line} gets {int(lacking) + 1} more slots",

@@ -6,7 +6,7 @@ from math import prod
 from pir.graph.dependence import Dependences
 from pir.graph.estimates import Estimates
 from pir.graph.program import Access, Memory, Parallel, Store
-from pir.passes.memory.following import may_follow_by_row
+from pir.passes.memory.following import row_loop
 from pir.passes.state import Compilation
 
 _TOLERANCE = 1.03
@@ -59,7 +59,7 @@ class Contention:
         return lost > (_TOLERANCE - 1) * self._whole_run and any(
             isinstance(store, Store)
             and places[store].shared_depth(places[first]) > level
-            and may_follow_by_row(store, second, self._analysis)
+            and row_loop(store, second, self._analysis)
             for store in self._scopes.accesses[load.memory]
         )
 

@@ -1,33 +1,42 @@
 """Finds the accesses that need not wait for the end of an earlier loop, only for its row."""
 
-from pir.graph.affine import INT_MAX, Facts
+from pir.graph.affine import INT_MAX, Facts, static_firings
 from pir.graph.build import known
 from pir.graph.dependence import Dependences
 from pir.graph.program import Access, Loop
 
 
-def may_follow_by_row(first: Access, second: Access, analysis: Dependences) -> bool:
-    """Whether they are in neighbouring loops, and each iteration needs none later than itself."""
+def row_loop(first: Access, second: Access, analysis: Dependences) -> Loop | None:
+    """The loop around `first` of which each iteration around `second` needs none later than itself.
+
+    It stands beside the loop of `second`, or inside one more that runs a fixed number of times.
+    """
     here, there = analysis.scopes.places[first], analysis.scopes.places[second]
     level = here.shared_depth(there)
-    if here.position > there.position or level in (len(here.loops), len(there.loops)):
-        return False
-    leader, follower = here.loops[level], there.loops[level]
-    return _count_alike(leader, follower, analysis.facts) and analysis.never_ahead(
-        analysis.subscripts(first, second), leader, follower
-    )
+    if here.position > there.position or level == len(there.loops):
+        return None
+    follower = there.loops[level]
+    for leader in here.loops[level : level + 2]:
+        if _count_alike(leader, follower, analysis.facts) and analysis.never_ahead(
+            analysis.subscripts(first, second), leader, follower
+        ):
+            return leader
+        if not static_firings(leader):
+            break
+    return None
 
 
 def _count_alike(leader: Loop, follower: Loop, facts: Facts) -> bool:
-    """Whether the follower's firings are the leader's, or every so many of them."""
+    """Whether they have the same firings, or one has every so many of the other's."""
     if leader.stop is None or follower.stop is None or leader.enable is not follower.enable:
         return False
     start, step = known(leader.start), known(leader.step)
+    shares = {(loop.skip, loop.stride) for loop in (leader, follower)}
     return (
         start is not None
-        and 0 < (step or 0) * follower.stride <= INT_MAX
+        and 0 < (step or 0) * max(leader.stride, follower.stride) <= INT_MAX
         and (start, step) == (known(follower.start), known(follower.step))
         and facts.form(leader.stop) == facts.form(follower.stop)
         and leader.lanes == follower.lanes
-        and (leader.skip, leader.stride) in ((0, 1), (follower.skip, follower.stride))
+        and len(shares - {(0, 1)}) <= 1
     )

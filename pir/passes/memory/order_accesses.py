@@ -13,7 +13,7 @@ from pir.graph.contexts import Ordering
 from pir.graph.dependence import Dependences, Subscripts
 from pir.graph.flow_order import members
 from pir.graph.program import Access, Carry, Load, Op, Store
-from pir.passes.memory.following import may_follow_by_row
+from pir.passes.memory.following import row_loop
 from pir.passes.state import Compilation
 from tungsten.netlist import LinkRole
 
@@ -79,8 +79,10 @@ def _order_one_memory(
         if not _conflict(first, second, analysis):
             return False
         waits = list((_plain if plain else _needed)(first, second, analysis, work))
-        by_row = bool(waits) and not plain and may_follow_by_row(first, second, analysis)
-        orderings.extend(Ordering(first, second, *wait, by_row and not wait[1]) for wait in waits)
+        rows = row_loop(first, second, analysis) if waits and not plain else None
+        orderings.extend(
+            Ordering(first, second, *wait, None if wait[1] else rows) for wait in waits
+        )
         together = places[first][:2] == places[second][:2]
         return together and (len(places[first].loops), initial) in (wait[:2] for wait in waits)
 

@@ -133,7 +133,14 @@ class Fabric:
     def _continuation(self, link: Link, unit: int, sender: Context) -> Link:
         loc = Loc(link.file, link.line)
         later = self.add_link(
-            unit, link.kind, link.lanes, link.role, link.name, loc, self.nests[link.id]
+            unit,
+            link.kind,
+            link.lanes,
+            link.role,
+            link.name,
+            loc,
+            self.nests[link.id],
+            countable=link.id in self.counting.counts.links,
         )
         later.memory = link.memory
         sender.outputs.append(Output(link=later.id, level=1, value="x"))

@@ -201,6 +201,7 @@ class _Wirer:
                 level=edge.level,
                 register=configuration.register(value) if value else None,
                 init=configuration.operand(value.init) if isinstance(value, Carry) else None,
+                enable=configuration.operand(target.takes_if if edge.gated else None),
             )
         )
 
@@ -241,7 +242,15 @@ class _Wirer:
         if value is None:
             name = f"{edge.memory.name} {edge.role}" if edge.memory else edge.role
             link = self.fabric.add_link(
-                unit, "control", 1, edge.role, name, source.loc, nests, edge.memory
+                unit,
+                "control",
+                1,
+                edge.role,
+                name,
+                source.loc,
+                nests,
+                edge.memory,
+                countable=counted.takes_if is None or not edge.gated,
             )
         else:
             memory = value.memory if isinstance(value, Load) else None
@@ -251,7 +260,8 @@ class _Wirer:
             link = self.fabric.add_link(unit, kind, lanes, edge.role, name, loc, nests, memory)
         configuration = self.configurations[source]
         sent = Output(link=link.id, level=edge.level, value=configuration.operand(value))
-        sent.enable = configuration.operand(source.gate if edge.gated else None)
+        if edge.gated:
+            sent.level, sent.enable = len(source.place.loops), configuration.operand(source.gate)
         configuration.hardware.outputs.append(sent)
         return link
 
