@@ -10,6 +10,7 @@ from pir.passes.memory.following import row_loop
 from pir.passes.state import Compilation
 
 _TOLERANCE = 1.03
+_MERGED_ROUND_TRIP = 48  # cycles from a write through merges to the credit from a read
 
 
 class Contention:
@@ -23,6 +24,14 @@ class Contention:
 
     def is_small(self, memory: Memory) -> bool:
         return prod(memory.shape) <= self._arch.sram.bytes // 4
+
+    def is_hurried(self, memory: Memory) -> bool:
+        """Whether its buffers come round again too soon to hide the latency of shared ports."""
+        around = self._scopes.home(memory).loops
+        return (
+            self._estimates.firings(around) > self._arch.fifo_depth
+            and self._estimates.period(around[-1]) * self._arch.fifo_depth < _MERGED_ROUND_TRIP
+        )
 
     def firings(self, access: Access) -> int:
         if access not in self._firings:

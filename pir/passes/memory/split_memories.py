@@ -25,6 +25,7 @@ from pir.passes.memory.replicate import Router, instances, replicate
 from pir.passes.state import Compilation
 
 _MOST_SPREAD = 4  # accesses that must go to every part
+_MOST_SPREAD_IF_SLOW = 16  # the same, where the writers would otherwise hold up the run
 
 
 class _Split(NamedTuple):
@@ -55,6 +56,16 @@ def _halves(stores: list[Access]) -> list[_Split]:
     return found
 
 
+def _coarser(split: _Split) -> list[_Split]:
+    """The splits into fewer parts, the fewest first, that keep each of these parts whole."""
+    return [
+        _Split(split.axis, split.block * group, parts)
+        for parts in range(2, split.parts + 1)
+        for group in range(1, split.parts // parts + 1)
+        if split.parts % (parts * group) == 0
+    ]
+
+
 class _Splitter:
     def __init__(self, work: Compilation) -> None:
         self.work = work
@@ -70,21 +81,30 @@ class _Splitter:
             stores: list[Access] = [access for access in accesses if isinstance(access, Store)]
             if memory.space != "sram" or not self.contention.is_small(memory) or len(stores) < 2:
                 continue
-            ports = max(1, self.work.arch.pmu.contexts - 1)  # one is left for reading
-            crowded = len(stores) > ports
-            busy = not self.contention.can_share(stores, ports)
-            if crowded or busy:
-                halves = _halves(stores) if crowded and busy else []
-                for split in self._candidates(stores) + halves:
-                    owners = {access: self._owner(access, split) for access in accesses}
-                    settled = [owner for owner in owners.values() if owner is not None]
-                    if len(set(settled)) > 1 and len(owners) - len(settled) <= _MOST_SPREAD:
-                        plans[memory] = self._plan(memory, split, owners)
-                        for store in stores:
-                            if loop := self._clearing(store, split):
-                                self.clearings[loop] = split.parts
-                        break
+            for split, most_spread in self._options(memory, stores):
+                owners = {access: self._owner(access, split) for access in accesses}
+                settled = [owner for owner in owners.values() if owner is not None]
+                if len(set(settled)) > 1 and len(owners) - len(settled) <= most_spread:
+                    plans[memory] = self._plan(memory, split, owners)
+                    for store in stores:
+                        if loop := self._clearing(store, split):
+                            self.clearings[loop] = split.parts
+                    break
         return plans
+
+    def _options(self, memory: Memory, stores: list[Access]) -> list[tuple[_Split, int]]:
+        """The splits to try, each with how many accesses it may send to every part."""
+        ports = max(1, self.work.arch.pmu.contexts - 1)  # one is left for reading
+        crowded = len(stores) > ports
+        busy = not self.contention.can_share(stores, ports)
+        if not (crowded or busy):
+            return []
+        by_copy = self._candidates(stores)
+        options = [(split, _MOST_SPREAD) for split in by_copy]
+        if crowded and (busy or self.contention.is_hurried(memory)):
+            coarse = _halves(stores) + [each for split in by_copy for each in _coarser(split)]
+            options += [(split, _MOST_SPREAD_IF_SLOW) for split in coarse]
+        return options
 
     def _clearing(self, store: Access, split: _Split) -> Loop | None:
         """The loop that takes a fill from part to part, unless the user has set its pace."""
