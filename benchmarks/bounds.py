@@ -1,8 +1,9 @@
 """Lower bounds on the cycles of our apps for the reference families, worked out by hand.
 
-A bound is the larger of two times: that of the busiest hardware copy of the busiest loop, added up
-over the phases that must follow each other, and that of the DRAM traffic at peak bandwidth.
-Latencies count only where they lie on a recurrence. Copy 0 of a loop is its busiest.
+A bound is the larger of two times: that of the busiest hardware copy of the busiest loop or
+transfer, and that of the DRAM traffic at peak bandwidth. Loops add up only where one cannot follow
+the other row by row. Latencies count only where they lie on a recurrence, as they do in each
+iteration of a sequential loop. Copy 0 of a loop is its busiest.
 """
 
 from collections.abc import Callable, Mapping
@@ -19,8 +20,21 @@ WORD_BYTES = 4
 class Chip:
     def __init__(self, arch: Arch) -> None:
         self.arch = arch
-        # An update of a scratchpad word: a read, an add and a write, and a link after each.
-        self.round_trip = 2 * (1 + arch.sram.latency) + 2 + 3 * arch.network.p2p_latency
+        self.through_sram = 2 * self.hop(arch.sram.latency)  # a write, and a read that waits for it
+        self.round_trip = self.through_sram + self.hop(1)  # of an update in place
+        self.dram_access = self.hop(0) + arch.dram.latency + arch.network.p2p_latency
+        if device := arch.dram.device:  # a read of an open row, in an idle channel
+            clocks = device.timing.cl + device.burst_clocks
+            self.dram_access += int(clocks * device.tck_ns * arch.clock_ghz)
+
+    def hop(self, stages: int) -> int:
+        """The cycles from one context's firing to the next one's."""
+        return 1 + stages + self.arch.network.p2p_latency
+
+    def tile_to_scalar(self, par: int) -> int:
+        """From asking DRAM for a row to a value made of its dot product."""
+        tree = (min(par, self.arch.lanes) - 1).bit_length()
+        return self.dram_access + self.through_sram + self.hop(1 + tree + 2)
 
     def vectors(self, elements: int, par: int) -> int:
         return ceil(elements / min(par, self.arch.lanes))
@@ -59,38 +73,56 @@ def outer_product(p: Any, chip: Chip) -> Demand:
 def gda(p: Any, chip: Chip) -> Demand:
     rows = sum(share(m, p.mp1) for m in tiles(p.R, p.ts, p.op))
     row = chip.vectors(p.C, p.ip)
-    outer_products = rows * max(share(p.C, p.mp2) * row, chip.round_trip)
-    return outer_products + p.C * row, p.R * p.C + p.R + 2 * p.C + p.C**2
+    one_pass = max(share(p.C, p.mp2) * row, chip.round_trip)
+    # The store can follow only the last pass.
+    work = (rows - 1) * one_pass + max(one_pass, p.C * row)
+    load = sum(tiles(p.R, p.ts, p.op)) * row
+    return max(work, load), p.R * p.C + p.R + 2 * p.C + p.C**2
 
 
 def gemm(p: Any, chip: Chip) -> Demand:
     rows = sum(share(m, p.loop_i) for m in tiles(p.dim, p.its, p.loop_ii))
     cols = sum(share(m, p.loop_j) for m in tiles(p.dim, p.ts, p.loop_jj))
     depth = sum(chip.vectors(m, p.ip) for m in tiles(p.dim, p.ts, p.loop_kk))
-    return rows * cols * depth, 3 * p.dim**2
+    # The first dot product reads down a column, so it waits for the last row of the first tile.
+    side = min(p.ts, p.dim)
+    first_tile = (side - 1) * chip.vectors(side, p.ip)
+    return first_tile + rows * cols * depth - chip.vectors(side, p.ip), 3 * p.dim**2
 
 
 def kmeans(p: Any, chip: Chip) -> Demand:
     points = sum(share(m, p.mp1) for m in tiles(p.N, p.ts, p.op))
     centroid = chip.vectors(p.D - 1, p.ip)
     per_point = max(share(p.K, p.mp2) * centroid, chip.vectors(p.K, p.ip), chip.round_trip)
-    per_round = points * per_point + share(p.K, p.mp3) * centroid
-    load_and_store = 2 * p.K * chip.vectors(p.D, p.ip)
-    return p.iters * per_round + load_and_store, (2 * p.K + p.iters * p.N) * p.D
+    # A point may go to any row, so the averages wait for all. The first load and the last store
+    # can run beside a pass.
+    averages = share(p.K, p.mp3) * centroid
+    transfer = p.K * chip.vectors(p.D, p.ip)
+    ends = max(0, transfer - per_point) + max(0, transfer - averages)
+    load = sum(tiles(p.N, p.ts, p.op)) * chip.vectors(p.D, p.ip)
+    per_round = chip.tile_to_scalar(p.ip) + max(points * per_point, load) + averages
+    return p.iters * per_round + ends, (2 * p.K + p.iters * p.N) * p.D
 
 
 def logreg(p: Any, chip: Chip) -> Demand:
-    rows = sum(share(m, p.mp) for m in tiles(p.N, p.ts, p.op))
-    per_row = max(chip.vectors(p.D, p.ip), chip.round_trip)
-    return p.iters * rows * per_row, 2 * p.D + p.iters * p.N * (p.D + 1)
+    row, own = chip.vectors(p.D, p.ip), tiles(p.N, p.ts, p.op)
+    updates = sum(share(m, p.mp) for m in own) * max(row, chip.round_trip)
+    busiest = max(updates, sum(own) * row, chip.dram_cycles(p.N * (p.D + 1)))
+    # The last row is scored, added to the gradient, and that to the weights.
+    latency = chip.tile_to_scalar(p.ip) + row + chip.round_trip
+    return p.iters * (busiest + latency), 2 * p.D + p.iters * p.N * (p.D + 1)
 
 
 def sgd(p: Any, chip: Chip) -> Demand:
     row = chip.vectors(p.D, p.ip)
-    epoch = sum(
-        (m + share(m, p.mp1)) * row + share(m, p.mp2) * max(row, chip.round_trip)
-        for m in tiles(p.N, p.ts)
-    )
+    latency = chip.tile_to_scalar(p.ip) + chip.through_sram + 2 * chip.hop(0)
+    epoch = 0
+    for m in tiles(p.N, p.ts):
+        load, updates = m * row, share(m, p.mp2) * max(row, chip.round_trip)
+        if p.mp2 == 1:  # in place, so only once every row has read the weights
+            epoch += latency + load + updates
+        else:  # into partial sums, which are then added
+            epoch += latency + max(load, updates) + row + chip.round_trip
     return p.E * epoch, p.D + p.E * p.N * (p.D + 1)
 
 
@@ -102,7 +134,8 @@ def mlp(p: Any, chip: Chip) -> Demand:
         for (inputs, outputs), op, mp, ip in zip(pairwise(dims), ops, mps, ips, strict=True)
     )
     rows = sum(share(m, p.opb) for m in tiles(p.N, p.batch))
-    return rows * per_row, p.N * (dims[0] + dims[-1])
+    transfer = p.N * chip.vectors(max(dims[0], dims[-1]), p.ipls)
+    return max(rows * per_row, transfer), p.N * (dims[0] + dims[-1])
 
 
 def pagerank(p: Any, chip: Chip) -> Demand:
@@ -110,7 +143,9 @@ def pagerank(p: Any, chip: Chip) -> Demand:
     edges = [[0] * p.opts for _ in range(p.opN)]
     for node in range(p.N):
         edges[node // p.ts % p.opN][node % p.ts % p.opts] += node % 99 + 1
-    return p.iters * max(map(max, edges)), p.iters * (sum(map(sum, edges)) + 3 * p.N)
+    # A round reads offsets, then edges, then ranks, and writes; each passes through DRAM.
+    per_round = max(map(max, edges)) + 4 * chip.dram_access + 3 * chip.through_sram
+    return p.iters * per_round, p.iters * (sum(map(sum, edges)) + 3 * p.N)
 
 
 DEMANDS: dict[str, Callable[[Any, Chip], Demand]] = {

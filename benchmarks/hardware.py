@@ -24,6 +24,7 @@ from pir.flow.check import check_case
 # Shorter runs are mostly DRAM latency, and their published figures move by a third.
 COMPARABLE_CYCLES = 1_000
 STEADY_CYCLES = 10_000
+GEMM_0_PRODUCTS = 128**3 // 16  # in cycles of one PCU
 
 
 class Result(NamedTuple):
@@ -89,7 +90,12 @@ def targets(comparable: list[Result], results: list[Result]) -> list[tuple[str, 
     if steady := [result for result in results if result.cycles >= STEADY_CYCLES]:
         loosest = max(steady, key=lambda result: result.bound_ratio)
         found.append((f"worst long run over bound ({loosest.row.name})", loosest.bound_ratio, 1.15))
-    found += [("GEMM_0 over bound", r.bound_ratio, 1.02) for r in results if r.row.name == "GEMM_0"]
+    if results:  # a bound that is beaten is wrong
+        tightest = min(results, key=lambda result: result.bound_ratio)
+        found.append((f"bound over cycles ({tightest.row.name})", 1 / tightest.bound_ratio, 1.0))
+    for result in results:
+        if result.row.name == "GEMM_0":
+            found.append(("GEMM_0 over its products", result.cycles / GEMM_0_PRODUCTS, 1.02))
     return found
 
 

@@ -46,8 +46,9 @@ def test_every_published_row_is_an_app_with_a_bound(shared):
         assert 0 < lower_bound(row.family, row.params, chip) < row.cycles
 
 
-def test_the_bound_of_gemm_is_its_products_over_the_lanes():
-    assert lower_bound("GEMM", find_app("GEMM_0").params, pir.Config().chip()) == 128**3 // 16
+def test_the_bound_of_gemm_is_its_first_tile_and_its_products_over_the_lanes():
+    bound = lower_bound("GEMM", find_app("GEMM_0").params, pir.Config().chip())
+    assert bound == (62 * 64 + 128**3) // 16
 
 
 def test_the_reference_for_aes_gives_the_example_of_the_standard():
