@@ -31,6 +31,25 @@ class Dependences:
         ranges = zip(*(map(self.facts.range, a.indices) for a in (first, second)), strict=True)
         return any(a[1] < b[0] or b[1] < a[0] for a, b in ranges)
 
+    def take_turns(self, first: Access, second: Access) -> bool:
+        """Whether their indices on some axis interleave, as those of the copies of a loop do."""
+        for indices in zip(first.indices, second.indices, strict=True):
+            a, b = map(self.facts.exact, indices)
+            if (modulus := gcd(self._period(a), self._period(b))) > 1:
+                residues = {self.facts.residue(form, modulus) for form in (a, b)}
+                if len(residues - {None}) == 2:
+                    return True
+        return False
+
+    def _period(self, form: Form) -> int:
+        """What the steps of a form, from lane to lane and firing to firing, are multiples of."""
+        steps = []
+        for atom, factor in form.terms.items():
+            loop = self.facts.loops.get(atom)
+            step = (loop and known(loop.step)) or 1
+            steps.append(factor * step * (loop.stride if loop and loop.lanes == 1 else 1))
+        return gcd(*steps)
+
     def subscripts(self, first: Access, second: Access) -> Subscripts:
         pairs = zip(*([*a.indices, *_dividends(a)] for a in (first, second)), strict=True)
         forms = [(self._form(a, first), self._form(b, second)) for a, b in pairs if a and b]
@@ -90,6 +109,16 @@ class Dependences:
                 if slope > 0 and steady and self.facts.lowest(lead) + slope > 0:
                     return True
         return False
+
+    def row_for_row(self, subscripts: Subscripts, leader: Loop, follower: Loop) -> bool:
+        """Whether the iterations of two such loops meet only where their indices are equal."""
+        level = self.scopes.depth(follower) + 1
+        return any(
+            leader.index in a.terms
+            and a.replacing(leader.index, Form({follower.index: 1})) == b
+            and all(atom is leader.index or self.scopes.variance(atom) < level for atom in a.terms)
+            for a, b in subscripts
+        )
 
     def distance(self, first: Access, subscripts: Subscripts, level: int) -> int | None:
         """The fewest iterations of loop number `level` from `first` to a later meeting.

@@ -279,6 +279,10 @@ class Loop(Effect):
     def blocks(self) -> list[Block]:
         return [self.body]
 
+    def covers(self, other: Loop) -> bool:
+        """Whether it has every firing of a copy with the same bounds and lanes."""
+        return other.stride % self.stride == 0 and other.skip % self.stride == self.skip
+
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Task:

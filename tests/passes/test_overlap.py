@@ -114,3 +114,30 @@ def test_a_store_follows_the_last_pass_of_the_copies_that_fill_its_tile(passes, 
 @pytest.mark.parametrize("rows", [0, 1, 2, 59])
 def test_a_store_follows_copies_for_any_number_of_rows(rows, config):
     assert overlaps(agree(passes_then_store, zeros(60, 16), rows, passes=2, op=3, config=config))
+
+
+@pir.kernel
+def two_phases(a, out, *, first, second, behind=0):
+    rows, cols = a.shape
+    totals = pir.sram(pir.i32, rows)
+    for r in pir.range(rows, par=first):
+        total = 0
+        for j in range(cols):
+            total += a[r, j]
+        totals[r] = total
+    for r in pir.range(rows, par=second):
+        total = totals[max(r - behind, 0) if behind else r]
+        for j in range(cols):
+            out[r, j] = total + j
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize(("first", "second"), [(2, 2), (2, 3), (4, 2), (2, 4)])
+def test_copies_follow_copies_whatever_their_numbers(first, second):
+    run = agree(two_phases, ints(48, 128), zeros(48, 128), first=first, second=second)
+    assert run.cycles < 48 * 128 // min(first, second) + 800
+
+
+def test_copies_that_need_rows_which_send_them_no_token_wait_for_the_end():
+    assert overlaps(agree(two_phases, ints(12, 64), zeros(12, 64), first=2, second=3))
+    assert not overlaps(agree(two_phases, ints(12, 64), zeros(12, 64), first=2, second=3, behind=1))

@@ -68,27 +68,29 @@ def overlap_loops(work: Compilation) -> None:
             if all(edge.value is None and edge[:2] in rows for edge in between)
         }
         close = [pair for pair, loops in row_loops.items() if _can_keep_step(pair, loops)]
-        loose = [
+        bufferable = [
             pair
             for pair, loops in row_loops.items()
-            if pair not in close
-            and all(0 < (facts.most_trips(loop) or 0) <= _MOST_ROWS for loop in loops)
+            if all(0 < (facts.most_trips(loop) or 0) <= _MOST_ROWS for loop in loops)
         ]
+        bufferable.sort(key=lambda pair: graph.scopes.places[pair[1]].position)
         timeline = _Timeline([*waits], estimates, whole_run / estimates.firings(nest[:exposed]))
-        for pair in timeline.choose(close, loose):
+        for pair, in_step in timeline.choose(close, bufferable).items():
             follower = pair[1]
             for leader in dict.fromkeys(row_loops[pair]):
                 tokens = [edge for edge in waits[pair] if rows[edge[:2]] is leader]
-                if pair in close:
+                if in_step:
                     follow_in_step(leader, follower, tokens, graph)
-                else:  # with room for two passes, double buffering works as before
-                    follow_loosely(leader, follower, tokens, 2 * estimates.trips(leader), graph)
+                else:  # a second pass of room keeps the double buffering of overlapping iterations
+                    passes = 1 if exposed == len(nest) else 2
+                    room = passes * min(estimates.trips(leader), estimates.trips(follower))
+                    follow_loosely(leader, follower, tokens, room, graph)
                 work.decide(follower.loc, f"follows the loop at line {leader.loc.line} row by row")
 
 
 def _can_keep_step(pair: Pair, row_loops: list[Loop]) -> bool:
     leader, follower = pair
-    return set(row_loops) == {leader} and leader.stride <= follower.stride
+    return set(row_loops) == {leader} and leader.covers(follower)
 
 
 def _step(context: Context | None, level: int) -> Step:
@@ -107,6 +109,14 @@ def _offers(pairs: list[Pair]) -> list[list[Pair]]:
     return [*reversed(leading.values()), *(own for own in following.values() if len(own) > 1)]
 
 
+def _by_source_loop(pairs: list[Pair]) -> list[list[Pair]]:
+    """The pairs whose followers are copies of one loop."""
+    offers: dict[Loop | int, list[Pair]] = defaultdict(list)
+    for leader, follower in pairs:
+        offers[follower if follower.label is None else follower.label].append((leader, follower))
+    return [*offers.values()]
+
+
 class _Timeline:
     """How long one pass through a block takes, given which of its steps wait for which."""
 
@@ -115,17 +125,24 @@ class _Timeline:
         self._estimates = estimates
         self._span = span  # the share of the run in which a wait here shows once
 
-    def choose(self, close: list[Pair], loose: list[Pair]) -> list[Pair]:
+    def choose(self, close: list[Pair], bufferable: list[Pair]) -> dict[Pair, bool]:
+        """The pairs to overlap, and whether each keeps step."""
         gain = max(_FEWEST_CYCLES, _GAIN_IN_STEP * self._span)
         lasting = [pair for pair in close if min(map(self._duration, pair)) >= gain]
         chosen = self._extend([], _offers(lasting), gain, close)
 
         gain = max(_FEWEST_CYCLES, _GAIN_LOOSELY * self._span)
+        loose = [pair for pair in bufferable if pair not in close]
         offers = _offers([pair for pair in loose if self._duration(pair[0]) >= gain])
         for offer in offers:  # a short follower may matter as the link to a long one
             followers = {follower for _, follower in offer}
             offer += [pair for pair in close if pair[0] in followers and pair not in chosen]
-        return self._extend(chosen, offers, gain, close)
+        chosen = self._extend(chosen, offers, gain, close)
+        in_step = [pair for pair in chosen if pair in close]
+
+        # A loop with several leaders, one behind the other, may have to follow them all loosely.
+        offers = _by_source_loop([pair for pair in bufferable if pair not in chosen])
+        return {pair: pair in in_step for pair in self._extend(chosen, offers, gain, in_step)}
 
     def _extend(
         self, settled: list[Pair], offers: list[list[Pair]], gain: float, close: list[Pair]
@@ -142,11 +159,13 @@ class _Timeline:
         if not offers or (best := length(settled)) == inf:
             return settled
         chosen = settled
+        refused: list[Pair] = []
         for offer in offers:
-            for pairs in (offer, [pair for pair in offer if pair in self._direct]):
-                if (shorter := length(chosen + pairs)) <= best:
+            for pairs in (offer, [pair for pair in offer if pair in self._direct], refused + offer):
+                if pairs and (shorter := length(chosen + pairs)) <= best:
                     chosen, best = [*dict.fromkeys(chosen + pairs)], shorter
                     break
+            refused = [pair for pair in refused + offer if pair not in chosen]
         for offer in reversed(offers):
             others = [pair for pair in chosen if pair not in offer]
             if others != chosen and length(others) < best + gain:

@@ -25,7 +25,7 @@ def follow_loosely(
     place = graph.scopes.places[follower.index]
     receiver = Context("join", place, follower.loc)
     graph.contexts.append(receiver)
-    if leader.stride > follower.stride:
+    if not leader.covers(follower):
         # An input's enable must itself be an input.
         test = Context("join", place, follower.loc)
         receiver.takes_if = _add_ops(test, _is_turn_of(leader, follower), graph)
@@ -40,7 +40,7 @@ def _sender(leader: Loop, follower: Loop, tokens: list[Edge], graph: ContextGrap
     last = max(token.source.place.position for token in tokens if token.source)
     place = graph.scopes.places[leader.index]._replace(position=last)
     sender = Context("join", place, follower.loc)
-    ops = _is_turn_of(follower, leader) if follower.stride > leader.stride else []
+    ops = [] if follower.covers(leader) else _is_turn_of(follower, leader)
     if (around := place.loops[tokens[0].level]) is not leader:
         indices = static_range(around)
         assert indices is not None
@@ -52,12 +52,12 @@ def _sender(leader: Loop, follower: Loop, tokens: list[Edge], graph: ContextGrap
     return sender
 
 
-def _is_turn_of(copy: Loop, whole: Loop) -> list[Op]:
-    """Ops in a loop that performs every iteration; the last tells if the copy has this one too."""
+def _is_turn_of(copy: Loop, inside: Loop) -> list[Op]:
+    """Ops for the body of `inside`. The last tells whether the copy has this iteration too."""
     start, step = known(copy.start), known(copy.step)
     assert start is not None and step is not None
     emit, period = Emitter([], copy.loc), step * copy.stride
-    turn = emit("imod", whole.index, period)
+    turn = emit("imod", inside.index, period)
     return [turn, emit("ieq", turn, (start + step * copy.skip) % period)]
 
 

@@ -56,7 +56,7 @@ class Contention:
         )
 
     def spoils_overlap(self, load: Access, other: Access) -> bool:
-        """Whether one could follow the other's loop row by row, were it not for the banks."""
+        """Whether one could follow the other row by row, or both a third, but for the banks."""
         places = self._scopes.places
         first, second = sorted((load, other), key=lambda access: places[access].position)
         loops = places[first].loops
@@ -67,8 +67,11 @@ class Contention:
         lost = min(map(self.firings, (first, second))) * lanes / self._arch.sram.banks
         return lost > (_TOLERANCE - 1) * self._whole_run and any(
             isinstance(store, Store)
-            and places[store].shared_depth(places[first]) > level
             and row_loop(store, second, self._analysis)
+            and (
+                places[store].shared_depth(places[first]) > level
+                or (level and row_loop(store, first, self._analysis))
+            )
             for store in self._scopes.accesses[load.memory]
         )
 

@@ -17,17 +17,21 @@ def row_loop(first: Access, second: Access, analysis: Dependences) -> Loop | Non
         return None
     follower = there.loops[level]
     for leader in here.loops[level : level + 2]:
-        if _count_alike(leader, follower, analysis.facts) and analysis.never_ahead(
-            analysis.subscripts(first, second), leader, follower
-        ):
-            return leader
+        if _count_alike(leader, follower, analysis.facts):
+            subscripts = analysis.subscripts(first, second)
+            # Otherwise some of the leader's rows send no token, so the follower must not need them.
+            nested = leader.covers(follower) or follower.covers(leader)
+            if analysis.never_ahead(subscripts, leader, follower) and (
+                nested or analysis.row_for_row(subscripts, leader, follower)
+            ):
+                return leader
         if not static_firings(leader):
             break
     return None
 
 
 def _count_alike(leader: Loop, follower: Loop, facts: Facts) -> bool:
-    """Whether they have the same firings, or one has every so many of the other's."""
+    """Whether they have the same firings, or are copies that each have some of the same rows."""
     if leader.stop is None or follower.stop is None or leader.enable is not follower.enable:
         return False
     start, step = known(leader.start), known(leader.step)
@@ -38,5 +42,5 @@ def _count_alike(leader: Loop, follower: Loop, facts: Facts) -> bool:
         and (start, step) == (known(follower.start), known(follower.step))
         and facts.form(leader.stop) == facts.form(follower.stop)
         and leader.lanes == follower.lanes
-        and len(shares - {(0, 1)}) <= 1
+        and (len(shares) == 1 or leader.lanes == 1)
     )

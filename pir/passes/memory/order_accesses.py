@@ -135,7 +135,7 @@ def _plain(first: Access, second: Access, analysis: Dependences, _: Compilation)
 def _needed(
     first: Access, second: Access, analysis: Dependences, work: Compilation
 ) -> Iterator[Wait]:
-    if analysis.never_meet(first, second):
+    if analysis.never_meet(first, second) or analysis.take_turns(first, second):
         return
     here, there = analysis.scopes.places[first], analysis.scopes.places[second]
     shared, layout = here.shared_depth(there), work.layouts[first.memory]

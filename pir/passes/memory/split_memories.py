@@ -103,7 +103,9 @@ class _Splitter:
         options = [(split, _MOST_SPREAD) for split in by_copy]
         if crowded and (busy or self.contention.is_hurried(memory)):
             coarse = _halves(stores) + [each for split in by_copy for each in _coarser(split)]
-            options += [(split, _MOST_SPREAD_IF_SLOW) for split in coarse]
+            short_of_room = self.work.most_copies is not None
+            most = _MOST_SPREAD if short_of_room else _MOST_SPREAD_IF_SLOW
+            options += [(split, most) for split in coarse]
         return options
 
     def _clearing(self, store: Access, split: _Split) -> Loop | None:
