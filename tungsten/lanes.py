@@ -21,7 +21,7 @@ INSTRUCTION = 6  # the length of one: code, lanes, and the positions of a result
 
 
 def _signed(function: Function) -> Function:
-    return lambda *args: function(*(a.view(np.int32) for a in args)).astype(np.uint32)
+    return lambda *args: function(*[a.view(np.int32) for a in args]).astype(np.uint32)
 
 
 def _compare(function: Function, dtype: type) -> Function:
@@ -29,13 +29,13 @@ def _compare(function: Function, dtype: type) -> Function:
 
 
 def _float_words(values: NDArray[Any]) -> Lanes:
-    words = values.astype(np.float32).view(np.uint32)
+    words = values.astype(np.float32, copy=False).view(np.uint32)
     words[np.isnan(values)] = NAN
     return words
 
 
 def _single(function: Function) -> Function:
-    return lambda *args: _float_words(function(*(a.view(np.float32) for a in args)))
+    return lambda *args: _float_words(function(*[a.view(np.float32) for a in args]))
 
 
 def _double(function: Function) -> Function:

@@ -294,8 +294,9 @@ class Level:
         if not self.is_bare:
             return context.complete(now)
         self.iteration += self.stride
-        on = context.masks[context.lanes_on]
-        lanes.execute(context.program, self.instructions, context.stop, context.registers, on)
+        if self.instructions < context.stop:
+            on = context.masks[context.lanes_on]
+            lanes.execute(context.program, self.instructions, context.stop, context.registers, on)
         if self.outlets is not None:
             self.outlets.push(context, now)
         if self.updates is not None:
@@ -398,7 +399,8 @@ class Context(Worker):
 
     def commit(self, now: int) -> int:
         """Does all that a firing does to the world outside, and gives the next step's cycle."""
-        Worker.resume(self, now)
+        if self.blocker is not None:
+            Worker.resume(self, now)
         if self.runs_ops and self.level.inlets is not None:
             self.level.inlets.take(self, now)
         return self.conclude(now)

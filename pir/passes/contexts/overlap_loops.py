@@ -141,7 +141,11 @@ class _Timeline:
         in_step = [pair for pair in chosen if pair in close]
 
         # A loop with several leaders, one behind the other, may have to follow them all loosely.
-        offers = _by_source_loop([pair for pair in bufferable if pair not in chosen])
+        offers = [
+            offer
+            for offer in _by_source_loop([pair for pair in bufferable if pair not in chosen])
+            if any(self._duration(leader) >= gain for leader, _ in offer)
+        ]
         return {pair: pair in in_step for pair in self._extend(chosen, offers, gain, in_step)}
 
     def _extend(
