@@ -32,6 +32,7 @@ class Result(NamedTuple):
     hybrid: int
     dynamic: int | None
     cost: float  # of simulating a cycle on hybrid, over that on p2p
+    dynamic_cost: float | None
 
 
 def measure(row: published.Row, seed: int, fast: bool) -> Result:
@@ -42,9 +43,14 @@ def measure(row: published.Row, seed: int, fast: bool) -> Result:
 
     p2p, hybrid = run("p2p"), run("hybrid")
     units = sum(p2p.design.resources[kind] for kind in ("pcu", "pmu", "dag"))
-    dynamic = run("dynamic").cycles if units <= SMALL_DESIGN else None
-    cost = (hybrid.state["seconds"] / hybrid.cycles) / (p2p.state["seconds"] / p2p.cycles)
-    return Result(units, p2p.cycles, hybrid.cycles, dynamic, cost)
+
+    def cost(routed: pir.Run) -> float:
+        return (routed.state["seconds"] / routed.cycles) / (p2p.state["seconds"] / p2p.cycles)
+
+    if units > SMALL_DESIGN:
+        return Result(units, p2p.cycles, hybrid.cycles, None, cost(hybrid), None)
+    dynamic = run("dynamic")
+    return Result(units, p2p.cycles, hybrid.cycles, dynamic.cycles, cost(hybrid), cost(dynamic))
 
 
 def describe(result: Result) -> str:
@@ -52,6 +58,7 @@ def describe(result: Result) -> str:
     text += f"{result.cost:7.2f}" if result.p2p >= TIMED_CYCLES else " " * 7
     if result.dynamic:
         text += f"{result.dynamic:11,}{result.dynamic / result.p2p:7.3f}"
+        text += f"{result.dynamic_cost:7.2f}" if result.p2p >= TIMED_CYCLES else ""
     return text.rstrip()
 
 
@@ -77,7 +84,7 @@ def main() -> int:
     options = parser.parse_args()
     rows = published.chosen_rows(parser, options)
 
-    print(f"{'app':20} units        p2p     hybrid  ratio   cost    dynamic  ratio")
+    print(f"{'app':20} units        p2p     hybrid  ratio   cost    dynamic  ratio   cost")
     results = []
     for row in rows:
         try:

@@ -107,7 +107,7 @@ def run_peer(
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--elements", type=int, default=50_000)
-    parser.add_argument("--repeats", type=int, default=3, help="the quickest counts")
+    parser.add_argument("--repeats", type=int, default=5, help="the quickest counts")
     options = parser.parse_args()
     passed = True
     with tempfile.TemporaryDirectory() as folder:
