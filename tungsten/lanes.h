@@ -7,7 +7,6 @@
 #include "tungsten/native.h"
 
 #define TG_INSTRUCTION 6
-#define TG_INLINE static inline __attribute__((always_inline))
 
 /* The loader picks a clone to suit the machine, so one build runs on any x86-64. */
 #if defined(__x86_64__) && defined(__GLIBC__) && __has_attribute(target_clones)

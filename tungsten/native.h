@@ -10,6 +10,7 @@
 #define TG_NEVER ((int64_t)1 << 62)
 #define TG_CACHE_LINE 64
 #define TG_VECTOR 16
+#define TG_INLINE static inline __attribute__((always_inline))
 
 static inline void tg_release(PyObject *capsule) { free(PyCapsule_GetPointer(capsule, NULL)); }
 
@@ -44,14 +45,16 @@ static inline uint8_t *tg_bytes_of(PyObject *owner, PyObject *array) {
 static inline void tg_copy_vector(uint32_t *target, const uint32_t *source) {
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__AVX512F__)
     typedef uint32_t vector[TG_VECTOR];
-    if (__builtin_expect(!!__builtin_cpu_supports("avx512f"), 1)) {
+    if (__builtin_cpu_supports("avx512f")) {
         __asm__("vmovdqu32 %1, %%zmm16; vmovdqu32 %%zmm16, %0"
                 : "=m"(*(vector *)target)
                 : "m"(*(const vector *)source));
         return;
     }
 #endif
-    memcpy(target, source, 4 * TG_VECTOR);
+    /* In one piece it may become a string instruction, which is slow to start. */
+#pragma GCC unroll 4
+    for (int lane = 0; lane < TG_VECTOR; lane += 4) memcpy(target + lane, source + lane, 16);
 }
 
 static inline void tg_copy(uint32_t *target, int64_t to, const uint32_t *source, int64_t start,
@@ -126,7 +129,8 @@ static inline uint64_t tg_ramp_below(int64_t first, int64_t limit) {
     return tg_first_lanes(limit - first) & ~tg_first_lanes(-first);
 }
 
-static inline void tg_prefetch(PyObject *objects, int64_t position) {
+/* Unless it is inlined at once, GCC finds that it has no effect and drops the call. */
+TG_INLINE void tg_prefetch(PyObject *objects, int64_t position) {
     const char *object = (const char *)PyList_GET_ITEM(objects, position);
 #pragma GCC unroll 4
     for (int line = 0; line < 4; line++) __builtin_prefetch(object + line * TG_CACHE_LINE);
