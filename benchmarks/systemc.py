@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -106,8 +107,10 @@ def run_peer(
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--elements", type=int, default=50_000)
-    parser.add_argument("--repeats", type=int, default=5, help="the quickest counts")
+    parser.add_argument("--elements", type=int, default=20_000)
+    parser.add_argument(
+        "--repeats", type=int, default=21, help="rounds, each of which runs all three"
+    )
     options = parser.parse_args()
     passed = True
     with tempfile.TemporaryDirectory() as folder:
@@ -124,15 +127,18 @@ def main() -> int:
                 + [run_peer(program, s, netlist, options.elements, interval) for s in STYLES]
                 for _ in range(options.repeats)
             ]
-            ours, *peers = results = [min(column) for column in zip(*rounds, strict=True)]
-            agree = len({result[:2] for row in rounds for result in row}) == 1
+            results = {result[:2] for row in rounds for result in row}
+            agree = len(results) == 1
+            times = [median(r.seconds for r in column) for column in zip(*rounds, strict=True)]
+            # A shared machine changes speed from second to second, so only neighbours compare.
+            ratios = [median(row[n].seconds / row[0].seconds for row in rounds) for n in (1, 2)]
             print(
                 f"{name:14}"
-                + "".join(f"{1e9 * r.seconds / (UNITS * options.elements):16.1f}" for r in results)
-                + "".join(f"{peer.seconds / ours.seconds:16.2f}" for peer in peers)
-                + (f"  checksum {ours.checksum:08x}" if agree else f"  DIFFERENT: {results}")
+                + "".join(f"{1e9 * each / (UNITS * options.elements):16.1f}" for each in times)
+                + "".join(f"{ratio:16.2f}" for ratio in ratios)
+                + (f"  checksum {min(results)[0]:08x}" if agree else f"  DIFFERENT: {results}")
             )
-            passed = passed and agree and all(ours.seconds <= peer.seconds for peer in peers)
+            passed = passed and agree and min(ratios) >= 1
     return 0 if passed else 1
 
 
