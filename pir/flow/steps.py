@@ -13,6 +13,7 @@ import msgspec
 from pir.errors import CompileError, ParWarning
 from pir.flow import bench, pass_logs
 from pir.flow import folder as paths
+from pir.flow.collector import collecting_rarely
 from pir.flow.config import Config
 from pir.flow.design import STAGES, Design, Origin
 from pir.flow.inputs import Inputs
@@ -34,6 +35,7 @@ class Staged(NamedTuple):
     origin: Origin
 
 
+@collecting_rarely()
 def stage(kernel: Any, args: Sequence[Any], params: Mapping[str, Any]) -> Staged:
     from pir.lang import frontend
 
@@ -73,6 +75,7 @@ def genpir(journal: Journal, staged: Staged, key: str = "") -> None:
             journal.leave(step, pass_logs.staging_log(program, staged.seconds))
 
 
+@collecting_rarely()
 def gentst(journal: Journal, staged: Staged, config: Config, chip: Arch, key: str = "") -> Design:
     from pir.passes.pipeline import Options, lower
     from pir.placement.checker import check_netlist
@@ -99,6 +102,7 @@ def gentst(journal: Journal, staged: Staged, config: Config, chip: Arch, key: st
     return design
 
 
+@collecting_rarely()
 def runproute(journal: Journal, design: Design, key: str = "") -> Design:
     from pir.placement.place_route import place_and_route
 

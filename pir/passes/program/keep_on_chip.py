@@ -27,9 +27,9 @@ def keep_on_chip(work: Compilation) -> None:
     around: dict[Statement, tuple[Block, Block]] = {}
     for loop in scopes.loops:  # outer loops first, since they save the most
         inside = [access for access in walk(loop.body) if isinstance(access, Access)]
-        for memory in dict.fromkeys(access.memory for access in inside):
+        for memory in dict.fromkeys(each.memory for each in inside if each.memory.space == "dram"):
             accesses = [access for access in inside if access.memory is memory]
-            if memory.space == "dram" and _is_revisited(loop, accesses, scopes, facts):
+            if _is_revisited(loop, accesses, scopes, facts):
                 _move(loop, accesses, *around.setdefault(loop, ([], [])), scopes, work)
 
     def visit(statement: Statement, block: Block) -> None:
