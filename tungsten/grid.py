@@ -80,7 +80,12 @@ class Grid:
 
 def site_counts(arch: Arch) -> dict[str, int]:
     """How many tiles of each kind the chip has."""
-    pcus = sum(arch.kind_at(x, y) == "pcu" for y in range(arch.rows) for x in range(arch.cols))
+    pcus = sum(
+        len(range(y, arch.rows, len(arch.pattern))) * len(range(x, arch.cols, len(row)))
+        for y, row in enumerate(arch.pattern)
+        for x, kind in enumerate(row)
+        if kind == "pcu"
+    )
     pmus = arch.rows * arch.cols - pcus
     return {"pcu": pcus, "pmu": pmus, "dag": arch.dags, "mc": arch.mcs, "host": 1}
 

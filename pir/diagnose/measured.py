@@ -32,22 +32,14 @@ class Actor:
     place: Place
     unit: nl.Unit
     counters: Json  # its entry in the state
+    busy: int  # the cycles in which it fired, or was held up by nothing but its own banks
+    inputs: list[nl.Port]
+    outputs: list[int]
     context: nl.Context | None = None
+    loops: list[int] = field(default_factory=list)  # of the source, around it; outermost first
     clients: list[nl.Client] = field(default_factory=list)
-    inputs: list[nl.Port] = field(default_factory=list)
     memory: int | None = None
     queue: str | None = None  # the one that it pushes to, pops or peeks at
-
-    @cached_property
-    def loops(self) -> list[int]:
-        """The loops of the source that are around it, outermost first."""
-        counters = self.context.counters if self.context else []
-        return [counter.loop for counter in counters if counter.loop is not None]
-
-    @cached_property
-    def busy(self) -> int:
-        """The cycles in which it fired, or was held up by nothing but its own banks."""
-        return int(self.counters["active"] + self.counters["waits"].get("bank", 0))
 
     @property
     def is_daemon(self) -> bool:
@@ -120,6 +112,7 @@ class Measured:
         sent = [*(output.link for output in context.outputs), access.link if access else None]
         actor = self._add(context, context.role, unit, sent, [i.port for i in context.inputs])
         actor.context = context
+        actor.loops = [counter.loop for counter in context.counters if counter.loop is not None]
         actor.memory = access.memory if access else None
         if access and access.queue is not None:
             actor.queue = unit.queues[access.queue].name
@@ -128,18 +121,20 @@ class Measured:
     def _add(
         self, spec: Any, role: str, unit: nl.Unit, sent: list[int | None], taken: list[nl.Port]
     ) -> Actor:
-        actor = Actor(spec.name, role, place_of(spec), unit, self.state["modules"][spec.name])
-        actor.inputs = taken
+        counters = self.state["modules"][spec.name]
+        busy = counters["active"] + counters["waits"].get("bank", 0)
+        outputs = [link for link in sent if link is not None]
+        actor = Actor(spec.name, role, place_of(spec), unit, counters, busy, taken, outputs)
         self.actors[actor.name] = actor
-        for link in sent:
-            if link is not None:
-                self.senders[link].append(actor)
+        for link in outputs:
+            self.senders[link].append(actor)
         return actor
 
     def _add_clients(self, actor: Actor, clients: list[nl.Client]) -> None:
         actor.clients = clients
         for client in clients:
             actor.inputs += filter(None, [client.request, client.data])
+            actor.outputs.append(client.reply)
             self.senders[client.reply].append(actor)
 
     def counters(self, channel: int | str) -> Json:
@@ -152,6 +147,18 @@ class Measured:
         if wait.on is None:
             return []
         return (self.takers if wait.for_room else self.senders)[wait.on]
+
+    def partners(self, actor: Actor) -> set[Actor]:
+        """All those that it can wait for."""
+        found: set[Actor] = set()
+        for port in actor.inputs:
+            found.update(self.senders[port.link])
+        for link in actor.outputs:
+            found.update(self.takers[link])
+        if actor.queue is not None:
+            pushes = actor in self.senders[actor.queue]
+            found.update((self.takers if pushes else self.senders)[actor.queue])
+        return found
 
     def memory(self, label: int | None) -> MemoryInfo | None:
         return None if label is None else self.blueprint.memories[label]

@@ -65,8 +65,7 @@ class Stages:
     def _place(self, actor: Actor) -> Place | None:
         while actor.role == "retime":
             actor = self.run.senders[actor.inputs[0].link if actor.inputs else actor.queue or ""][0]
-        users = self.run.requesters(actor)
-        loops = max(users, key=lambda user: user.busy).loops
+        loops = actor.loops or max(self.run.requesters(actor), key=lambda user: user.busy).loops
         return place_of(self.loops[loops[-1]]) if loops else None
 
     def loop(self, stage: Stage) -> LoopInfo:
@@ -136,12 +135,10 @@ class Stages:
         """The other stages that it exchanges anything with, however indirectly; or else all."""
         reached, pending = set(top.actors), list(top.actors)
         while pending:
-            for wait in pending.pop().waits:
-                for actor in self.run.awaited(wait):
-                    ends = actor.role == "host" or (actor.role == "join" and not actor.loops)
-                    if actor not in reached and not ends:
-                        reached.add(actor)
-                        pending.append(actor)
+            for actor in self.run.partners(pending.pop()) - reached:
+                if actor.role != "host" and (actor.role != "join" or actor.loops):
+                    reached.add(actor)
+                    pending.append(actor)
         around = {place_of(self.loops[loop]) for loop in top.nest}
         others = [stage for stage in self.by_place.values() if stage.place not in around]
         return [stage for stage in others if reached.intersection(stage.actors)] or others
