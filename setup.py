@@ -21,13 +21,13 @@ HEADERS = [path.with_suffix(".h") for path in DECLARATIONS if path.with_suffix("
 MODULES = [
     path.with_suffix(".py") for path in DECLARATIONS if path.with_suffix(".h") not in HEADERS
 ]
-# Each comes after those that it imports, and imports no other compiled module.
+# Each comes after those that it needs to load, and imports no other compiled module.
 CORE = [
     Path("tungsten", f"{name}.py")
     for name in (
         *("module", "trail", "link", "worker", "wake_list", "modules/register_file"),
-        *("modules/taps", "modules/scratchpad", "modules/access", "modules/context"),
-        "modules/router",
+        *("modules/taps", "modules/scratchpad", "modules/access", "modules/inlet"),
+        *("modules/outlet", "modules/level", "modules/context", "modules/router"),
     )
 ]
 JOINED = Path("build/joined/tungsten/_core.py")
@@ -77,7 +77,8 @@ def join_core() -> None:
                 name = getattr(target, "name", None) or getattr(target, "id", None)
                 if name and homes.setdefault(name, source) != source:
                     raise SystemExit(f"{name} is defined in both {homes[name]} and {source}")
-    inner_import = rf"^from ({'|'.join(map(name_of, CORE))}) c?import (\([^)]*\)|.*)\n"
+    names = "|".join(map(name_of, CORE))
+    inner_import = rf"^(if TYPE_CHECKING:\n +)?from ({names}) c?import (\([^)]*\)|.*)\n"
     JOINED.parent.mkdir(parents=True, exist_ok=True)
     for suffix in (".py", ".pxd"):
         text = "".join(source.with_suffix(suffix).read_text() for source in CORE)

@@ -44,8 +44,6 @@ def _build_problem() -> str | None:
         source = ROOT / name
         if source.exists() and hashlib.sha256(source.read_bytes()).hexdigest() != digest:
             return f"{name} has changed since it was compiled"
-    if "core" not in stamp:
-        return "it was compiled by an older release"
     for name in stamp["modules"]:
         if not _has_extension(ROOT / name):
             return f"{name}.py is not compiled"

@@ -7,7 +7,10 @@ from typing import Protocol, Self, TypeVar
 from tungsten import netlist as nl
 from tungsten.entries import Recorder
 from tungsten.modules.access import Access, AccessSlots, Pop, Push, Request, Transfer
-from tungsten.modules.context import Context, Inlet, Level, Move, Outlet
+from tungsten.modules.context import Context
+from tungsten.modules.inlet import Inlet
+from tungsten.modules.level import Level, Move
+from tungsten.modules.outlet import Outlet
 from tungsten.modules.register_file import (
     ALL_LANES,
     FIRST_INPUT,
