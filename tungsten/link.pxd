@@ -75,6 +75,7 @@ cdef class Link(Component):
     cdef int put_with_care(self, int64_t now, int64_t delay, uint32_t* source, int64_t start, uint64_t mask) except -1
     cdef inline void store(self, int64_t now, uint32_t* source, int64_t start) noexcept
     cdef inline int64_t place(self, int64_t number) noexcept
+    cdef void update_direct(self) noexcept
     cdef int widen(self) except -1
     cdef int tell_sent(self, int64_t now, uint64_t mask) except -1
     cdef int tell_taken(self, int64_t now) except -1

@@ -73,7 +73,7 @@ class Sink:
     def load(self, target: Words, to: int) -> int:
         """Copies the words of the next element into a buffer, and gives its mask."""
         self.copy_words(target, to)
-        return self.stamps[self.position & self.wrap] & 0xFFFF
+        return self.mask()
 
     def copy_words(self, target: Words, to: int) -> None:
         native.copy(target, to, self.link.words, self.link.place(self.position), self.link.lanes)
@@ -216,8 +216,6 @@ class Link(Component):
         self.marks = Marks(slots)
         # While it holds fewer elements than `ample`, the producer cannot come to wait for a slot.
         self.ample = min([timing.capacity - timing.credit_latency - 2 for timing in timings])
-        # Below `direct`, the ring is long enough as well, and there is only one sink to look at.
-        self.direct = min(self.ample, self.used_wrap + 1) if len(timings) == 1 else 0
         self.first = Sink(self, timings[len(timings) - 1], None)
         self.sinks = [self.first]
         for timing in reversed(timings[: len(timings) - 1]):
@@ -225,6 +223,7 @@ class Link(Component):
             self.sinks.insert(0, self.first)
         self.ends = self.sinks
         self.multicast = len(self.ends) > 1
+        self.update_direct()
         self.producer: Module | None = None
         self.waiting = False
         self.sent = 0
@@ -246,7 +245,12 @@ class Link(Component):
 
     def take_no_short_cuts(self) -> None:
         """Makes every element go the way that it would if the link were nearly full."""
-        self.ample = self.direct = 0
+        self.ample = 0
+        self.update_direct()
+
+    def update_direct(self) -> None:
+        """Below `direct` there is ample room, the ring is long enough, and one sink to look at."""
+        self.direct = min(self.ample, self.used_wrap + 1) if self.first.next is None else 0
 
     def watch(self, probe: Probe) -> None:
         Component.watch(self, probe)
@@ -323,8 +327,7 @@ class Link(Component):
         native.copy(words, half, self.words, 0, half)
         self.words = words
         self.used_wrap = 2 * self.used_wrap + 1
-        if self.first.next is None:
-            self.direct = min(self.ample, self.used_wrap + 1)
+        self.update_direct()
 
     def tell_sent(self, now: int, mask: int) -> None:
         for probe in self.probes:

@@ -35,6 +35,7 @@ class Cause:
     def end_wait(self, worker: "Worker", now: int) -> None:
         """Hands the worker the trail of what it waited for, and charges the wait."""
         if self.sink is not None and self.sink.has_latest_trail(now):
+            # What `followed` and `follow` would do, without counting references on the way.
             if worker.trail is not self.sink.link.marked and self.sink.link.marked is not None:
                 worker.trail = self.sink.link.marked
                 worker.sample_at = worker.trail.until

@@ -18,6 +18,7 @@ from pir.graph.program import (
     Parallel,
     Program,
     Statement,
+    Task,
     Type,
     Value,
     walk,
@@ -156,3 +157,12 @@ class Cloner:
         loop.body = [*map(self, loop.body)]
         for carry, following in zip(loop.carries, nexts, strict=True):
             carry.next, carry.final = self.value(following), self(carry.final)
+
+
+def take_in_turn(loop: Loop, count: int) -> tuple[list[Loop], Parallel]:
+    """Copies of a loop that share out its firings, and the statement that runs them at once."""
+    copies = [Cloner()(loop) for _ in range(count)]
+    for number, own in enumerate(copies):
+        own.skip, own.stride = number * loop.lanes, count * loop.lanes
+    tasks = [Task(name=f"copy {n}", body=[own], loc=loop.loc) for n, own in enumerate(copies)]
+    return copies, Parallel(tasks=tasks, loc=loop.loc)

@@ -134,7 +134,7 @@ class Level:
             self.write_index(context.registers)
         left = self.trips - self.iteration
         if self.lanes > 1:
-            context.masks[context.lanes_on] = native.bit(min(self.lanes, left)) - 1
+            context.masks[context.lanes_on] = native.low_bits(min(self.lanes, left))
         self.last = left <= self.stride and self.looks_ahead
         self.begun = True
         self.iterations += 1

@@ -49,7 +49,7 @@ class Outlet:
             self.next.push(context, now)
 
     def put(self, context: "Context", now: int, delay: int) -> None:
-        if self.link.marked is not context.trail:
+        if self.link.marked is not context.trail:  # `Link.mark`, with no argument to count
             self.link.end_mark()
             self.link.marked = context.trail
         mask = context.masks[self.mask] & self.keep

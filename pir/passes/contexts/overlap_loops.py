@@ -2,8 +2,9 @@
 
 The tokens between the two then move one level in, so that they run as if they were one loop. That
 adds no deadlock as long as nothing has to happen between the end of one and the start of the other.
-A leader that is one copy of several, or that makes several passes, is followed loosely instead:
-through a buffer that it cannot fill, so that it keeps its own place in the program's order.
+Where the two cannot keep step, as when the leader lacks some of the rows or makes several passes,
+it is followed loosely: through a buffer that it cannot fill, so that it keeps its own place in the
+program's order.
 """
 
 from collections import defaultdict

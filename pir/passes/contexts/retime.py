@@ -89,9 +89,12 @@ def retime(work: Compilation) -> None:
             around = loops[edge.level - 1], edge.target.place.loops[edge.level - 1]
             limited.append((edge, delay, max(around, key=periods.__getitem__)))
 
-    limited.sort(key=lambda item: schedule.gap(item[0].source, item[0].target) - item[1])
-    # Addresses get no room, so they go first: a write's request then waits with its data.
-    limited.sort(key=lambda item: not _is_address(item[0]))
+    def urgency(item: tuple[Edge, float, Loop]) -> tuple[bool, float]:
+        # Addresses get no room, so they go first: a write's request then waits with its data.
+        edge, delay, _ = item
+        return not _is_address(edge), schedule.gap(edge.source, edge.target) - delay
+
+    limited.sort(key=urgency)
     for edge, delay, loop in limited:
         assert edge.source is not None and edge.target is not None
         period, depth = periods[loop], work.arch.fifo_depth

@@ -5,21 +5,8 @@ from typing import NamedTuple
 from pir.graph.affine import Form
 from pir.graph.build import known
 from pir.graph.dependence import Dependences
-from pir.graph.program import (
-    Access,
-    Block,
-    Const,
-    Loc,
-    Loop,
-    Memory,
-    Parallel,
-    Statement,
-    Store,
-    Task,
-    Value,
-    walk,
-)
-from pir.graph.rewrite import Cloner, Emitter, expand
+from pir.graph.program import Access, Block, Const, Loc, Loop, Memory, Statement, Store, Value, walk
+from pir.graph.rewrite import Emitter, expand, take_in_turn
 from pir.passes.memory.contention import Contention
 from pir.passes.memory.replicate import Router, instances, replicate
 from pir.passes.state import Compilation
@@ -120,12 +107,7 @@ class _Splitter:
     def share_clearing(self, statement: Statement, block: Block) -> None:
         if not isinstance(statement, Loop) or statement not in self.clearings:
             return block.append(statement)
-        tasks = []
-        for number in range(self.clearings[statement]):
-            copy = Cloner()(statement)
-            copy.skip, copy.stride = number, self.clearings[statement]
-            tasks.append(Task(name=f"copy {number}", body=[copy], loc=copy.loc))
-        block.append(Parallel(tasks=tasks, loc=statement.loc))
+        block.append(take_in_turn(statement, self.clearings[statement])[1])
 
     def _candidates(self, stores: list[Access]) -> list[_Split]:
         found = []

@@ -4,8 +4,8 @@ from collections import defaultdict
 
 from pir.errors import FitError
 from pir.graph.dependence import Dependences
-from pir.graph.program import Access, Block, Loop, Memory, Parallel, Statement, Task, Value, walk
-from pir.graph.rewrite import Cloner, Emitter, expand, substitute
+from pir.graph.program import Access, Block, Loop, Memory, Statement, Value, walk
+from pir.graph.rewrite import Emitter, expand, substitute, take_in_turn
 from pir.passes.memory.replicate import instances, replicate, to_all
 from pir.passes.program.array_sums import ArraySum
 from pir.passes.program.dead_code import remove_dead_code
@@ -124,18 +124,16 @@ class _Widener:
 
     def _copy(self, loop: Loop, count: int, independence: Independence, block: Block) -> None:
         check_size(self.work, loop.body, count, f"reduce par={loop.par} of this loop", loop.loc)
-        copies = [Cloner()(loop) for _ in range(count)]
-        for number, copy in enumerate(copies):
-            copy.skip, copy.stride = number * loop.lanes, count * loop.lanes
+        copies, together = take_in_turn(loop, count)
+        for copy in copies:
             for original, carry in zip(loop.carries, copy.carries, strict=True):
                 carry.init = independence.reductions[original].identity()
-        tasks = [Task(name=f"copy {n}", body=[copy], loc=loop.loc) for n, copy in enumerate(copies)]
 
         for total in independence.array_sums:
             self._privatize(total, loop, copies)
         for partial in independence.partials:
             self._share_out(partial, copies)
-        block += [*self.before[loop], Parallel(tasks=tasks, loc=loop.loc), *self.after[loop]]
+        block += [*self.before[loop], together, *self.after[loop]]
 
         for position, carry in enumerate(loop.carries):
             reduction = independence.reductions[carry]
