@@ -1,18 +1,16 @@
 """Builds the extensions: every `x.py` with an `x.pxd` beside it, unless an `x.h` replaces it.
 
-The modules that a firing passes through become one extension, so that their calls can be inlined.
 Without a working C compiler nothing is built, and the package runs from its sources.
 """
 
-import ast
 import hashlib
 import json
 import os
-import re
+import runpy
 import sys
 from pathlib import Path
 
-from setuptools import Extension, setup
+from setuptools import Extension, find_packages, setup
 from setuptools.command.build_ext import build_ext
 from setuptools.errors import CCompilerError, ExecError, PlatformError
 
@@ -21,15 +19,9 @@ HEADERS = [path.with_suffix(".h") for path in DECLARATIONS if path.with_suffix("
 MODULES = [
     path.with_suffix(".py") for path in DECLARATIONS if path.with_suffix(".h") not in HEADERS
 ]
-# Each comes after those that it needs to load, and imports no other compiled module.
-CORE = [
-    Path("tungsten", f"{name}.py")
-    for name in (
-        *("module", "trail", "link", "worker", "wake_list", "modules/register_file"),
-        *("modules/taps", "modules/scratchpad", "modules/access", "modules/inlet"),
-        *("modules/outlet", "modules/level", "modules/context", "modules/router"),
-    )
-]
+# Run by its path: importing the package would need its dependencies.
+JOINING = runpy.run_path("tungsten/runtime/joining.py")
+CORE = JOINING["CORE"]
 JOINED = Path("build/joined/tungsten/_core.py")
 COMPILED = [Path("tungsten/_core.py"), *(source for source in MODULES if source not in CORE)]
 JOBS = os.cpu_count() or 1
@@ -68,28 +60,6 @@ def extension(source: Path) -> Extension:
     )
 
 
-def join_core() -> None:
-    """Writes the core's sources end to end, without their imports of each other."""
-    homes: dict[str, Path] = {}
-    for source in CORE:
-        for node in ast.parse(source.read_text()).body:
-            for target in getattr(node, "targets", [node]):
-                name = getattr(target, "name", None) or getattr(target, "id", None)
-                if name and homes.setdefault(name, source) != source:
-                    raise SystemExit(f"{name} is defined in both {homes[name]} and {source}")
-    names = "|".join(map(name_of, CORE))
-    inner_import = rf"^(if TYPE_CHECKING:\n +)?from ({names}) c?import (\([^)]*\)|.*)\n"
-    JOINED.parent.mkdir(parents=True, exist_ok=True)
-    for suffix in (".py", ".pxd"):
-        text = "".join(source.with_suffix(suffix).read_text() for source in CORE)
-        text = re.sub(inner_import, "", text, flags=re.MULTILINE)
-        # Cython's cast costs nothing, where a checked one walks the class's bases.
-        text = text.replace("from typing import cast\n", "from cython import cast\n")
-        path = JOINED.with_suffix(suffix)
-        if not path.exists() or path.read_text() != text:
-            path.write_text(text)
-
-
 def write_stamp(path: Path) -> None:
     """Writes the C source of the module that tells `tungsten.loader` what was compiled."""
     record = {
@@ -119,7 +89,7 @@ class BuildExtensions(build_ext):
 
         from Cython.Build import cythonize
 
-        join_core()
+        JOINING["join_core"](JOINED)
         translated = cythonize(
             modules,
             build_dir="build/c",
@@ -141,6 +111,7 @@ class BuildExtensions(build_ext):
 
 if __name__ == "__main__":  # Cython's worker processes may import this file
     setup(
+        packages=[*find_packages(include=["pir*", "tungsten*"]), "pir_apps", "tungsten.configs"],
         ext_modules=[*map(extension, COMPILED), Extension("tungsten._stamp", [])],
         cmdclass={"build_ext": BuildExtensions},
     )

@@ -18,9 +18,9 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from msgspec.structs import replace
 
-from tungsten import values
 from tungsten.arch import BURST_BYTES, DramSpec
 from tungsten.arch_file import load_arch
+from tungsten.formats import values
 from tungsten.module import Module
 from tungsten.modules.dram.address_map import AddressMap
 from tungsten.modules.dram.burst import Burst

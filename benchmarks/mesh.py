@@ -16,13 +16,13 @@ from typing import NamedTuple
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from tungsten.arch import DynamicSpec
+from tungsten.assemble.router_network import SIDES, side_toward
 from tungsten.engines import run_modules
 from tungsten.link import Link
-from tungsten.loader import warn_if_slow
 from tungsten.modules.router import Router, channel_timing, injection_timing
 from tungsten.modules.traffic import TrafficNode
 from tungsten.netlist import Point
-from tungsten.router_network import SIDES, side_toward
+from tungsten.runtime.loader import warn_if_slow
 
 LATENCY_TOLERANCE = 0.05
 SATURATION_TOLERANCE = 0.10

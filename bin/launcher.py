@@ -100,7 +100,8 @@ def build_digest():
     """Of the compiled sources, and of which extensions exist."""
     declared = sorted(path for top in ("tungsten", "pir") for path in (ROOT / top).rglob("*.pxd"))
     sources = [path.with_suffix(suffix) for path in declared for suffix in (".pxd", ".py", ".h")]
-    text = b"".join(path.read_bytes() for path in [ROOT / "setup.py", *sources] if path.exists())
+    sources += [ROOT / "setup.py", ROOT / "tungsten/runtime/joining.py"]
+    text = b"".join(path.read_bytes() for path in sources if path.exists())
     built = any((ROOT / "tungsten").glob("_stamp.*"))
     return digest(text + f"{ROOT} {built} {bool(find_compiler())}".encode())
 

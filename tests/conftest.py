@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import tungsten
+from tungsten.runtime import loader
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -23,8 +24,8 @@ def pytest_configure(config):
 
 
 def pytest_terminal_summary(terminalreporter):
-    if tungsten.loader.PROBLEM:
-        reason = tungsten.loader.PROBLEM
+    if loader.PROBLEM:
+        reason = loader.PROBLEM
         terminalreporter.line(f"The simulator is slow, because {reason}: heavy tests are skipped.")
 
 

@@ -4,15 +4,15 @@ import importlib
 from typing import TYPE_CHECKING
 
 # The loader must choose the form of the hot modules before any of them is imported.
-from tungsten.loader import COMPILED
+from tungsten.runtime.loader import COMPILED, SlowSimulatorWarning
 
 if TYPE_CHECKING:
     from tungsten.arch_file import load_arch
+    from tungsten.formats.validate import InvalidNetlist
     from tungsten.link import Link, Sink, Timing
     from tungsten.module import Module
-    from tungsten.native import NEVER
+    from tungsten.runtime.native import NEVER
     from tungsten.simulation import Outcome, Simulation
-    from tungsten.validate import InvalidNetlist
 
 __all__ = [
     "COMPILED",
@@ -23,11 +23,12 @@ __all__ = [
     "Outcome",
     "Simulation",
     "Sink",
+    "SlowSimulatorWarning",
     "Timing",
     "load_arch",
 ]
 
-_HOMES = ("native", "module", "link", "arch_file", "validate", "simulation")
+_HOMES = ("runtime.native", "module", "link", "arch_file", "formats.validate", "simulation")
 
 
 def __getattr__(name: str) -> object:

@@ -9,10 +9,17 @@ from typing import Any
 import msgspec
 from msgspec import inspect as schema
 
-from tungsten import values
 from tungsten.arch import Arch
-from tungsten.arch_rules import arch_faults
-from tungsten.settings import ArchError, Key, Setting, fields_of, parse_value, read_settings
+from tungsten.formats import values
+from tungsten.formats.arch_rules import arch_faults
+from tungsten.formats.yaml_settings import (
+    ArchError,
+    Key,
+    Setting,
+    fields_of,
+    parse_value,
+    read_settings,
+)
 
 __all__ = ["CONFIGS", "ArchError", "chip_names", "load_arch", "memory_names"]
 
@@ -26,7 +33,7 @@ _TECH = ("dram", "tech")
 _TECH_KEYS = ("latency", "device")  # the keys of `dram` that a memory technology sets
 
 # In the order in which they were set, so that of two values the later is the likelier mistake.
-Settings = dict[Key, Setting]
+Layer = dict[Key, Setting]
 
 
 def chip_names() -> list[str]:
@@ -53,7 +60,7 @@ def load_arch(
     Raises ArchError, with the file and line at fault.
     """
     path = _find(Setting(os.fspath(name_or_path)), CONFIGS, "architecture")
-    settings: Settings = {}
+    settings: Layer = {}
     for layer in _layers(path, _chip_fields(), CONFIGS):
         if _TECH in layer:
             _choose_tech(settings, layer.pop(_TECH))
@@ -104,9 +111,9 @@ def _find(request: Setting, shipped: Path, what: str) -> Path:
     raise request.error(f"there is no {what} or file named {name!r}.{hint}")
 
 
-def _layers(path: Path, fields: dict[str, schema.Type], shipped: Path) -> list[Settings]:
+def _layers(path: Path, fields: dict[str, schema.Type], shipped: Path) -> list[Layer]:
     """The settings of a file and of those that it extends, base first."""
-    chain, layers = [path], list[Settings]()
+    chain, layers = [path], list[Layer]()
     while True:
         layers.insert(0, read_settings(chain[-1], {"extends": schema.StrType()} | fields))
         base = layers[0].pop(("extends",), None)
@@ -121,13 +128,13 @@ def _layers(path: Path, fields: dict[str, schema.Type], shipped: Path) -> list[S
             raise base.error(f"extends goes through more than {_LONGEST_CHAIN} files")
 
 
-def _override(settings: Settings, layer: Settings) -> None:
+def _override(settings: Layer, layer: Layer) -> None:
     for key, setting in layer.items():
         settings.pop(key, None)
         settings[key] = setting
 
 
-def _choose_tech(settings: Settings, request: Setting) -> None:
+def _choose_tech(settings: Layer, request: Setting) -> None:
     """Replaces the memory. Changes that were made to another technology do not carry over."""
     path = _find(request, _MEMORIES, "memory technology")
     if path.parent == _MEMORIES and _TECH in settings and settings[_TECH].value == path.stem:
@@ -160,7 +167,7 @@ def _missing(kind: schema.Type, tree: dict[str, Any], prefix: str = "") -> Itera
             yield prefix + field.name
 
 
-def _build(settings: Settings, path: Path) -> Arch:
+def _build(settings: Layer, path: Path) -> Arch:
     tree: dict[str, Any] = {"op_stages": {}}
     for key, setting in settings.items():
         section = tree

@@ -1,9 +1,9 @@
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
-from tungsten cimport native
+from tungsten.runtime cimport native
 from tungsten.module cimport Component, Module
-from tungsten.trail cimport Marks, Trail
+from tungsten.runtime.trail cimport Marks, Trail
 
 # Here and in the other hot classes, the fields that every firing uses come first and are small.
 
@@ -35,10 +35,10 @@ cdef class Sink:
     cdef inline void copy_words(self, uint32_t* target, int64_t to) noexcept
     cdef Trail trail(self)
     cdef inline bint has_latest_trail(self, int64_t now) noexcept
-    cdef inline bint is_calm(self) noexcept
+    cdef inline bint has_ample_room(self) noexcept
     cdef void mark(self, Trail trail) noexcept
     cdef int drop(self, int64_t now) except -1
-    cdef inline int drop_calmly(self, int64_t now) except -1
+    cdef inline int drop_with_ample_room(self, int64_t now) except -1
     cdef inline void free_slot(self, int64_t seen) noexcept
     cdef inline int deliver(self, int64_t number, int64_t leaves, int64_t mask) except -1
     cdef inline int stamp(self, int64_t number, int64_t arrives, int64_t mask) except -1

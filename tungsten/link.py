@@ -8,11 +8,11 @@ matter. The counters come from the same stamps, so an idle link costs nothing.
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from tungsten import native
 from tungsten.module import Component, Module
-from tungsten.native import Words
-from tungsten.probe import Probe
-from tungsten.trail import Marks, Trail
+from tungsten.runtime import native
+from tungsten.runtime.native import Words
+from tungsten.runtime.probe import Probe
+from tungsten.runtime.trail import Marks, Trail
 
 
 class Timing(NamedTuple):
@@ -90,13 +90,13 @@ class Sink:
             return False
         return now <= self.link.marked.until
 
-    def is_calm(self) -> bool:
-        """Whether the next element can be taken with nobody to tell, and no trail to leave."""
+    def has_ample_room(self) -> bool:
+        """Whether nobody can come to wait for the next slot, so that freeing it tells nobody."""
         return self.link.sent - self.position < self.link.ample
 
     def mark(self, trail: Trail | None) -> None:
         """Gives a trail to the slots that are freed from now on."""
-        if trail is not self.marked and not self.is_calm():
+        if trail is not self.marked and not self.has_ample_room():
             slot = self.position + self.capacity
             self.marks.write(max(self.marked_from, slot - self.credit_latency), slot, self.marked)
             self.marked = trail
@@ -115,7 +115,7 @@ class Sink:
         if self.whole is not None and self.whole.watched:
             self.whole.tell_taken(now)
 
-    def drop_calmly(self, now: int) -> None:
+    def drop_with_ample_room(self, now: int) -> None:
         self.link.count_take(now, self.head)
         self.free_slot(now + self.credit_latency)
 
@@ -152,7 +152,7 @@ class Sink:
             self.head = arrives
             if self.waiting and self.consumer is not None:
                 self.waiting = False
-                self.consumer.rouse(arrives)
+                Module.wake(self.consumer, arrives)  # through the class, so that it is inlined
 
     def oldest(self) -> int:
         """The first element that this sink, or one that follows, has yet to take."""
@@ -356,7 +356,7 @@ class Link(Component):
         self.room = self.first.room_seen(self.sent)
         if self.waiting and self.room != native.NEVER and self.producer is not None:
             self.waiting = False
-            self.producer.rouse(max(self.room, seen))
+            Module.wake(self.producer, max(self.room, seen))
 
     def count_take(self, now: int, arrived: int) -> None:
         """Counts the cycles up to this one in which some sink held an element."""

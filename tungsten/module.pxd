@@ -1,7 +1,6 @@
-cimport cython
 from libc.stdint cimport int64_t
 
-from tungsten cimport native
+from tungsten.runtime cimport native
 
 
 cdef class Component:
@@ -23,8 +22,6 @@ cdef class Module(Component):
 
     cpdef int64_t step(self, int64_t now) except? -1
     cpdef int wake(self, int64_t cycle) except -1
-    @cython.final
-    cdef inline int rouse(self, int64_t cycle) except -1
 
 
 cdef class Clock:

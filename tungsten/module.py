@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from tungsten import native
-from tungsten.probe import Probe
+from tungsten.runtime import native
+from tungsten.runtime.probe import Probe
 
 
 class Component:
@@ -65,11 +65,6 @@ class Module(Component):
 
     def wake(self, cycle: int) -> None:
         """Makes it due at a later cycle than the present one, unless it is due sooner."""
-        if cycle < self.due:
-            self.clock.enter(self, cycle)
-
-    def rouse(self, cycle: int) -> None:
-        """`wake`, in the form that compiled code can inline."""
         if cycle < self.due:
             self.clock.enter(self, cycle)
 

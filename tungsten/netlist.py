@@ -66,6 +66,7 @@ ContextRole = Literal[
     "join",  # gathers tokens
     "retime",  # only buffers a stream
 ]
+READS = ("read", "pop", "peek")  # the accesses that write their `data` register
 
 
 class Record(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):

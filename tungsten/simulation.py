@@ -12,15 +12,16 @@ import numpy as np
 import simpy
 from numpy.typing import NDArray
 
-from tungsten import engines, loader
-from tungsten.elaborate import Chip
-from tungsten.entries import Entry
+from tungsten import engines
+from tungsten.assemble.chip import Chip
+from tungsten.formats.validate import InvalidNetlist, validated
+from tungsten.formats.values import suggest
 from tungsten.link import Link, Sink
 from tungsten.module import Clock, Component, Module
-from tungsten.native import NEVER
+from tungsten.modules.context.recorder import Entry
 from tungsten.netlist import Netlist
-from tungsten.validate import InvalidNetlist, validated
-from tungsten.values import suggest
+from tungsten.runtime import loader
+from tungsten.runtime.native import NEVER
 
 STATE_VERSION = 1
 PROGRESS_SECONDS = 0.25

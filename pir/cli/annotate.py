@@ -6,7 +6,7 @@ from pathlib import Path
 from pir.cli.parsing import PASSED, Parser
 from pir.errors import ConfigError
 from pir.flow.revisit import annotate
-from tungsten.values import parse_choice
+from tungsten.formats.values import parse_choice
 
 EXAMPLES = """\
 pir annotate gen/Tst_pirTest/GEMM_0

@@ -10,7 +10,7 @@ from typing import Any
 from pir.flow.design import UNITS
 from pir.flow.journal import Event
 from pir.flow.status import PassResult
-from tungsten import loader
+from tungsten.runtime import loader
 
 _QUIET_SECONDS = 3  # between progress lines that cannot overwrite each other
 

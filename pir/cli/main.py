@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import pir
 from pir.cli.parsing import FAILED, WRONG_USAGE, Parser
 from pir.flow.files import describe_os_error
-from tungsten.values import suggest
+from tungsten.formats.values import suggest
 
 COMMANDS = {
     "test": "compile, simulate and check apps",

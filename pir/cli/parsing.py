@@ -9,7 +9,7 @@ import pir
 from pir.errors import ConfigError
 from pir.flow.config import Config
 from pir.flow.options import OPTIONS
-from tungsten import values
+from tungsten.formats import values
 
 PASSED, FAILED, WRONG_USAGE = 0, 1, 2
 

@@ -30,7 +30,7 @@ from pir.flow.config import Config, layered
 from pir.flow.options import OPTIONS
 from pir.flow.registry import builtin_apps, find_apps
 from pir.flow.status import PASSES, ending
-from tungsten import values
+from tungsten.formats import values
 
 EXAMPLES = """\
 pir test -a GEMM_0

@@ -9,7 +9,7 @@ from pir.errors import ConfigError, Error
 from pir.flow.parameters import read_parameter
 from pir.flow.user_code import running_user_code
 from pir.lang.kernel import Kernel
-from tungsten.values import suggest
+from tungsten.formats.values import suggest
 
 
 @dataclass(frozen=True)

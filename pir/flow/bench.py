@@ -15,7 +15,7 @@ from pir.flow.inputs import Inputs, array_in
 from pir.flow.run import Run, traffic
 
 if TYPE_CHECKING:
-    from tungsten.script import Script
+    from tungsten.record.script import Script
     from tungsten.simulation import Outcome, Simulation
 
 Write = Callable[[str], None]
@@ -57,7 +57,7 @@ class _Stream(io.StringIO):
 
 
 def provide_script(folder: Folder) -> None:
-    from tungsten.script import DEFAULT_SCRIPT
+    from tungsten.record.script import DEFAULT_SCRIPT
 
     folder.write_once(paths.SCRIPT, DEFAULT_SCRIPT)
 
@@ -96,8 +96,8 @@ def run_design(
 
 def _simulation(design: Design, inputs: Inputs, progress: Write) -> "Simulation":
     from pir.graph.counts import expected_counts
+    from tungsten.formats.validate import InvalidNetlist
     from tungsten.simulation import Simulation
-    from tungsten.validate import InvalidNetlist
 
     def report(cycle: int, dram: dict[str, Any]) -> None:
         progress(traffic(cycle, dram))
@@ -121,7 +121,7 @@ def _simulation(design: Design, inputs: Inputs, progress: Write) -> "Simulation"
 def _run_script(
     folder: Folder, design: Design, simulation: "Simulation", output: Write
 ) -> "Outcome":
-    from tungsten.script import ScriptError, read_script, run_script
+    from tungsten.record.script import ScriptError, read_script, run_script
 
     # They go first, so that they never stand beside the logs of another run.
     results = [name for name in (paths.STATE, paths.REPORT) if (folder / name).is_file()]

@@ -16,7 +16,7 @@ from pir.lang.arguments import bind_arguments
 from pir.lang.direct import DirectCall
 from pir.lang.direct.scheduler import BudgetError
 from pir.lang.numbers import from_word
-from tungsten.values import suggest
+from tungsten.formats.values import suggest
 
 RETURN = "return"
 

@@ -10,8 +10,8 @@ from typing import Any
 from pir.errors import ConfigError
 from pir.flow.options import CHIP, OPTIONS, Settings
 from pir.lang.kernel import Kernel
-from tungsten import values
 from tungsten.arch import Arch
+from tungsten.formats import values
 
 Place = tuple[str | None, int | None]
 

@@ -12,7 +12,7 @@ from pir.flow.design_file import encode_design, read_design
 from pir.flow.files import describe_os_error, write_whole
 from pir.flow.options import CHIP, LOWERING, ROUTING, SIMULATION
 from pir.graph.blueprint import Blueprint, Line, listing_text
-from tungsten import values
+from tungsten.formats import values
 
 if TYPE_CHECKING:
     from pir.flow.run import Run

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
-from tungsten import values
+from tungsten.formats import values
 from tungsten.netlist import Net
 
 

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from pir.errors import ConfigError
-from tungsten import values
+from tungsten.formats import values
 
 _WORDS = {"true": True, "false": False, "none": None}
 

@@ -14,7 +14,7 @@ from types import ModuleType
 from pir.errors import ConfigError
 from pir.flow.app import App, Family
 from pir.flow.user_code import running_user_code
-from tungsten.values import suggest
+from tungsten.formats.values import suggest
 
 PACKAGE = "pir_apps"
 _ROOT = Path(__file__).resolve().parents[2]

@@ -14,7 +14,7 @@ from pir.flow.design import Design
 from pir.flow.inputs import Inputs, array_in
 from pir.lang.numbers import from_word
 from pir.lang.traces import Key, TraceBuffer, Traces
-from tungsten.values import suggest
+from tungsten.formats.values import suggest
 
 if TYPE_CHECKING:
     from tungsten.simulation import Outcome

@@ -11,7 +11,7 @@ from pir.errors import ConfigError
 from pir.flow.design import UNITS
 from pir.flow.files import write_whole
 from pir.flow.status import PASSES
-from tungsten import values
+from tungsten.formats import values
 
 COLUMNS = (
     *("app", "status", "cycles", *UNITS, "gbps", "peak_gbps", "verdict", "error", *PASSES),

@@ -11,7 +11,7 @@ from pir.lang.traces import TraceBuffer, Traces
 from tungsten.netlist import Netlist, Unit
 
 if TYPE_CHECKING:
-    from tungsten.entries import Entry
+    from tungsten.modules.context.recorder import Entry
     from tungsten.simulation import Outcome
 
 Tile = tuple[int | None, int | None]

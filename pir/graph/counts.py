@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from pir.graph.blueprint import Counts, Formula, Repeat
 from pir.graph.program import Const, Loop, Op, Param, Program, Value
 from pir.graph.scopes import Nest
-from tungsten.lanes import evaluate
 from tungsten.netlist import Operand
+from tungsten.runtime.lanes import evaluate
 
 _CHUNK = 2**15  # outer iterations worked out at once
 _MOST_ROWS = 2**24  # beyond this, counting would take longer than it is worth

@@ -10,7 +10,7 @@ import pir
 import tungsten
 from pir.flow.inputs import Inputs
 from tests.apps.sizes import small_case
-from tungsten.script import parse_script, run_script
+from tungsten.record.script import parse_script, run_script
 from tungsten.simulation import Simulation
 
 ENGINES = ["fast", "simpy"]

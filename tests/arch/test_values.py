@@ -1,6 +1,6 @@
 import pytest
 
-from tungsten import values
+from tungsten.formats import values
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,11 @@ import numpy as np
 
 from tungsten import netlist as nl
 from tungsten.arch_file import load_arch
+from tungsten.assemble.links import build_wiring
+from tungsten.assemble.memory_system import MemorySystem
 from tungsten.engines import run_modules
 from tungsten.module import Module
-from tungsten.modules.memory_system import MemorySystem
-from tungsten.native import NEVER
-from tungsten.wiring import Wiring
+from tungsten.runtime.native import NEVER
 
 REFERENCE = load_arch()
 
@@ -101,7 +101,7 @@ def run(scripts, image, arch=REFERENCE, engine="fast", jitter=None, backward=Fal
         )
         units.append(nl.Unit(name=stream.name, kind="mc", stream=stream))
     netlist = nl.Netlist(version=nl.VERSION, arch=arch, units=units, links=links)
-    wiring = Wiring(netlist)
+    wiring = build_wiring(netlist)
     if jitter is not None:
         wiring.add_jitter(jitter)
     memory = MemorySystem(netlist, wiring, image.view(np.uint8))

@@ -6,16 +6,14 @@ import sys
 from tests.flow.conftest import ROOT
 
 
-def test_setup_cfg_ships_every_package_and_its_files():
+def test_setup_cfg_ships_every_file_of_the_packages():
     metadata = configparser.ConfigParser()
     metadata.read(ROOT / "setup.cfg")
-    packages = metadata["options"]["packages"].split()
     data = {name: text.split(", ") for name, text in metadata["options.package_data"].items()}
     for path in (*(ROOT / "pir").rglob("*.*"), *(ROOT / "tungsten").rglob("*.*")):
         if path.suffix not in (".pyc", ".so"):
             home = next(folder for folder in path.parents if (folder / "__init__.py").exists())
             package = ".".join(home.relative_to(ROOT).parts)
-            assert package in packages
             patterns = ["*.py", *data["*"], *data.get(package, [])]
             assert any(fnmatch.fnmatch(path.relative_to(home), p) for p in patterns), path
 

@@ -13,7 +13,7 @@ from pir.graph import program as ir
 from pir.graph.build import MASK, signed
 from pir.lang.numbers import DTYPES, from_word
 from pir.lang.text import render
-from tungsten.lanes import evaluate
+from tungsten.runtime.lanes import evaluate
 
 
 class Interpreter:

@@ -7,16 +7,16 @@ from msgspec.structs import replace
 
 from pir.placement.place_route import place_and_route
 from tests.placement.designs import Design, chip, tangle
+from tungsten.assemble.links import build_wiring
 from tungsten.engines import run_modules
 from tungsten.modules.bench import Collector, Source
-from tungsten.wiring import Wiring
 
 
 class Bench:
     """Sends `count` elements on every link. `intervals` slows a sink or, with None, stops it."""
 
     def __init__(self, netlist, count, intervals=None, engine="fast"):
-        self.wiring = Wiring(netlist)
+        self.wiring = build_wiring(netlist)
         sources = [Source(f"to {link.name}", link, range(count)) for link in self.wiring.links]
         self.ends = {}
         for number, link in enumerate(self.wiring.links):
@@ -107,7 +107,7 @@ def test_initial_tokens_wait_at_the_sink():
 
 
 def test_no_router_is_built_for_static_routes():
-    assert Wiring(row("hybrid", (1, 4))).routers == []
+    assert build_wiring(row("hybrid", (1, 4))).routers == []
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -8,8 +8,8 @@ import pytest
 
 from tests.simulator.rig import Rig, loop, op, send, take, words
 from tungsten import netlist as nl
-from tungsten.lanes import NAN, evaluate
 from tungsten.ops import IDENTITY, OPS
+from tungsten.runtime.lanes import NAN, evaluate
 
 INTEGERS = [0, 1, 2, 3, 7, 31, 32, 33, 128, 40000, 2**31 - 1, -(2**31), -1, -2, -7, -33]
 FLOATS = [-0.0, 0.5, 1, -1, 2, -2.5, 3, 0.1, 88.8, -104, 1e-40, 2**31, -(2**31), 2**32, 3e38]

@@ -20,9 +20,10 @@ print(tungsten.link.__file__.endswith(".py"), json.dumps(without_times(state)))
 
 @pytest.fixture
 def checkout(tmp_path):
-    for folder in ("tungsten", "configs", "tests/simulator", "pir/placement"):
+    for folder in ("tungsten", "configs", "tests/simulator", "pir", "apps"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
-    shutil.copy(ROOT / "setup.py", tmp_path)
+    for name in ("setup.py", "setup.cfg", "README.md"):
+        shutil.copy(ROOT / name, tmp_path)
     return tmp_path
 
 
@@ -55,7 +56,6 @@ def test_with_no_c_compiler_the_build_passes_and_the_sources_run(checkout):
     pytest.importorskip("setuptools")
     for extension in checkout.rglob("*.so"):
         extension.unlink()
-    (checkout / "setup.cfg").write_text("[options]\npackages = tungsten\n")
     built = python(checkout, "setup.py", "-q", "build_ext", "--inplace", CC="/no/such/compiler")
     assert "No working C compiler" in built.stderr
     assert load(checkout)[:2] == (True, 1)

@@ -11,8 +11,14 @@ import tracemalloc
 import pytest
 
 from tests.simulator.rig import Rig, loop, send, take, tiled_sum, without_times, words
-from tungsten import logs
-from tungsten.script import DEFAULT_SCRIPT, ScriptError, parse_script, read_script, run_script
+from tungsten.record import logs
+from tungsten.record.script import (
+    DEFAULT_SCRIPT,
+    ScriptError,
+    parse_script,
+    read_script,
+    run_script,
+)
 
 
 def run(text, folder, rig=None, **options):

@@ -1,4 +1,4 @@
-"""Steady firings and calm links are quicker ways to the very same state."""
+"""Steady firings and links with ample room are quicker ways to the very same state."""
 
 import itertools
 import random
@@ -11,7 +11,7 @@ from tests.random_kernels.generate import generate
 from tests.random_kernels.modes import Subject
 from tests.simulator.rig import Rig, loop, op, send, take, tiled_sum, without_times
 from tungsten import Simulation
-from tungsten.modules.context import Context
+from tungsten.modules.context.context import Context
 
 
 def the_long_way(simulation):

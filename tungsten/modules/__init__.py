@@ -1,1 +1,1 @@
-"""The simulated hardware, one kind of module per file."""
+"""The simulated hardware, and the bench on which a module is tested alone."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from tungsten.link import Link, Sink
 from tungsten.module import Module
-from tungsten.native import NEVER
+from tungsten.runtime.native import NEVER
 
 Element = int | Sequence[int]
 

@@ -1,6 +1,6 @@
 from libc.stdint cimport int64_t
 
-from tungsten.worker cimport Worker
+from tungsten.modules.worker cimport Worker
 
 
 cdef class Host(Worker):

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from tungsten import netlist as nl
-from tungsten.native import NEVER
-from tungsten.wiring import Wiring
-from tungsten.worker import Worker
+from tungsten.modules.wiring import Wiring
+from tungsten.modules.worker import Worker
+from tungsten.runtime.native import NEVER
 
 
 class Host(Worker):

@@ -1,10 +1,10 @@
 cimport cython
 from libc.stdint cimport int64_t, uint32_t
 
-from tungsten cimport native
+from tungsten.runtime cimport native
 from tungsten.link cimport Link, Sink
-from tungsten.trail cimport Trail
-from tungsten.worker cimport Cause, Worker
+from tungsten.runtime.trail cimport Trail
+from tungsten.modules.worker cimport Cause, Worker
 
 
 @cython.final

@@ -1,11 +1,11 @@
 """Shares one memory port between several clients."""
 
-from tungsten import native
 from tungsten import netlist as nl
 from tungsten.link import Link, Sink
-from tungsten.trail import START, Trail
-from tungsten.wiring import Wiring
-from tungsten.worker import Worker
+from tungsten.modules.wiring import Wiring
+from tungsten.modules.worker import Worker
+from tungsten.runtime import native
+from tungsten.runtime.trail import START, Trail
 
 DELAY = 2  # as for a context of one stage
 

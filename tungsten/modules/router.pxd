@@ -1,10 +1,10 @@
 cimport cython
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
-from tungsten cimport native
+from tungsten.runtime cimport native
 from tungsten.link cimport Link, Sink
 from tungsten.module cimport Module
-from tungsten.trail cimport Trail
+from tungsten.runtime.trail cimport Trail
 
 
 cdef class Arbiter:

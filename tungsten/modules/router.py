@@ -16,11 +16,11 @@ packet is routed and given a channel only after the one before it has left.
 
 from typing import Any
 
-from tungsten import native
 from tungsten.arch import DynamicSpec
 from tungsten.link import Link, Sink, Timing
 from tungsten.module import Module
-from tungsten.trail import Trail
+from tungsten.runtime import native
+from tungsten.runtime.trail import Trail
 
 
 def _stages_before_switch(spec: DynamicSpec) -> int:

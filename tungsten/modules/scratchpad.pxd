@@ -1,13 +1,13 @@
 cimport cython
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
-from tungsten cimport native
+from tungsten.runtime cimport native
 from tungsten.link cimport Link, Sink
 from tungsten.module cimport Clock, Component, Module
 
 
 @cython.final
-cdef class Banks:
+cdef class BankPorts:
     cdef list owned
     cdef int64_t count, none_free, all_free, lone_cycle, lone_first
     cdef uint64_t every_bank, lone_mask
@@ -19,7 +19,7 @@ cdef class Banks:
     cdef inline bint repeats(self, uint32_t* addresses, int64_t start, int64_t lane, uint64_t mask) noexcept
 
 
-cdef class Party(Clock):
+cdef class QueueEnd(Clock):
     cdef readonly list members
     cdef Module agent
 
@@ -31,7 +31,7 @@ cdef class Queue(Component):
     cdef int64_t base, depth, peak
     cdef readonly Link link
     cdef Sink sink
-    cdef readonly Party putters, getters
+    cdef readonly QueueEnd putters, getters
 
     cdef int64_t address(self, int64_t number) except -1
 
@@ -39,5 +39,5 @@ cdef class Queue(Component):
 cdef class Scratchpad:
     cdef list owned
     cdef uint32_t* words
-    cdef Banks read_ports, write_ports
+    cdef BankPorts read_ports, write_ports
     cdef readonly list queues

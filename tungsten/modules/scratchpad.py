@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from tungsten import native
 from tungsten import netlist as nl
 from tungsten.arch import SramSpec
 from tungsten.link import Link, Timing
 from tungsten.module import Clock, Component, Module
-from tungsten.native import Words
+from tungsten.runtime import native
+from tungsten.runtime.native import Words
 
 
-class Banks:
+class BankPorts:
     """The read ports, or the write ports, of a scratchpad. Each serves one word a cycle.
 
     Accesses book ports in the order in which they fire; within a cycle, the context that comes
@@ -73,7 +73,7 @@ class Banks:
         return False
 
 
-class Party(Clock):
+class QueueEnd(Clock):
     """The contexts that use one end of a queue. Waking its `agent` wakes them all."""
 
     def __init__(self, name: str) -> None:
@@ -98,7 +98,7 @@ class Queue(Component):
         timing = Timing(1, 1, spec.depth * depth_factor)
         self.link = Link(spec.name, spec.lanes, [timing], spec.file, spec.line)
         self.sink = self.link.sinks[0]
-        self.putters, self.getters = Party(spec.name), Party(spec.name)
+        self.putters, self.getters = QueueEnd(spec.name), QueueEnd(spec.name)
         self.link.producer, self.sink.consumer = self.putters.agent, self.getters.agent
 
     def address(self, number: int) -> int:
@@ -116,6 +116,6 @@ class Scratchpad:
         for table in unit.tables:
             for position, word in enumerate(table.words, table.base):
                 self.words[position] = word
-        self.read_ports = Banks(sram.banks)
-        self.write_ports = Banks(sram.banks)
+        self.read_ports = BankPorts(sram.banks)
+        self.write_ports = BankPorts(sram.banks)
         self.queues = [Queue(spec, depth_factor) for spec in unit.queues]

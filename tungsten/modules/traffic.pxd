@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport int64_t, uint32_t
 
-from tungsten cimport native
+from tungsten.runtime cimport native
 from tungsten.link cimport Link, Sink
 from tungsten.module cimport Module
 

@@ -2,9 +2,9 @@
 
 import zlib
 
-from tungsten import native
 from tungsten.link import Link, Sink
 from tungsten.module import Module
+from tungsten.runtime import native
 
 
 class TrafficNode(Module):

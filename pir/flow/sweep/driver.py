@@ -20,7 +20,7 @@ from pir.flow.sweep.point import Assignment
 from pir.flow.sweep.results import Results
 from pir.flow.sweep.tune import Tuner
 from tungsten.arch import Arch
-from tungsten.values import suggest
+from tungsten.formats.values import suggest
 
 
 class Study:

@@ -10,7 +10,7 @@ from pir.errors import ConfigError
 from pir.flow.config import Config, option_name
 from pir.flow.options import CHIP, LOWERING, ROUTING, SIMULATION
 from pir.flow.parameters import parameter_text, read_parameter
-from tungsten.values import suggest
+from tungsten.formats.values import suggest
 
 Point = tuple[int, ...]  # a position on each axis
 

@@ -7,8 +7,8 @@ import numpy as np
 from pir.graph.affine import Facts
 from pir.graph.build import constant, known
 from pir.graph.program import Const, Op, Value
-from tungsten.lanes import evaluate
 from tungsten.ops import IDENTITY, OPS
+from tungsten.runtime.lanes import evaluate
 
 # Makes an operation, itself simplified, of the same type as the one that it replaces.
 Make = Callable[..., Value]

@@ -1,1 +1,1 @@
-"""DRAM at command level: the address map, banks, a controller and a channel."""
+"""The way to DRAM: the MCs' ports, the address map, and each channel's controller and banks."""

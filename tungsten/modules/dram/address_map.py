@@ -1,8 +1,8 @@
 """Finds the channel, bank and row of an address."""
 
-from tungsten import native
 from tungsten.arch import BURST_BYTES, DramSpec
 from tungsten.modules.dram.burst import Burst
+from tungsten.runtime import native
 
 
 def scramble(value: int) -> int:

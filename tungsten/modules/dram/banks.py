@@ -3,8 +3,8 @@
 A command moves on the earliest clocks of the commands that it holds up, so nothing counts down.
 """
 
-from tungsten import native
 from tungsten.arch import DramDevice
+from tungsten.runtime import native
 
 CLOSED = -1
 WINDOW = 4  # the activations that a rank may have in tFAW

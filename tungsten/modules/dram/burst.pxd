@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
-from tungsten cimport native
+from tungsten.runtime cimport native
 from tungsten.module cimport Module
 
 

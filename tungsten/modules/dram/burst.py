@@ -1,8 +1,8 @@
 """What passes between an MC and a DRAM channel."""
 
-from tungsten import native
 from tungsten.arch import BURST_BYTES
 from tungsten.module import Module
+from tungsten.runtime import native
 
 
 class Burst:

@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
-from tungsten cimport native
+from tungsten.runtime cimport native
 from tungsten.module cimport Module
 from tungsten.modules.dram.burst cimport Burst, BurstQueue, Snoop
 from tungsten.modules.dram.controller cimport Controller

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tungsten import native
 from tungsten.arch import BURST_BYTES, Arch
 from tungsten.module import Module
 from tungsten.modules.dram.burst import Burst, BurstQueue, Snoop
 from tungsten.modules.dram.controller import Controller
+from tungsten.runtime import native
 
 
 class Channel(Module):

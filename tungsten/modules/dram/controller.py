@@ -5,11 +5,11 @@ Only reads move, until a batch of writes is due. One of the banks that have a co
 its oldest. All times are in DRAM clocks, and only those with work are visited.
 """
 
-from tungsten import native
 from tungsten.arch import DramDevice
 from tungsten.modules.dram import banks
 from tungsten.modules.dram.banks import Bank, Banks
 from tungsten.modules.dram.burst import Burst, BurstQueue
+from tungsten.runtime import native
 
 TABLE_SIZE = 512
 

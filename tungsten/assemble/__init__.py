@@ -1,0 +1,1 @@
+"""From a netlist to the modules and links that simulate it."""

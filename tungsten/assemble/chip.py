@@ -1,0 +1,79 @@
+"""Builds the modules and links that a netlist describes."""
+
+import sys
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tungsten import netlist as nl
+from tungsten.assemble.contexts import build_context
+from tungsten.assemble.links import build_wiring
+from tungsten.assemble.memory_system import MemorySystem
+from tungsten.formats.validate import InvalidNetlist
+from tungsten.module import Component, Module
+from tungsten.modules.context.recorder import Recorder
+from tungsten.modules.host import Host
+from tungsten.modules.merge import Merge
+from tungsten.modules.scratchpad import Queue, Scratchpad
+from tungsten.modules.worker import Worker
+from tungsten.runtime.native import NEVER
+from tungsten.runtime.trail import Trail
+
+FRAMES = 900  # of the stack, for everything but a multicast
+
+
+class Chip:
+    """A valid netlist, built and ready to run."""
+
+    def __init__(
+        self,
+        netlist: nl.Netlist,
+        image: NDArray[np.uint8],
+        arguments: Sequence[int],
+        depth_factor: int,
+    ) -> None:
+        # A link recurs along its sinks, and on a large chip there can be thousands.
+        widest = max((len(link.sinks) for link in netlist.links), default=0)
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), widest + FRAMES))
+        self.wiring = build_wiring(netlist, depth_factor)
+        self.recorder = Recorder()
+        self.queues: list[Queue] = []
+        # In the order of stepping. It matters only among the contexts of one PMU, where it is the
+        # fixed priority with which they book banks.
+        self.modules: list[Module] = []
+        for number, unit in enumerate(netlist.units):
+            memory = None
+            if unit.kind == "pmu":
+                memory = Scratchpad(unit, netlist.arch.sram, depth_factor)
+                self.queues += memory.queues
+            for spec in unit.contexts:
+                self.modules.append(build_context(spec, number, self.wiring, memory, self.recorder))
+            self.modules += [Merge(spec, self.wiring) for spec in unit.merges]
+            if unit.host:
+                self.host = Host(unit, unit.host, self.wiring, arguments)
+                self.modules.append(self.host)
+        self.memory = MemorySystem(netlist, self.wiring, image)
+        self.modules += [*self.memory.modules, *self.wiring.routers]
+
+    def critical_path(self) -> Trail:
+        """The host's trail or, before it is done, the longest among those that it waits for."""
+        chain: list[Worker] = []
+        module: Module | None = self.host
+        while isinstance(module, Worker) and module not in chain:
+            chain.append(module)
+            cause = module.blocker
+            module = None
+            if cause and cause.sink and cause.sink.head == NEVER:
+                module = (cause.sink.whole or cause.sink.link).producer
+            elif cause and cause.link and cause.link.room == NEVER:
+                module = min(cause.link.ends, key=lambda sink: sink.position).consumer
+        return max((module.trail for module in reversed(chain)), key=lambda trail: trail.until)
+
+    def components(self) -> dict[str, Component]:
+        """Everything that has counters and a log, by name."""
+        parts: dict[str, Component] = {}
+        for part in (*self.modules, *self.queues, *self.wiring.links):
+            if parts.setdefault(part.name, part) is not part:
+                raise InvalidNetlist(f"invalid netlist: two modules are named {part.name}")
+        return parts

@@ -1,0 +1,103 @@
+"""The fast engine's agenda: a wheel of cycles, each with a bit for every module that is due."""
+
+import heapq
+from typing import cast
+
+from tungsten.module import Clock, Module
+from tungsten.runtime import native
+
+SPOKES = 512  # a power of two; wakes that are further ahead wait in a heap
+
+
+class WakeList(Clock):
+    def __init__(self, modules: list[Module]) -> None:
+        Clock.__init__(self)
+        self.modules: list[object] = list(modules)
+        self.owned: list[object] = []
+        self.spokes = SPOKES
+        self.row = len(modules) // 64 + 1  # masks per spoke
+        self.wheel = native.new_masks(self.owned, self.spokes * self.row)
+        self.counts = native.new_ints(self.owned, self.spokes)
+        self.distant: list[tuple[int, int]] = []  # (cycle, rank), some of them out of date
+        self.first_distant = native.NEVER
+
+    def enter(self, module: Module, cycle: int) -> None:
+        if module.due == native.NEVER:
+            self.pending += 1
+        elif module.due - self.now < self.spokes:
+            self.flip(module.rank, module.due, -1)
+        module.due = cycle
+        if 0 < cycle - self.now < self.spokes:
+            self.flip(module.rank, cycle, 1)
+        else:
+            self.enter_distant(module, cycle)
+
+    def enter_distant(self, module: Module, cycle: int) -> None:
+        if cycle <= self.now:
+            raise RuntimeError(f"{module.name} was woken for cycle {cycle} in cycle {self.now}")
+        heapq.heappush(self.distant, (cycle, module.rank))
+        self.first_distant = min(self.first_distant, cycle)
+
+    def flip(self, rank: int, cycle: int, change: int) -> None:
+        spoke = cycle & (self.spokes - 1)
+        self.wheel[spoke * self.row + (rank >> 6)] ^= native.bit(rank & 63)
+        self.counts[spoke] += change
+
+    def next_cycle(self) -> int:
+        """No module is due before this cycle."""
+        for cycle in range(self.now + 1, self.now + self.spokes):
+            if self.counts[cycle & (self.spokes - 1)]:
+                return cycle
+        return self.first_distant
+
+    def admit_distant(self) -> None:
+        """Puts on the wheel the distant wakes that it now reaches."""
+        while self.first_distant - self.now < self.spokes:
+            cycle, rank = heapq.heappop(self.distant)
+            module = cast(Module, self.modules[rank])
+            repeated = bool(self.distant) and self.distant[0] == (cycle, rank)
+            if module.due == cycle and not repeated:
+                self.flip(rank, cycle, 1)
+            self.first_distant = self.distant[0][0] if self.distant else native.NEVER
+
+    def advance(self, until: int, steps: int) -> None:
+        """Runs whole cycles before `until`, stopping early after about so many steps."""
+        while steps > 0 and self.pending:
+            now = self.next_cycle()
+            if now >= until or now >= self.stop_at:
+                break
+            self.now = now
+            if self.first_distant - now < self.spokes:
+                self.admit_distant()
+            spoke = now & (self.spokes - 1)
+            steps -= self.counts[spoke]
+            self.pending -= self.counts[spoke]
+            self.counts[spoke] = 0
+            for group in range(self.row):
+                if self.wheel[spoke * self.row + group]:
+                    self.run_group(now, group)
+
+    def run_group(self, now: int, group: int) -> None:
+        """Steps those of 64 modules that are due. The busy ones go back on the wheel together."""
+        position = (now & (self.spokes - 1)) * self.row + group
+        due = self.wheel[position]
+        self.wheel[position] = busy = count = 0
+        while due:
+            bit = native.lowest_bit(due)
+            due &= due - 1
+            if due:
+                native.prefetch(self.modules, group * 64 + native.lowest_bit(due))
+            module = cast(Module, self.modules[group * 64 + bit])
+            module.due = native.NEVER
+            again = module.step(now)
+            if again < module.due:
+                if again == now + 1 and module.due == native.NEVER:
+                    module.due = again
+                    busy |= native.bit(bit)
+                    count += 1
+                else:
+                    self.enter(module, again)
+        spoke = (now + 1) & (self.spokes - 1)
+        self.wheel[spoke * self.row + group] |= busy
+        self.counts[spoke] += count
+        self.pending += count

@@ -1,0 +1,1 @@
+"""Reading what users type, and validating architectures and netlists."""

@@ -1,0 +1,248 @@
+"""Reads a YAML file against a schema of msgspec types, keeping the line of every value.
+
+The file is only parsed into nodes. Their text is converted as the schema says, never as a YAML
+tag says, so no file can construct an object or run code.
+"""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+from msgspec import inspect as schema
+
+from tungsten.formats import values
+from tungsten.formats.errors import FileError
+
+Key = tuple[str, ...]
+
+_PLAIN_TAGS = {
+    f"tag:yaml.org,2002:{name}"
+    for name in "str int float bool null map seq merge timestamp value".split()  # noqa: SIM905
+}
+_LONGEST_LIST = 256
+_UNSPACED_COLON = re.compile(r"((?:^|[{,]) *[A-Za-z_][\w -]*:)(?=[^\s\\/])", re.MULTILINE)
+
+
+class ArchError(FileError):
+    """An architecture file, or an option that overrides one, is wrong."""
+
+
+class Setting(NamedTuple):
+    value: Any
+    file: str | None = None
+    line: int | None = None
+
+    def error(self, message: str) -> ArchError:
+        return ArchError(message, self.file, self.line)
+
+
+def read_settings(path: Path, root: dict[str, schema.Type]) -> dict[Key, Setting]:
+    """The values in a file, by dotted key. `root` gives the types of the top-level keys."""
+    return dict(_Reader(str(path), root).section(_parse(path), root, ()))
+
+
+def fields_of(kind: schema.Type) -> dict[str, schema.Type] | None:
+    """The keys of a section, with their types, or None if this is the type of a value."""
+    if isinstance(kind, schema.UnionType):  # an optional section
+        return fields_of(kind.types[0])
+    if isinstance(kind, schema.StructType):
+        return {field.name: field.type for field in kind.fields}
+    return None
+
+
+def parse_value(text: str, kind: schema.Type) -> Any:
+    """Converts text to a type of the schema. A ValueError names the nearest valid value."""
+    unit = ""
+    if isinstance(kind, schema.Metadata):
+        extra, kind = kind.extra or {}, kind.type
+        unit = extra.get("unit", "")
+        if extra.get("auto") and values.fold(text) == "auto":
+            return "auto"
+    if isinstance(kind, schema.BoolType):
+        return values.parse_bool(text)
+    if isinstance(kind, schema.IntType):
+        return _within(values.parse_int(text, unit), kind)
+    if isinstance(kind, schema.FloatType):
+        return _within(values.parse_float(text, unit), kind)
+    if isinstance(kind, schema.LiteralType):
+        numbers = [choice for choice in kind.values if isinstance(choice, int)]
+        if numbers:
+            return _among(values.parse_int(text), numbers)
+        return values.parse_choice(text, map(str, kind.values))
+    return text.strip()
+
+
+def _within(number: float, kind: schema.IntType | schema.FloatType) -> float:
+    assert kind.ge is not None and kind.le is not None
+    closest = min(max(number, kind.ge), kind.le)
+    if closest != number:
+        raise ValueError(
+            f"must be from {kind.ge:.10g} to {kind.le:.10g}, not {number:.10g};"
+            f" the nearest valid value is {closest:.10g}"
+        )
+    return number
+
+
+def _among(number: int, choices: list[int]) -> int:
+    closest = min(choices, key=lambda choice: (abs(choice - number), -choice))
+    if closest != number:
+        raise ValueError(
+            f"must be one of {', '.join(map(str, choices))}, not {number};"
+            f" the nearest valid value is {closest}"
+        )
+    return number
+
+
+def _parse(path: Path) -> yaml.Node:
+    file = str(path)
+    try:
+        text = values.read_text(path)
+    except OSError as error:
+        raise ArchError(f"cannot be read: {error.strerror}", file) from None
+    except ValueError as error:
+        raise ArchError(str(error), file) from None
+    # YAML has no use for tabs, and reads `rows:20` as one word.
+    indent = min(map(len, re.findall(r"^ +(?=\w)", text, re.MULTILINE)), default=2)
+    text = _UNSPACED_COLON.sub(r"\1 ", text.expandtabs(indent))
+    try:
+        node: yaml.Node | None = yaml.compose(text, yaml.SafeLoader)
+    except yaml.MarkedYAMLError as error:
+        raise _syntax_error(error, file) from None
+    except yaml.reader.ReaderError as error:
+        line = text.count("\n", 0, error.position) + 1
+        raise ArchError("this is not text: it holds a control character", file, line) from None
+    except RecursionError:
+        raise ArchError("brackets or sections are nested too deeply", file, 1) from None
+    if node is None:
+        raise ArchError("the file is empty; begin with `extends: reference`", file, 1)
+    return node
+
+
+def _syntax_error(error: yaml.MarkedYAMLError, file: str) -> ArchError:
+    # An unfinished key, quote or bracket is noticed later than where it is.
+    unfinished = re.search("scanning|flow", error.context or "")
+    mark = (error.context_mark if unfinished else None) or error.problem_mark
+    detail = ", ".join(part for part in (error.context, error.problem) if part)
+    message = f"not valid YAML ({detail}); write `key: value`, with a section's keys indented alike"
+    return ArchError(message, file, mark.line + 1 if mark else None)
+
+
+def _all_keys(fields: dict[str, schema.Type], prefix: Key = ()) -> Iterator[Key]:
+    for name, kind in fields.items():
+        yield (*prefix, name)
+        yield from _all_keys(fields_of(kind) or {}, (*prefix, name))
+
+
+def _is_blank(node: yaml.Node) -> bool:
+    return isinstance(node, yaml.ScalarNode) and not node.value.strip()
+
+
+class _Reader:
+    """Walks the nodes of one file. The schema bounds the walk, whatever aliases the file has."""
+
+    def __init__(self, file: str, root: dict[str, schema.Type]) -> None:
+        self.file = file
+        self.root = root
+        self.merged: set[tuple[int, Key]] = set()
+
+    def error(self, node: yaml.Node, message: str) -> ArchError:
+        return ArchError(message, self.file, node.start_mark.line + 1)
+
+    def refuse_tag(self, node: yaml.Node) -> None:
+        if node.tag not in _PLAIN_TAGS:
+            raise self.error(node, f"the tag {node.tag!r} is not allowed; write a plain value")
+
+    def entries(self, node: yaml.Node, key: Key) -> Iterator[tuple[str, yaml.Node, yaml.Node]]:
+        """A mapping's names, key nodes and value nodes, after those that `<<` merges into it."""
+        self.refuse_tag(node)
+        if _is_blank(node):
+            return
+        if not isinstance(node, yaml.MappingNode):
+            raise self.error(node, f"{'.'.join(key) or 'the file'} must hold `key: value` lines")
+        own: dict[str, tuple[yaml.Node, yaml.Node]] = {}
+        for label, value in node.value:
+            self.refuse_tag(label)
+            if not isinstance(label, yaml.ScalarNode):
+                raise self.error(label, "a key must be a plain name")
+            name = values.fold(label.value)
+            if name in own:
+                first = own[name][0].start_mark.line + 1
+                raise self.error(
+                    label,
+                    f"duplicate key {'.'.join((*key, name))}: it is also on line {first}; keep one",
+                )
+            own[name] = label, value
+        if "<<" in own:
+            bases = own.pop("<<")[1]
+            for base in reversed(bases.value if isinstance(bases, yaml.SequenceNode) else [bases]):
+                if (id(base), key) not in self.merged:
+                    self.merged.add((id(base), key))
+                    yield from self.entries(base, key)
+        for name, (label, value) in own.items():
+            yield name, label, value
+
+    def section(
+        self, node: yaml.Node, fields: dict[str, schema.Type], prefix: Key
+    ) -> Iterator[tuple[Key, Setting]]:
+        if prefix and isinstance(node, yaml.ScalarNode) and not _is_blank(node):
+            self.refuse_tag(node)
+            keys = ", ".join(fields)
+            raise self.error(node, f"{'.'.join(prefix)} is a section, with the keys {keys}")
+        for name, label, value in self.entries(node, prefix):
+            if name not in fields:
+                raise self.error(label, self.unknown(label.value, fields, prefix))
+            key, kind = (*prefix, name), fields[name]
+            if inner := fields_of(kind):
+                yield from self.section(value, inner, key)
+            elif isinstance(kind, schema.DictType):
+                for item, item_label, cell in self.entries(value, key):
+                    yield self.setting((*key, item), item_label, cell, kind.value_type)
+            else:
+                yield self.setting(key, label, value, kind)
+
+    def unknown(self, name: str, fields: dict[str, schema.Type], prefix: Key) -> str:
+        where = f" in {'.'.join(prefix)}" if prefix else ""
+        hint = values.suggest(name, fields)
+        last = values.fold(name).rpartition(".")[2].removeprefix("mem_")
+        homes = [key[:-1] for key in _all_keys(self.root) if key[-1] == last and key[:-1] != prefix]
+        if homes:
+            places = " or ".join(".".join(home) or "no section" for home in homes[:4])
+            hint = f"{hint if values.nearest(name, fields) else ''} {last} goes under {places}."
+        return f"unknown key {name!r}{where}.{hint}"
+
+    def setting(
+        self, key: Key, label: yaml.Node, node: yaml.Node, kind: schema.Type
+    ) -> tuple[Key, Setting]:
+        name = ".".join(key)
+        if _is_blank(node):
+            self.refuse_tag(node)
+            raise self.error(label, f"{name} has no value")
+        return key, Setting(self.value(name, node, kind), self.file, label.start_mark.line + 1)
+
+    def value(self, name: str, node: yaml.Node, kind: schema.Type) -> Any:
+        self.refuse_tag(node)
+        try:
+            if isinstance(kind, schema.VarTupleType):
+                return tuple(self.value(name, item, kind.item_type) for item in _items(node))
+            if not isinstance(node, yaml.ScalarNode):
+                raise ValueError("takes a single value here, not a list or a section")
+            return parse_value(node.value, kind)
+        except ArchError:
+            raise
+        except ValueError as error:
+            raise self.error(node, f"{name} {error}") from None
+
+
+def _items(node: yaml.Node) -> list[yaml.Node]:
+    """The items of a list, which may also be written as words on one line."""
+    if isinstance(node, yaml.MappingNode):
+        raise ValueError("must be a list, such as [a, b]")
+    items: list[yaml.Node] = node.value
+    if isinstance(node, yaml.ScalarNode):
+        words = re.findall(r"[^\s,]+", node.value)
+        items = [yaml.ScalarNode(node.tag, word, node.start_mark, node.end_mark) for word in words]
+    if not 1 <= len(items) <= _LONGEST_LIST:
+        raise ValueError(f"must have from 1 to {_LONGEST_LIST} items, not {len(items)}")
+    return items

@@ -1,0 +1,1 @@
+"""A context: its loops, inputs, registers, access, outputs and taps."""

@@ -1,0 +1,60 @@
+"""An MC that reads."""
+
+from tungsten import netlist as nl
+from tungsten.modules.dram.burst import Burst, Snoop
+from tungsten.modules.dram.channel import Channel
+from tungsten.modules.dram.memory_port import MemoryPort, ring_mask
+from tungsten.modules.wiring import Wiring
+from tungsten.runtime import native
+
+
+class ReadPort(MemoryPort):
+    """A piece joins a burst that is not yet back, or the latest if no write has hit it since.
+
+    Neither can miss a write that was acknowledged before the request came.
+    """
+
+    def __init__(
+        self, stream: nl.Stream, wiring: Wiring, channels: list[Channel], source: int, size: int
+    ) -> None:
+        MemoryPort.__init__(self, stream, wiring, channels, source, size)
+        self.sign = 1 << (8 * stream.itemsize - 1) if stream.signed and stream.itemsize < 4 else 0
+        self.latest: Burst | None = None
+        self.snoop = Snoop()
+        self.table_wrap = ring_mask(2 * self.capacity)
+        self.table: list[Burst | None] = [None] * (self.table_wrap + 1)
+        self.spans = native.new_words(self.owned, self.piece_wrap + 1)
+
+    def burst_for(self, block: int, now: int) -> Burst:
+        if self.latest is not None and self.latest.block == block and now < self.snoop.stale_from:
+            return self.latest
+        slot = (native.wrap(block * 0x61C88647) >> 12) & self.table_wrap
+        burst = self.table[slot]
+        if burst is not None and burst.block == block and burst.done > now:
+            self.free_at += burst.touched_by != self.accepted
+            burst.touched_by = self.accepted
+            return burst
+        burst = self.new_burst(block)
+        self.send(burst, now)
+        if self.latest is not None:
+            self.release(self.latest)
+        burst.users += 1
+        self.table[slot] = self.latest = self.snoop.burst = burst
+        self.snoop.stale_from = native.NEVER
+        return burst
+
+    def transfer(self, burst: Burst, offset: int, lane: int, count: int, now: int) -> None:
+        self.spans[self.pieces & self.piece_wrap] = offset << 16 | lane << 8 | count
+
+    def compose(self, slot: int) -> int:
+        native.fill(self.reply_words, 0, 0, self.lanes)
+        for piece in range(self.first_piece, self.piece_ends[slot]):
+            burst = self.piece_bursts[piece & self.piece_wrap]
+            span = self.spans[piece & self.piece_wrap]
+            native.copy(self.reply_words, span >> 8 & 0xFF, burst.words, span >> 16, span & 0xFF)
+        if self.sign:
+            for lane in range(self.lanes):
+                self.reply_words[lane] = native.wrap(
+                    (self.reply_words[lane] ^ self.sign) - self.sign
+                )
+        return self.masks[slot]

@@ -1,0 +1,50 @@
+cimport cython
+from libc.stdint cimport int64_t
+
+from tungsten.link cimport Link, Sink
+from tungsten.module cimport Module
+from tungsten.runtime.trail cimport Trail
+
+
+cdef class Worker
+
+
+@cython.final
+cdef class Cause:
+    cdef readonly int64_t cycles
+    cdef public Sink sink
+    cdef public Link link
+    cdef readonly str kind
+    cdef readonly object name
+    cdef readonly object step
+
+    @cython.locals(marked=Trail)
+    cdef Trail followed(self, Trail trail, int64_t now)
+    cdef inline int end_wait(self, Worker worker, int64_t now) except -1
+    cdef void mark(self, Trail trail) noexcept
+
+
+cdef class Worker(Module):
+    cdef readonly list causes
+    cdef object firing
+    cdef readonly int64_t first_firing
+    cdef public bint finished
+    cdef public Cause blocker
+    cdef readonly int64_t idle_from
+    cdef readonly Trail trail
+    cdef int64_t sample_at
+
+    @cython.final
+    cdef inline void follow(self, Trail trail) noexcept
+    @cython.final
+    cdef inline int resume(self, int64_t now) except -1
+    @cython.final
+    cdef int lose(self, Cause cause, int64_t cycles) except -1
+    @cython.final
+    cdef inline int charge(self, Cause cause, int64_t cycles) except -1
+    @cython.final
+    cdef inline int fire(self, int64_t now) except -1
+    @cython.final
+    cdef inline int count_firing(self, int64_t now) except -1
+    cdef int tell_waited(self, Cause cause, int64_t cycles) except -1
+    cdef int tell_fired(self, int64_t now) except -1

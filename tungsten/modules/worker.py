@@ -1,0 +1,145 @@
+"""Modules that fire, and account for every cycle in which they do not."""
+
+from typing import Any
+
+from tungsten.link import Link, Sink
+from tungsten.module import Module
+from tungsten.runtime.trail import START, Trail
+
+
+class Cause:
+    """Something that a worker can wait for, and the cycles charged to it.
+
+    An `input` or `output` is named by its link's id, and a queue that is `full` or `empty` by its
+    name. Other kinds, such as `carry` and `bank`, need no name.
+    """
+
+    def __init__(self, owner: str, kind: str, name: int | str | None = None) -> None:
+        self.kind = kind
+        self.name = name
+        self.cycles = 0
+        self.step = (owner, kind, name)
+        self.sink: Sink | None = None  # where the awaited element arrives
+        self.link: Link | None = None  # where the awaited slot is freed
+
+    def followed(self, trail: Trail, now: int) -> Trail:
+        """The trail of what has just come, or else `trail`, with the wait up to `now` added."""
+        if self.sink is not None:
+            marked = self.sink.trail()
+        else:
+            marked = None if self.link is None else self.link.room_trail(0)
+        if marked is None:
+            return trail.through(self.step, now)
+        return marked if now <= marked.until else marked.grown(self.step, now)
+
+    def end_wait(self, worker: "Worker", now: int) -> None:
+        """Hands the worker the trail of what it waited for, and charges the wait."""
+        if self.sink is not None and self.sink.has_latest_trail(now):
+            # What `followed` and `follow` would do, without counting references on the way.
+            if worker.trail is not self.sink.link.marked and self.sink.link.marked is not None:
+                worker.trail = self.sink.link.marked
+                worker.sample_at = worker.trail.until
+        else:
+            worker.follow(self.followed(worker.trail, now))
+        if now > worker.idle_from:
+            worker.charge(self, now - worker.idle_from)
+
+    def mark(self, trail: Trail) -> None:
+        if self.sink is not None:
+            self.sink.mark(trail)
+        elif self.link is not None:
+            self.link.mark(trail)
+
+    def __str__(self) -> str:
+        if self.name is None:
+            return self.kind
+        return f"{self.kind} {self.name if isinstance(self.name, str) else f'go{self.name}'}"
+
+
+class Worker(Module):
+    """A wait is charged whole to its last `blocker`, which was the last thing to be ready."""
+
+    def __init__(self, name: str, file: str = "", line: int = 0) -> None:
+        Module.__init__(self, name, file, line)
+        self.causes: list[Cause] = []
+        self.blocker: Cause | None = None
+        self.idle_from = 0  # every cycle before this one is accounted for
+        self.first_firing = -1
+        self.finished = False
+        self.follow(START)
+        self.firing = (name, "active", None)
+
+    def cause(self, kind: str, name: int | str | None = None) -> Cause:
+        self.causes.append(Cause(self.name, kind, name))
+        return self.causes[len(self.causes) - 1]
+
+    def follow(self, trail: Trail) -> None:
+        self.trail = trail
+        self.sample_at = trail.until
+
+    def resume(self, now: int) -> None:
+        """Ends the present wait, if there is one."""
+        if self.blocker is not None:
+            self.blocker.end_wait(self, now)
+            self.blocker = None
+
+    def lose(self, cause: Cause, cycles: int) -> None:
+        """Gives up the cycles that follow a firing."""
+        self.charge(cause, cycles)
+        if self.idle_from > self.sample_at:
+            self.follow(self.trail.grown(cause.step, self.idle_from))
+
+    def charge(self, cause: Cause, cycles: int) -> None:
+        """Accounts for the next cycles that are not yet accounted for."""
+        if self.watched:
+            self.tell_waited(cause, cycles)
+        cause.cycles += cycles
+        self.idle_from += cycles
+
+    def fire(self, now: int) -> None:
+        """Counts a firing. There is at most one in a cycle."""
+        if self.blocker is not None:
+            self.resume(now)
+        if self.first_firing < 0:
+            self.first_firing = now
+        self.count_firing(now)
+
+    def count_firing(self, now: int) -> None:
+        self.active += 1
+        self.last_active = now
+        self.idle_from = now + 1
+        if now >= self.sample_at:
+            self.follow(self.trail.grown(self.firing, now + 1))
+        if self.watched:
+            self.tell_fired(now)
+
+    def tell_waited(self, cause: Cause, cycles: int) -> None:
+        for probe in self.probes:
+            probe.waited(self.idle_from, self.idle_from + cycles, str(cause))
+
+    def tell_fired(self, now: int) -> None:
+        for probe in self.probes:
+            probe.fired(now)
+
+    def report(self, cycle: int) -> dict[str, Any]:
+        blocker = self.blocker
+        # Causes with no name may be charged in advance, and so past the end of the run.
+        excess = max(0, self.idle_from - cycle)
+        waits: dict[str, Any] = {}
+        for cause in reversed(self.causes):
+            cycles = cause.cycles + (max(0, cycle - self.idle_from) if cause is blocker else 0)
+            if cause.name is None:
+                cycles, excess = max(0, cycles - excess), max(0, excess - cycles)
+                waits[cause.kind] = waits.get(cause.kind, 0) + cycles
+            else:
+                named = waits.setdefault(cause.kind, {})
+                named[str(cause.name)] = named.get(str(cause.name), 0) + cycles
+        fired = self.first_firing >= 0
+        return Module.report(self, cycle) | {
+            "firings": self.active,
+            "first": self.first_firing if fired else None,
+            "last": self.last_active if fired else None,
+            "finished": self.finished,
+            "waits": waits,
+            "blocked": None if blocker is None else {"kind": blocker.kind, "on": blocker.name},
+        }

@@ -1,0 +1,181 @@
+"""Timelines of a run, written as it goes: a Perfetto trace of modules, and a VCD file of links."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from tungsten import netlist as nl
+from tungsten.link import Link
+from tungsten.module import Module
+from tungsten.modules.context.context import Context
+from tungsten.modules.worker import Worker
+from tungsten.record.logs import Window
+from tungsten.runtime.probe import Probe
+
+TIMELINE_VERSION = 1
+
+
+class PerfettoTrace:
+    """Chrome's JSON trace format. Each module is a process, with a track for each of its loops."""
+
+    def __init__(self, path: Path, clock_hz: float) -> None:
+        self.file = path.open("w", encoding="utf-8")
+        self.microseconds = 1e6 / clock_hz  # in a cycle
+        self.tracks: list[_ModuleTracks] = []
+        self.separator = ""
+        self.file.write(
+            f'{{"version": {TIMELINE_VERSION}, "displayTimeUnit": "ns", "traceEvents": ['
+        )
+
+    def add(self, module: Module, window: Window) -> None:
+        self.tracks.append(_ModuleTracks(self, len(self.tracks) + 1, module, window))
+        module.watch(self.tracks[-1])
+
+    def write(self, **event: Any) -> None:
+        self.file.write(f"{self.separator}\n{json.dumps(event)}")
+        self.separator = ","
+
+    def close(self, cycle: int) -> None:
+        with self.file:
+            for tracks in self.tracks:
+                tracks.close(cycle)
+            self.file.write("\n]}\n")
+
+
+def _loop_name(counter: nl.Counter, level: int) -> str:
+    index = counter.index or counter.first
+    return f"loop {level}" + (f" ({index})" if index else "")
+
+
+class _ModuleTracks(Probe):
+    WORK, STALLS = 0, 1  # loop n is track STALLS + n
+
+    def __init__(self, trace: PerfettoTrace, process: int, module: Module, window: Window) -> None:
+        self.trace = trace
+        self.process = process
+        self.module = module
+        self.window = window
+        self.streak = (0, 0)  # the latest cycles in a row in which it worked
+        counters = module.spec.counters if isinstance(module, Context) else []
+        self.loops = [_loop_name(counter, level) for level, counter in enumerate(counters, 1)]
+        self.entered: list[int] = []  # when each loop that is under way began
+        self.activity = "fire" if isinstance(module, Context) else "transfer"
+        place = f" ({Path(module.file).name}:{module.line})" if module.file else ""
+        trace.write(ph="M", pid=process, name="process_name", args={"name": module.name + place})
+        for track, name in enumerate(["work", "stalls", *self.loops]):
+            trace.write(ph="M", pid=process, tid=track, name="thread_name", args={"name": name})
+
+    def span(self, track: int, name: str, since: int, until: int) -> None:
+        since, until = max(since, self.window.start), min(until, self.window.stop + 1)
+        if since < until:
+            scale = self.trace.microseconds
+            times = {"ts": round(since * scale, 6), "dur": round((until - since) * scale, 6)}
+            details = {"cycle": since, "cycles": until - since}
+            self.trace.write(ph="X", pid=self.process, tid=track, name=name, args=details, **times)
+
+    def work(self, now: int) -> None:
+        since, until = self.streak
+        if now > until:
+            self.span(self.WORK, self.activity, since, until)
+            since = now
+        self.streak = since, now + 1
+
+    def noted(self, now: int, text: str) -> None:
+        self.work(now)
+
+    def fired(self, now: int) -> None:
+        self.work(now)
+        if isinstance(self.module, Context):
+            self.entered += [now] * (
+                len(self.loops) - len(self.entered) if self.module.runs_ops else 0
+            )
+            self.leave(self.module.level.number, now + 1)
+
+    def leave(self, level: int, until: int) -> None:
+        """Ends the loops that are deeper than `level`."""
+        while len(self.entered) > level:
+            depth = len(self.entered)
+            self.span(self.STALLS + depth, self.loops[depth - 1], self.entered.pop(), until)
+
+    def waited(self, since: int, until: int, cause: str) -> None:
+        self.span(self.STALLS, cause, since, until)
+
+    def close(self, cycle: int) -> None:
+        self.span(self.WORK, self.activity, *self.streak)
+        self.leave(0, cycle)
+        if isinstance(self.module, Worker) and self.module.blocker is not None:
+            self.waited(self.module.idle_from, cycle, str(self.module.blocker))
+
+
+class Waveform:
+    """A VCD file in which a nanosecond stands for a cycle."""
+
+    def __init__(self, path: Path, links: list[tuple[str, Link, Window]]) -> None:
+        self.file = path.open("w", encoding="ascii")
+        self.cycle = 0  # of the changes that are waiting
+        self.changes: dict[int, int] = {}
+        self.pulses: list[int] = []  # signals that fall again after `cycle`
+        self.values: list[int | None] = []
+        self.file.write(f"$version tungsten {TIMELINE_VERSION} $end\n$timescale 1ns $end\n")
+        for name, link, window in links:
+            self.file.write(f"$scope module {re.sub('[^A-Za-z0-9_]', '_', name)} $end\n")
+            link.watch(_LinkSignals(self, link, window))
+            self.file.write("$upscope $end\n")
+        self.file.write("$enddefinitions $end\n")
+
+    def declare(self, name: str, bits: int, value: int = 0) -> int:
+        signal = len(self.values)
+        self.file.write(f"$var wire {bits} s{signal} {name} $end\n")
+        self.values.append(None)
+        self.changes[signal] = value
+        return signal
+
+    def set(self, cycle: int, signal: int, value: int) -> None:
+        self.advance(cycle)
+        self.changes[signal] = value
+
+    def pulse(self, cycle: int, signal: int) -> None:
+        self.set(cycle, signal, 1)
+        self.pulses.append(signal)
+
+    def advance(self, cycle: int) -> None:
+        while self.cycle < cycle:
+            changed = sorted(
+                item for item in self.changes.items() if self.values[item[0]] != item[1]
+            )
+            if changed:
+                self.file.write(f"#{self.cycle}\n")
+            for signal, value in changed:
+                self.values[signal] = value
+                self.file.write(f"b{value:b} s{signal}\n")
+            self.changes, self.pulses = dict.fromkeys(self.pulses, 0), []
+            self.cycle = self.cycle + 1 if self.changes else cycle
+
+    def close(self, cycle: int) -> None:
+        with self.file:
+            self.advance(max(cycle, self.cycle + 1))
+            self.file.write(f"#{self.cycle}\n")
+
+
+class _LinkSignals(Probe):
+    def __init__(self, waveform: Waveform, link: Link, window: Window) -> None:
+        self.waveform = waveform
+        self.link = link
+        self.window = window
+        self.send, self.take = waveform.declare("send", 1), waveform.declare("take", 1)
+        self.held = waveform.declare("held", 32, link.held())
+        self.mask = waveform.declare("mask", 16)
+        self.lanes = [waveform.declare(f"lane{lane}", 32) for lane in range(link.lanes)]
+
+    def sent(self, now: int, words: list[int], mask: int) -> None:
+        if self.window.holds(now):
+            self.waveform.pulse(now, self.send)
+            values = [self.link.held(), mask, *words]
+            for signal, value in zip([self.held, self.mask, *self.lanes], values, strict=True):
+                self.waveform.set(now, signal, value)
+
+    def taken(self, now: int) -> None:
+        if self.window.holds(now):
+            self.waveform.pulse(now, self.take)
+            self.waveform.set(now, self.held, self.link.held())

@@ -1,0 +1,1 @@
+"""What every module stands on: buffers, lane arithmetic, probes, and the compiled forms."""
