@@ -32,7 +32,7 @@ def ir_string(
     kernel: Any, /, *args: Any, stage: str = "program", config: Config | None = None, **params: Any
 ) -> str:
     """A kernel's IR as text, at the stage `program`, `contexts`, `units` or `device`."""
-    from pir.graph.program_text import program_listing
+    from pir.graph.program.text import program_listing
 
     stage, config = stage_named(stage), layered(config, kernel)
     staged = steps.stage(kernel, args, params)

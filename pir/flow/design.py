@@ -117,7 +117,7 @@ def stage_named(name: str) -> str:
 
 
 def listing(blueprint: Blueprint, stage: str) -> list[Line]:
-    from pir.graph.netlist_text import device_listing, units_listing
+    from pir.graph.units.text import device_listing, units_listing
 
     if stage in ("program", "contexts"):
         return blueprint.program if stage == "program" else blueprint.contexts

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 import tungsten
-from pir.graph.program import Program
+from pir.graph.program.nodes import Program
 
 _CODE_SUFFIXES = {".py", ".html", ".css", ".js", ".jinja"}
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from pir.errors import CompileError, ConfigError
 from pir.graph.blueprint import Blueprint, Parameter
-from pir.graph.program import Loc
+from pir.graph.program.nodes import Loc
 from pir.lang.arguments import Argument, check_argument, check_written
 from pir.lang.numbers import DTYPES, from_word
 

@@ -4,14 +4,14 @@ import re
 from collections.abc import Sequence
 
 from pir.graph.blueprint import Blueprint, PassRecord, listing_text
-from pir.graph.program import Program
+from pir.graph.program.nodes import Program
 
 STAGING_LOG = "log/0000_Staging.log"
 ROUTING_LOG = "pir/logs/0100_PlaceAndRoute.log"
 
 
 def staging_log(program: Program, seconds: float) -> dict[str, str]:
-    from pir.graph.program_text import program_listing
+    from pir.graph.program.text import program_listing
 
     purpose = "Evaluates compile-time values, and turns the rest of the kernel into a program."
     record = PassRecord(name="Staging", purpose=purpose, stage="program", seconds=seconds)
@@ -31,7 +31,7 @@ def lowering_logs(records: Sequence[PassRecord], debug: bool) -> dict[str, str]:
 
 
 def routing_log(routed: Blueprint, lines: list[str], seconds: float) -> dict[str, str]:
-    from pir.graph.netlist_text import device_listing
+    from pir.graph.units.text import device_listing
 
     purpose = "Gives each unit a tile, and each link a route."
     record = PassRecord(

@@ -21,7 +21,7 @@ from pir.flow.journal import Event, Journal, Step
 from pir.flow.options import LOWERING, OPTIONS
 from pir.flow.run import Run
 from pir.flow.status import PASSES
-from pir.graph.program import Program
+from pir.graph.program.nodes import Program
 from pir.lang.arguments import bind_arguments, location_of
 from pir.lang.kernel import Kernel
 from pir.lang.numbers import from_word

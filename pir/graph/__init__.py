@@ -1,1 +1,1 @@
-"""The intermediate representations, their verifiers and their text forms."""
+"""The forms that a kernel takes, in order: `program`, `contexts`, `units`, and the `blueprint`."""

@@ -5,7 +5,7 @@ It is plain data. Running, saving, drawing and diagnosing a design need nothing 
 
 from typing import Literal
 
-from pir.graph.program import Dtype, Type
+from pir.graph.program.nodes import Dtype, Type
 from tungsten.netlist import Netlist, Operand, Record
 
 

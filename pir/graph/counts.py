@@ -6,9 +6,9 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from pir.graph.analysis.scopes import Nest
 from pir.graph.blueprint import Counts, Formula, Repeat
-from pir.graph.program import Const, Loop, Op, Param, Program, Value
-from pir.graph.scopes import Nest
+from pir.graph.program.nodes import Const, Loop, Op, Param, Program, Value
 from tungsten.netlist import Operand
 from tungsten.runtime.lanes import evaluate
 

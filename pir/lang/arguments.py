@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from pir.errors import CompileError
-from pir.graph.build import MASK
-from pir.graph.program import NOWHERE, Dtype, Loc
+from pir.graph.program.build import MASK
+from pir.graph.program.nodes import NOWHERE, Dtype, Loc
 from pir.lang import library, numbers
 from pir.lang.kernel import Kernel
 

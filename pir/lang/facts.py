@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from pir.graph.program import Dtype, Memory, Type
+from pir.graph.program.nodes import Dtype, Memory, Type
 
 # The type of a number, or of each item of a tuple.
 Kind: TypeAlias = "Type | tuple[Kind, ...]"

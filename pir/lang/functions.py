@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from pir.graph.program import Dtype
+from pir.graph.program.nodes import Dtype
 from pir.lang import library, numbers
 
 

@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from pir.errors import CompileError
-from pir.graph.program import Dtype
+from pir.graph.program.nodes import Dtype
 from pir.lang import numbers
 from pir.lang.limits import MAX_ELEMENTS
 

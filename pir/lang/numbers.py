@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from pir.errors import CompileError
-from pir.graph.build import MASK, STORAGE_RANGES, signed
-from pir.graph.program import Dtype, Type
+from pir.graph.program.build import MASK, STORAGE_RANGES, signed
+from pir.graph.program.nodes import Dtype, Type
 
 NUMBERS = (int, float, np.integer, np.floating, np.bool_)
 WIDTH: dict[Type, int] = {"boolean": 0, "i32": 1, "u32": 2, "f32": 3}

@@ -9,20 +9,21 @@ from typing import Literal, NamedTuple
 
 from pir.errors import ConfigError, Error, FitError, ParWarning
 from pir.graph.blueprint import Blueprint, Line, PassRecord
-from pir.graph.flow_order import forward_edges, topological
-from pir.graph.netlist_text import context_listing, units_listing
-from pir.graph.program import Program
-from pir.graph.program_text import program_listing
+from pir.graph.contexts.order import forward_edges, topological
+from pir.graph.program.nodes import Program
+from pir.graph.program.text import program_listing
+from pir.graph.program.verify import InvalidProgramError, verify_program
 from pir.graph.recursion import deep_recursion
-from pir.graph.verify_program import InvalidProgramError, verify_program
+from pir.graph.units.context_text import context_listing
+from pir.graph.units.text import units_listing
+from pir.passes.contexts.add_tokens import add_tokens
+from pir.passes.contexts.attach_taps import attach_taps
 from pir.passes.contexts.finish import finish
 from pir.passes.contexts.form_contexts import form_contexts
 from pir.passes.contexts.overlap_loops import overlap_loops
 from pir.passes.contexts.partition import partition
 from pir.passes.contexts.reduce_tokens import reduce_tokens
 from pir.passes.contexts.retime import retime
-from pir.passes.contexts.taps import attach_taps
-from pir.passes.contexts.tokens import add_tokens
 from pir.passes.memory.address import address
 from pir.passes.memory.assign_ports import assign_ports
 from pir.passes.memory.copy_memories import copy_memories
@@ -37,12 +38,12 @@ from pir.passes.program.isolate_carries import isolate_carries
 from pir.passes.program.keep_on_chip import keep_on_chip
 from pir.passes.program.label import label
 from pir.passes.program.limit_bounds import limit_bounds
-from pir.passes.program.parallelize import parallelize
+from pir.passes.program.par.parallelize import parallelize
 from pir.passes.program.predicate import predicate
 from pir.passes.program.promote import promote
+from pir.passes.program.refuse_oversize import refuse_oversize
 from pir.passes.program.simplify import simplify
 from pir.passes.program.sink_allocs import sink_allocs
-from pir.passes.program.size import refuse_oversize
 from pir.passes.state import Compilation, Options
 from pir.passes.units.fit import fit
 from pir.passes.units.pack import pack

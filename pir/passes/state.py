@@ -3,8 +3,10 @@
 from dataclasses import dataclass, field
 
 from pir.graph.blueprint import Counts, LoopInfo, MemoryInfo, Parameter, TapSite
-from pir.graph.contexts import BankUse, ContextGraph, Layout, Ordering, Path, Port
-from pir.graph.program import Access, Loc, Memory, Program
+from pir.graph.contexts.graph import ContextGraph
+from pir.graph.contexts.memory import MemoryLayout, Ordering, Path, Port
+from pir.graph.program.nodes import Access, Loc, Memory, Program
+from pir.graph.units.demand import BankUse
 from tungsten.arch import Arch
 from tungsten.netlist import Netlist
 
@@ -35,7 +37,7 @@ class Compilation:
     parameters: list[Parameter] = field(default_factory=list)
     dram_bytes: int = 0
     copies: int = 0  # of scratchpads, beyond the first of each
-    layouts: dict[Memory, Layout] = field(default_factory=dict)
+    layouts: dict[Memory, MemoryLayout] = field(default_factory=dict)
     orderings: list[Ordering] = field(default_factory=list)
     ports: list[Port] = field(default_factory=list)
     paths: dict[Access, Path] = field(default_factory=dict)

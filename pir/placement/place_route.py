@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from pir.errors import FitError
 from pir.placement.checker import check_netlist
-from pir.placement.demand import demands
 from pir.placement.fabric import Fabric
 from pir.placement.placer import Placer
 from pir.placement.router import Router
+from pir.placement.weights import weigh
 from tungsten.netlist import Link, Net, Netlist, Route
 
 ATTEMPTS = 6
@@ -36,7 +36,7 @@ def place_and_route(
     if net == "p2p":
         return replace(netlist, net=net)
     fabric = Fabric(netlist.arch, net)
-    weights = demands(netlist.links)
+    weights = weigh(netlist.links)
     placer = Placer(netlist, fabric, weights)
     say(f"{len(netlist.units)} units and {len(netlist.links)} links on {net}, seed {seed}")
     failures: list[Router] = []

@@ -5,8 +5,8 @@ import math
 from collections import Counter, deque
 
 from pir.placement.annealer import Annealer
-from pir.placement.demand import WIRE, Demand
 from pir.placement.fabric import Fabric
+from pir.placement.weights import WIRE, Weight
 from tungsten.grid import HOST_SITE
 from tungsten.netlist import LinkKind, Netlist, Point, UnitKind
 
@@ -28,13 +28,13 @@ FAST_SHARE = 8
 class Placer:
     """Places one netlist, again and again if the router reports congestion."""
 
-    def __init__(self, netlist: Netlist, fabric: Fabric, demands: list[Demand]) -> None:
+    def __init__(self, netlist: Netlist, fabric: Fabric, weights: list[Weight]) -> None:
         self.netlist = netlist
         self.fabric = fabric
         self.tiles = [n for n, unit in enumerate(netlist.units) if unit.kind != "host"]
         self.weights = [
-            WIRE_COSTS[link.kind] + demand.delay
-            for link, demand in zip(netlist.links, demands, strict=True)
+            WIRE_COSTS[link.kind] + weight.delay
+            for link, weight in zip(netlist.links, weights, strict=True)
         ]
         self.pressure = self._pressures()
         self.counts = Counter(unit.kind for unit in netlist.units)

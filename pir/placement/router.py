@@ -7,9 +7,9 @@ so the links that lose least by a detour, a wider wire or the routers are the on
 from collections import Counter
 from dataclasses import dataclass, field
 
-from pir.placement.demand import FULL_RATE, WIRE, Demand
 from pir.placement.fabric import Fabric
 from pir.placement.maze import Box, Maze, Tree
+from pir.placement.weights import FULL_RATE, WIRE, Weight
 from tungsten.netlist import Hop, Layer, Link, Netlist, Point, Route
 
 MOST_ROUNDS = 120
@@ -27,7 +27,7 @@ class Net:
     """A link, its ends on the fabric, and its present route."""
 
     link: Link
-    demand: Demand
+    weight: Weight
     source: Box
     sinks: list[Box]
     goals: list[Box]  # the other tiles among the sinks, in the order in which the tree reaches them
@@ -40,7 +40,7 @@ class Router:
     """Routes the links of one placement."""
 
     def __init__(
-        self, netlist: Netlist, fabric: Fabric, demands: list[Demand], sites: list[Point]
+        self, netlist: Netlist, fabric: Fabric, weights: list[Weight], sites: list[Point]
     ) -> None:
         self.fabric = fabric
         self.mazes = {
@@ -50,7 +50,7 @@ class Router:
         boxes = [fabric.box(site) for site in sites]
         self.links = netlist.links
         self.nets = []
-        for link, demand in zip(netlist.links, demands, strict=True):
+        for link, weight in zip(netlist.links, weights, strict=True):
             source, sinks = boxes[link.source], [boxes[sink.unit] for sink in link.sinks]
             by_distance = sorted((_hops_between(source, s), s) for s in set(sinks) - {source})
             if not by_distance:
@@ -58,13 +58,13 @@ class Router:
             goals = [sink for _, sink in by_distance]
             # The farthest goes first, and lays the trunk from which the others branch.
             goals.insert(0, goals.pop())
-            self.nets.append(Net(link, demand, source, sinks, goals, by_distance[-1][0]))
+            self.nets.append(Net(link, weight, source, sinks, goals, by_distance[-1][0]))
         self.rounds = 0
         self.contested: dict[Channel, list[Link]] = {}
 
     def negotiate(self) -> bool:
         """Whether it found routes that overuse nothing. If not, see `contested`."""
-        nets = sorted(self.nets, key=lambda net: -net.demand.delay)
+        nets = sorted(self.nets, key=lambda net: -net.weight.delay)
         penalty = FIRST_PENALTY
         excesses: list[int] = []
         while True:
@@ -101,14 +101,14 @@ class Router:
         return routes
 
     def _reroute(self, net: Net) -> None:
-        rate = net.demand.rate
+        rate = net.weight.rate
         if self.rounds:
             self.mazes[net.layer].occupy(net.tree, net.source, net.goals, rate, -1)
         for rank, layer in enumerate(self.fabric.layers(net.link.kind)):
             wire = WIRE + rank * WIDER_WIRE
             if layer == "dynamic" and rank:
                 wire = WIRE + ROUTER_HOP + 4 * ROUTER_HOP * rate // FULL_RATE
-            delay = net.demand.delay * self.fabric.hop_cycles[layer]
+            delay = net.weight.delay * self.fabric.hop_cycles[layer]
             toll = delay * (layer == "dynamic")  # even a route of no hops passes one router
             if rank and net.tree.cost <= toll + net.span * (wire + delay):
                 continue  # this layer cannot do better

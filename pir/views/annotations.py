@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple, get_args
 
 from pir.errors import ConfigError
-from pir.graph.context_text import link_text
+from pir.graph.units.context_text import link_text
 from pir.views.subject import Subject
 
 Format = Literal["pct", "cycle"]

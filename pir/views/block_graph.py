@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from pir.graph.blueprint import Blueprint, Line
-from pir.graph.netlist_text import context_listing
+from pir.graph.units.context_text import context_listing
 from pir.views.diagram import Diagram, Edge, Node, NodeKind, plural, shorten
 from pir.views.link_graph import context_diagram, module_names
 from pir.views.source import Sources

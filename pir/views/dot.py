@@ -4,7 +4,7 @@ import html
 
 import graphviz
 
-from pir.graph.context_text import link_text
+from pir.graph.units.context_text import link_text
 from pir.views.diagram import Diagram, Edge
 from pir.views.rendering import printable
 

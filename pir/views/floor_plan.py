@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pir.graph.context_text import link_text
-from pir.graph.netlist_text import point_text
+from pir.graph.units.context_text import link_text
+from pir.graph.units.text import point_text
 from pir.views.diagram import Node, shorten
 from pir.views.geometry import Box, Point, bounds
 from pir.views.link_graph import link_tip, module_names, unit_node

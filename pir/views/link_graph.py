@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from pir.graph.blueprint import Blueprint
-from pir.graph.context_text import link_text
-from pir.graph.netlist_text import point_text
+from pir.graph.units.context_text import link_text
+from pir.graph.units.text import point_text
 from pir.views.diagram import Diagram, Edge, Node, NodeKind, plural, shorten
 from pir.views.layout import Layout, lay_out_diagrams
 from pir.views.source import Sources, place_text

@@ -4,7 +4,7 @@ The page holds each distinct line once, and works out a pass's difference when i
 """
 
 from pir.graph.blueprint import Line
-from pir.graph.netlist_text import device_listing, units_listing
+from pir.graph.units.text import device_listing, units_listing
 from pir.views.rendering import render_page
 from pir.views.source import Sources
 from pir.views.subject import STAGES, Subject

@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import Any
 
 from pir.graph.blueprint import Blueprint
-from pir.graph.context_text import link_text
 from pir.graph.counts import expected_counts
+from pir.graph.units.context_text import link_text
 from pir.views.layout import Layout
 
 TOP = "info/Top.html"

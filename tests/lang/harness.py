@@ -9,8 +9,8 @@ import pytest
 
 import pir
 import tungsten
-from pir.graph.program_text import program_listing
-from pir.graph.verify_program import verify_program
+from pir.graph.program.text import program_listing
+from pir.graph.program.verify import verify_program
 from pir.lang.frontend import stage_call
 from pir.passes.program.expand_copies import expand_copies
 from tests.lang.interpreter import Interpreter

@@ -9,8 +9,8 @@ from itertools import count
 import numpy as np
 
 from pir.errors import Deadlock, RunError
-from pir.graph import program as ir
-from pir.graph.build import MASK, signed
+from pir.graph.program import nodes as ir
+from pir.graph.program.build import MASK, signed
 from pir.lang.numbers import DTYPES, from_word
 from pir.lang.text import render
 from tungsten.runtime.lanes import evaluate

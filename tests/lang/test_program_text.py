@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 import pir
-from pir.graph import program as ir
 from pir.graph.blueprint import listing_text
-from pir.graph.program_text import program_listing
-from pir.graph.verify_program import InvalidProgramError, verify_program
+from pir.graph.program import nodes as ir
+from pir.graph.program.text import program_listing
+from pir.graph.program.verify import InvalidProgramError, verify_program
 from pir.lang.frontend import stage
 
 WEIGHTS = pir.lut([0.5, 1.5])

@@ -5,11 +5,11 @@ from itertools import product
 import pytest
 
 import pir
-from pir.graph.affine import Form
-from pir.graph.build import constant
-from pir.graph.dependence import Dependences
-from pir.graph.program import NOWHERE, Index, Loop, Memory, Program, Store
-from pir.graph.rewrite import Emitter
+from pir.graph.analysis.dependence import Dependences
+from pir.graph.program.build import constant
+from pir.graph.program.form import Form
+from pir.graph.program.nodes import NOWHERE, Index, Loop, Memory, Program, Store
+from pir.graph.program.rewrite import Emitter
 from tests.passes.chip import agree, ints, zeros
 
 

@@ -8,7 +8,8 @@ import pytest
 
 import pir
 from pir.graph.blueprint import listing_text
-from pir.graph.netlist_text import context_listing, device_listing, units_listing
+from pir.graph.units.context_text import context_listing
+from pir.graph.units.text import device_listing, units_listing
 from tests.conftest import ROOT
 from tests.views.kernels import dot
 from tungsten import netlist as nl

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from pir.errors import Error, RunError
-from pir.graph.program import Access, Memory, Param, walk
+from pir.graph.program.nodes import Access, Memory, Param, walk
 from pir.lang import library, numbers
 from pir.lang.direct import runtime
 from pir.lang.direct.arrays import Array, NDArray

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pir.errors import RunError
-from pir.graph.program import Dtype
+from pir.graph.program.nodes import Dtype
 from pir.lang import library, numbers
 from pir.lang.direct.races import Marks
 from pir.lang.facts import BAD_STEP

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pir.graph.build import signed
+from pir.graph.program.build import signed
 from pir.lang import numbers
 from pir.lang.functions import UNARY_FUNCTIONS, call_numeric
 from pir.lang.source import OPERATORS

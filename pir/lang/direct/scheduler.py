@@ -19,7 +19,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from pir.errors import Deadlock, RunError
-from pir.graph.program import NOWHERE, Loc, Memory
+from pir.graph.program.nodes import NOWHERE, Loc, Memory
 from pir.lang import library, numbers
 from pir.lang.direct.rewrite import RUNTIME
 

@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from pir.errors import CompileError, Error
-from pir.graph.build import word_type
-from pir.graph.program import Access, Alloc, Copy, Memory, Param, Program, walk
+from pir.graph.program.build import word_type
+from pir.graph.program.nodes import Access, Alloc, Copy, Memory, Param, Program, walk
 from pir.graph.recursion import deep_recursion
 from pir.lang.arguments import Argument, bind_arguments, check_written, location_of
 from pir.lang.facts import Facts

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from pir.errors import CompileError
-from pir.graph.build import MASK, Builder, constant, float_of, word_type
-from pir.graph.program import Const, Dtype, Joined, Loc, Op, Type, Value
+from pir.graph.program.build import MASK, Builder, constant, float_of, word_type
+from pir.graph.program.nodes import Const, Dtype, Joined, Loc, Op, Type, Value
 from pir.lang import numbers
 from pir.lang.frontend.values import Scalar, View, describe, is_scalar, type_of
 

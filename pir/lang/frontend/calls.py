@@ -10,7 +10,7 @@ from types import FunctionType, MethodType
 from typing import Any
 
 from pir.errors import CompileError
-from pir.graph.program import Block, Loc
+from pir.graph.program.nodes import Block, Loc
 from pir.lang import library
 from pir.lang.facts import Facts
 from pir.lang.frontend import compile_time, expressions, intrinsics, statements

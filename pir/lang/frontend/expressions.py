@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from pir.errors import CompileError
-from pir.graph.build import known
-from pir.graph.program import Alloc, Const, Joined, Op, Value, walk
+from pir.graph.program.build import known
+from pir.graph.program.nodes import Alloc, Const, Joined, Op, Value, walk
 from pir.lang import library, numbers
 from pir.lang.facts import BAD_POSITION, CallResult, Kind, rebuild
 from pir.lang.frontend import calls, memories, messages, statements, switching

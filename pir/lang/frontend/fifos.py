@@ -12,8 +12,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
 from pir.errors import CompileError
-from pir.graph.build import Builder, constant, known, new_carry, word_type
-from pir.graph.program import (
+from pir.graph.program.build import Builder, constant, known, new_carry, word_type
+from pir.graph.program.nodes import (
     Access,
     Alloc,
     Block,

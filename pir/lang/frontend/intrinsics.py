@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from pir.errors import CompileError, FitError
-from pir.graph.build import word_type
-from pir.graph.program import Alloc, Load, Memory, Store
+from pir.graph.program.build import word_type
+from pir.graph.program.nodes import Alloc, Load, Memory, Store
 from pir.lang import library
 from pir.lang.facts import CallResult
 from pir.lang.frontend import memories, messages, tasks

@@ -8,8 +8,8 @@ from functools import partial
 from typing import Any
 
 from pir.errors import CompileError
-from pir.graph.build import constant, known, new_carry, surely_iterates
-from pir.graph.program import Index, Loop, Value
+from pir.graph.program.build import constant, known, new_carry, surely_iterates
+from pir.graph.program.nodes import Index, Loop, Value
 from pir.lang import library
 from pir.lang.frontend import early_loops, expressions, memories, statements
 from pir.lang.frontend.compile_time import items_of

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from pir.errors import CompileError
-from pir.graph.build import MASK, constant, known, word_type
-from pir.graph.program import Axis, Bounds, Copy, Load, Memory, Op, Store, Value
+from pir.graph.program.build import MASK, constant, known, word_type
+from pir.graph.program.nodes import Axis, Bounds, Copy, Load, Memory, Op, Store, Value
 from pir.lang import library, numbers
 from pir.lang.facts import BAD_STEP
 from pir.lang.frontend.stager import Stager

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from pir.errors import CompileError
-from pir.graph.build import constant
-from pir.graph.program import Assert, Message, Print, Trace, Type
+from pir.graph.program.build import constant
+from pir.graph.program.nodes import Assert, Message, Print, Trace, Type
 from pir.lang import library, numbers, text
 from pir.lang.frontend import expressions
 from pir.lang.frontend.compile_time import in_python

@@ -7,8 +7,8 @@ from itertools import combinations
 from typing import NamedTuple
 
 from pir.errors import CompileError
-from pir.graph.build import known
-from pir.graph.program import (
+from pir.graph.program.build import known
+from pir.graph.program.nodes import (
     Access,
     Axis,
     Block,

@@ -14,8 +14,8 @@ from types import FunctionType, NoneType
 from typing import Any, Literal
 
 from pir.errors import CompileError
-from pir.graph.build import S, constant
-from pir.graph.program import Assert, Block, If, Load, Loc, Memory, Op, Value
+from pir.graph.program.build import S, constant
+from pir.graph.program.nodes import Assert, Block, If, Load, Loc, Memory, Op, Value
 from pir.lang.facts import Facts, widen
 from pir.lang.frontend.arithmetic import Arithmetic
 from pir.lang.frontend.switching import Switchboard

@@ -12,8 +12,8 @@ from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from pir.errors import CompileError
-from pir.graph.build import constant
-from pir.graph.program import Joined
+from pir.graph.program.build import constant
+from pir.graph.program.nodes import Joined
 from pir.lang.frontend.values import Either, Scalar, View, describe
 
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ from types import FunctionType, MethodType
 from typing import Any
 
 from pir.errors import CompileError
-from pir.graph.build import Builder, constant, new_carry, surely_iterates
-from pir.graph.program import (
+from pir.graph.program.build import Builder, constant, new_carry, surely_iterates
+from pir.graph.program.nodes import (
     Alloc,
     Assert,
     Block,

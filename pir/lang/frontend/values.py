@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, NoReturn
 
 from pir.errors import CompileError
-from pir.graph.program import Bounds, Memory, Type, Value
+from pir.graph.program.nodes import Bounds, Memory, Type, Value
 from pir.lang import library, numbers
 from pir.lang.facts import Kind
 

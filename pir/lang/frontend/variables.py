@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from pir.errors import CompileError
-from pir.graph.build import constant, new_carry, word_type
-from pir.graph.program import Carry, If, Joined, Loc, Loop, Value
+from pir.graph.program.build import constant, new_carry, word_type
+from pir.graph.program.nodes import Carry, If, Joined, Loc, Loop, Value
 from pir.lang import numbers
 from pir.lang.facts import Facts, Kind, rebuild
 from pir.lang.frontend.switching import is_switchable

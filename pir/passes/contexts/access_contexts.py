@@ -3,13 +3,14 @@
 import copy
 from collections import defaultdict
 
-from pir.graph.affine import Facts
+from pir.graph.analysis.affine import Facts
+from pir.graph.analysis.estimates import Estimates
+from pir.graph.analysis.scopes import Scopes, is_reduction
 from pir.graph.blueprint import TapSite
-from pir.graph.contexts import Context, ContextGraph, Watch, streamed
-from pir.graph.demand import Demand
-from pir.graph.estimates import Estimates
-from pir.graph.program import Access, Load, Loc, Memory, Op, Value
-from pir.graph.scopes import Scopes, is_reduction
+from pir.graph.contexts.graph import ContextGraph
+from pir.graph.contexts.nodes import Context, Watch, streamed
+from pir.graph.program.nodes import Access, Load, Loc, Memory, Op, Value
+from pir.graph.units.demand import Demand
 from pir.passes.memory.assign_ports import PORT_CONTEXT
 from pir.passes.program.isolate_carries import accumulators
 from pir.passes.state import Compilation

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 
-from pir.graph.affine import static_firings
-from pir.graph.contexts import Context, ContextGraph, Edge
-from pir.graph.flow_order import forward_edges, topological
-from pir.graph.scopes import Place
+from pir.graph.analysis.affine import static_firings
+from pir.graph.analysis.scopes import Place
+from pir.graph.contexts.graph import ContextGraph
+from pir.graph.contexts.nodes import Context, Edge
+from pir.graph.contexts.order import forward_edges, topological
 from pir.passes.state import Compilation
 
 _MOST_TOKENS = 4  # into a context that shares its tile

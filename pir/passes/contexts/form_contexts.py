@@ -8,10 +8,11 @@ from collections import defaultdict
 
 import networkx as nx
 
-from pir.graph.contexts import Context, ContextGraph
-from pir.graph.program import Carry, Node, Op, Store, Tap, Value
+from pir.graph.contexts.graph import ContextGraph
+from pir.graph.contexts.nodes import Context
+from pir.graph.program.nodes import Carry, Node, Op, Store, Tap, Value
 from pir.passes.contexts.access_contexts import add_access_contexts
-from pir.passes.contexts.taps import may_be_held_up, watched_values
+from pir.passes.contexts.attach_taps import may_be_held_up, watched_values
 from pir.passes.state import Compilation
 
 Group = list[Op]

@@ -14,12 +14,12 @@ from math import inf
 
 import networkx as nx
 
-from pir.graph.affine import Facts
-from pir.graph.contexts import Context, Edge
-from pir.graph.estimates import Estimates
-from pir.graph.flow_order import forward_edges, least_periods
-from pir.graph.program import Loop
-from pir.graph.scopes import Nest
+from pir.graph.analysis.affine import Facts
+from pir.graph.analysis.estimates import Estimates
+from pir.graph.analysis.scopes import Nest
+from pir.graph.contexts.nodes import Context, Edge
+from pir.graph.contexts.order import forward_edges, least_periods
+from pir.graph.program.nodes import Loop
 from pir.passes.contexts.row_tokens import follow_in_step, follow_loosely
 from pir.passes.state import Compilation
 

@@ -5,10 +5,11 @@ from collections import defaultdict
 import networkx as nx
 
 from pir.errors import FitError
-from pir.graph.contexts import Context, ContextGraph, streamed
-from pir.graph.demand import Demand
-from pir.graph.program import Carry, Op, Store, Tap, Value
-from pir.passes.contexts.taps import values_that_may_travel
+from pir.graph.contexts.graph import ContextGraph
+from pir.graph.contexts.nodes import Context, streamed
+from pir.graph.program.nodes import Carry, Op, Store, Tap, Value
+from pir.graph.units.demand import Demand
+from pir.passes.contexts.attach_taps import values_that_may_travel
 from pir.passes.state import Compilation
 
 

@@ -8,8 +8,9 @@ the same reason, a token that such a path replaces cannot help to replace anothe
 from collections import defaultdict
 from typing import NamedTuple
 
-from pir.graph.contexts import Context, ContextGraph, Edge
-from pir.graph.flow_order import Sets, closure, forward_edges, members, topological
+from pir.graph.contexts.graph import ContextGraph
+from pir.graph.contexts.nodes import Context, Edge
+from pir.graph.contexts.order import Sets, closure, forward_edges, members, topological
 from pir.passes.state import Compilation
 
 Arc = tuple[int, int]

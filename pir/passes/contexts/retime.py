@@ -6,11 +6,12 @@ producer, and at most what its buffer covers beyond that. Where both cannot hold
 
 from collections import defaultdict, deque
 
-from pir.graph.affine import Facts
-from pir.graph.contexts import Context, ContextGraph, Edge
-from pir.graph.estimates import Estimates
-from pir.graph.flow_order import forward_edges, least_periods
-from pir.graph.program import Access, Load, Loop, Store
+from pir.graph.analysis.affine import Facts
+from pir.graph.analysis.estimates import Estimates
+from pir.graph.contexts.graph import ContextGraph
+from pir.graph.contexts.nodes import Context, Edge
+from pir.graph.contexts.order import forward_edges, least_periods
+from pir.graph.program.nodes import Access, Load, Loop, Store
 from pir.passes.state import Compilation
 
 _DRAM_LATENCY = 96  # cycles, with some queueing

@@ -1,10 +1,11 @@
 """Replaces the tokens that mark the end of a loop by one for each of its rows."""
 
-from pir.graph.affine import static_range
-from pir.graph.build import known
-from pir.graph.contexts import Context, ContextGraph, Edge
-from pir.graph.program import Loop, Op
-from pir.graph.rewrite import Emitter
+from pir.graph.analysis.affine import static_range
+from pir.graph.contexts.graph import ContextGraph
+from pir.graph.contexts.nodes import Context, Edge
+from pir.graph.program.build import known
+from pir.graph.program.nodes import Loop, Op
+from pir.graph.program.rewrite import Emitter
 
 
 def follow_in_step(leader: Loop, follower: Loop, tokens: list[Edge], graph: ContextGraph) -> None:

@@ -2,13 +2,14 @@
 
 from itertools import permutations
 
-from pir.graph.affine import Facts, Form
-from pir.graph.build import known
-from pir.graph.contexts import Check, Layout
-from pir.graph.dependence import division
-from pir.graph.program import Access, Block, Index, Statement, Value
-from pir.graph.rewrite import Emitter, expand
-from pir.graph.scopes import Scopes
+from pir.graph.analysis.affine import Facts
+from pir.graph.analysis.dependence import division
+from pir.graph.analysis.scopes import Scopes
+from pir.graph.contexts.memory import Check, MemoryLayout
+from pir.graph.program.build import known
+from pir.graph.program.form import Form
+from pir.graph.program.nodes import Access, Block, Index, Statement, Value
+from pir.graph.program.rewrite import Emitter, expand
 from pir.passes.state import Compilation
 
 
@@ -23,7 +24,7 @@ def address(work: Compilation) -> None:
     expand(work.program.body, visit)
 
 
-def is_dense(access: Access, layout: Layout, scopes: Scopes, facts: Facts) -> bool:
+def is_dense(access: Access, layout: MemoryLayout, scopes: Scopes, facts: Facts) -> bool:
     """Whether lane k reaches the word k after lane 0's, so that one scalar addresses them all."""
     if scopes.lanes(access) == 1:
         return access.memory.space == "dram"
@@ -45,7 +46,7 @@ def _unproven(access: Access, facts: Facts) -> list[int]:
     return [k for k, index in enumerate(access.indices) if not facts.within(index, lengths[k])]
 
 
-def _flat(forms: list[Form], layout: Layout) -> Form:
+def _flat(forms: list[Form], layout: MemoryLayout) -> Form:
     flat = Form({})
     for form, pitch in zip(forms, layout.pitches, strict=True):
         flat = flat.plus(form, pitch)

@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable
 
 from pir.errors import FitError
-from pir.graph.affine import Facts
-from pir.graph.contexts import Path, Port, access_kind, streamed
-from pir.graph.demand import Demand, widths
-from pir.graph.estimates import Estimates
-from pir.graph.program import Access, Carry, Store
-from pir.graph.scopes import Scopes
+from pir.graph.analysis.affine import Facts
+from pir.graph.analysis.estimates import Estimates
+from pir.graph.analysis.scopes import Scopes
+from pir.graph.contexts.memory import Path, Port, access_kind
+from pir.graph.contexts.nodes import streamed
+from pir.graph.program.nodes import Access, Carry, Store
+from pir.graph.units.demand import Demand, widths
 from pir.passes.memory.address import is_dense
 from pir.passes.memory.copy_memories import is_link
 from pir.passes.memory.lay_out import itemsize

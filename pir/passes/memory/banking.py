@@ -3,12 +3,12 @@
 from collections import Counter
 from math import prod
 
-from pir.graph.affine import Facts
-from pir.graph.build import known
-from pir.graph.contexts import Layout
-from pir.graph.estimates import Estimates
-from pir.graph.program import Access, Load
-from pir.graph.scopes import Scopes
+from pir.graph.analysis.affine import Facts
+from pir.graph.analysis.estimates import Estimates
+from pir.graph.analysis.scopes import Scopes
+from pir.graph.contexts.memory import MemoryLayout
+from pir.graph.program.build import known
+from pir.graph.program.nodes import Access, Load
 from tungsten.arch import SramSpec
 
 # How far each index moves from one lane to the next, the lanes, and how often that happens.
@@ -35,22 +35,22 @@ def patterns(
     return found
 
 
-def packed(shape: tuple[int, ...], padding: tuple[int, ...] = (), skew: int = 0) -> Layout:
+def packed(shape: tuple[int, ...], padding: tuple[int, ...] = (), skew: int = 0) -> MemoryLayout:
     """Row-major, with `padding[k]` unused words after each slice along axis k."""
     pitches, size = [], 1
     for axis in reversed(range(len(shape))):
         pitches.append(size + (padding[axis] if axis < len(padding) else 0))
         size = pitches[-1] * shape[axis]
     size = max(size, 1)
-    return Layout(tuple(reversed(pitches)), size + (size >> skew if skew else 0), skew)
+    return MemoryLayout(tuple(reversed(pitches)), size + (size >> skew if skew else 0), skew)
 
 
-def bank(shape: tuple[int, ...], found: list[Pattern], sram: SramSpec) -> Layout:
+def bank(shape: tuple[int, ...], found: list[Pattern], sram: SramSpec) -> MemoryLayout:
     """Pads rows; failing that, skews the address, which takes two more stages."""
     capacity = sram.bytes // 4
     tiles = -(-max(1, prod(shape)) // capacity)
 
-    def cost(layout: Layout) -> tuple[bool, int]:
+    def cost(layout: MemoryLayout) -> tuple[bool, int]:
         cycles = sum(times * _turns(layout, moves, n, sram.banks) for moves, n, times in found)
         return layout.size > tiles * capacity, cycles
 
@@ -67,7 +67,7 @@ def bank(shape: tuple[int, ...], found: list[Pattern], sram: SramSpec) -> Layout
     return min([best, *(packed(shape, skew=shift) for shift in shifts if shift)], key=cost)
 
 
-def _turns(layout: Layout, moves: tuple[int, ...], lanes: int, banks: int) -> int:
+def _turns(layout: MemoryLayout, moves: tuple[int, ...], lanes: int, banks: int) -> int:
     stride = abs(sum(move * pitch for move, pitch in zip(moves, layout.pitches, strict=True)))
     words = {lane * stride for lane in range(lanes)}
     if layout.skew:

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from math import prod
 
-from pir.graph.dependence import Dependences
-from pir.graph.estimates import Estimates
-from pir.graph.program import Access, Memory, Parallel, Store
+from pir.graph.analysis.dependence import Dependences
+from pir.graph.analysis.estimates import Estimates
+from pir.graph.program.nodes import Access, Memory, Parallel, Store
 from pir.passes.memory.following import row_loop
 from pir.passes.state import Compilation
 
@@ -25,7 +25,7 @@ class Contention:
     def is_small(self, memory: Memory) -> bool:
         return prod(memory.shape) <= self._arch.sram.bytes // 4
 
-    def is_hurried(self, memory: Memory) -> bool:
+    def reuses_buffers_soon(self, memory: Memory) -> bool:
         """Whether its buffers come round again too soon to hide the latency of shared ports."""
         around = self._scopes.home(memory).loops
         return (

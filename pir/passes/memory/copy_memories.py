@@ -2,12 +2,12 @@
 
 from functools import cache
 
-from pir.graph.dependence import Dependences
-from pir.graph.program import Access, Load, Memory, Value
-from pir.graph.rewrite import Emitter
-from pir.graph.scopes import Scopes
+from pir.graph.analysis.dependence import Dependences
+from pir.graph.analysis.scopes import Scopes
+from pir.graph.program.nodes import Access, Load, Memory, Value
+from pir.graph.program.replicate import Dispatch, instances, replicate
+from pir.graph.program.rewrite import Emitter
 from pir.passes.memory.contention import Contention
-from pir.passes.memory.replicate import Router, instances, replicate
 from pir.passes.state import Compilation
 from tungsten.grid import site_counts
 
@@ -110,7 +110,7 @@ def _economize(
         readers[memory] = dealt(memory, len(readers[memory]) - 1)[1]
 
 
-def _plan(memory: Memory, groups: Groups) -> tuple[list[Memory], Router]:
+def _plan(memory: Memory, groups: Groups) -> tuple[list[Memory], Dispatch]:
     copies = instances(memory, len(groups))
     owners = {load: copy for copy, group in zip(copies, groups, strict=True) for load in group}
 

@@ -1,9 +1,9 @@
 """Finds the accesses that need not wait for the end of an earlier loop, only for its row."""
 
-from pir.graph.affine import INT_MAX, Facts, static_firings
-from pir.graph.build import known
-from pir.graph.dependence import Dependences
-from pir.graph.program import Access, Loop
+from pir.graph.analysis.affine import INT_MAX, Facts, static_firings
+from pir.graph.analysis.dependence import Dependences
+from pir.graph.program.build import known
+from pir.graph.program.nodes import Access, Loop
 
 
 def row_loop(first: Access, second: Access, analysis: Dependences) -> Loop | None:

@@ -5,14 +5,14 @@ from dataclasses import replace
 from math import prod
 
 from pir.errors import FitError
-from pir.graph.affine import Facts
+from pir.graph.analysis.affine import Facts
+from pir.graph.analysis.estimates import Estimates
+from pir.graph.analysis.scopes import Scopes
 from pir.graph.blueprint import Parameter
-from pir.graph.contexts import Layout
-from pir.graph.estimates import Estimates
-from pir.graph.program import Dtype, Memory, Param, Store
-from pir.graph.scopes import Scopes
+from pir.graph.contexts.memory import MemoryLayout
+from pir.graph.program.nodes import Dtype, Memory, Param, Store
+from pir.graph.program.replicate import Dispatch, instances, replicate, to_all
 from pir.passes.memory.banking import bank, packed, patterns
-from pir.passes.memory.replicate import Router, instances, replicate, to_all
 from pir.passes.state import Compilation
 from tungsten.grid import site_counts
 
@@ -33,7 +33,7 @@ def lay_out(work: Compilation) -> None:
     for memory, accesses in scopes.accesses.items():
         if memory.space == "fifo":
             _check_size(work, memory, memory.shape[0], capacity, "one PMU holds")
-            work.layouts[memory] = Layout((), memory.shape[0])
+            work.layouts[memory] = MemoryLayout((), memory.shape[0])
         elif memory.space != "dram":
             everything = capacity * site_counts(work.arch)["pmu"]
             _check_size(work, memory, prod(memory.shape), everything, "all PMUs together hold")
@@ -91,7 +91,7 @@ def _check_size(work: Compilation, memory: Memory, need: int, have: int, holder:
 
 
 def _buffers(
-    work: Compilation, memory: Memory, layout: Layout, scopes: Scopes, estimates: Estimates
+    work: Compilation, memory: Memory, layout: MemoryLayout, scopes: Scopes, estimates: Estimates
 ) -> int:
     """Enough for each step that uses the memory to work on a different iteration."""
     around = scopes.home(memory).loops
@@ -110,7 +110,7 @@ def _buffers(
     return max(1, min(wanted, room, work.arch.fifo_depth, estimates.firings(around)))
 
 
-def _divide(work: Compilation, memory: Memory, words: int) -> tuple[list[Memory], Router]:
+def _divide(work: Compilation, memory: Memory, words: int) -> tuple[list[Memory], Dispatch]:
     """Every access goes to every part; a part ignores the addresses that it does not hold."""
     whole = work.layouts.pop(memory)
     offsets = range(0, whole.size, words)

@@ -8,18 +8,18 @@ from collections.abc import Iterator
 from itertools import combinations, pairwise
 from math import prod
 
-from pir.graph.affine import static_firings
-from pir.graph.contexts import Ordering
-from pir.graph.dependence import Dependences, Subscripts
-from pir.graph.flow_order import members
-from pir.graph.program import Access, Carry, Load, Op, Store
+from pir.graph.analysis.affine import static_firings
+from pir.graph.analysis.dependence import Dependences, Subscripts
+from pir.graph.contexts.memory import Ordering
+from pir.graph.contexts.order import members
+from pir.graph.program.nodes import Access, Carry, Load, Op, Store
 from pir.passes.memory.following import row_loop
 from pir.passes.state import Compilation
 from tungsten.netlist import LinkRole
 
 _ROUND_TRIPS = {"sram": 14, "dram": 64}  # about the cycles from a read to its write's token
 
-Wait = tuple[int, int, LinkRole]  # level, initial tokens, role
+Token = tuple[int, int, LinkRole]  # its level, how many there are at the start, and its role
 
 
 def order_accesses(work: Compilation) -> None:
@@ -122,7 +122,7 @@ def _can_be_waited_for(first: Access, second: Access, analysis: Dependences) -> 
     return daemon is None or daemon is analysis.scopes.places[second].daemon
 
 
-def _plain(first: Access, second: Access, analysis: Dependences, _: Compilation) -> Iterator[Wait]:
+def _plain(first: Access, second: Access, analysis: Dependences, _: Compilation) -> Iterator[Token]:
     here, there = analysis.scopes.places[first], analysis.scopes.places[second]
     level = here.shared_depth(there)
     if here.position < there.position and not here.beside(there):
@@ -134,7 +134,7 @@ def _plain(first: Access, second: Access, analysis: Dependences, _: Compilation)
 
 def _needed(
     first: Access, second: Access, analysis: Dependences, work: Compilation
-) -> Iterator[Wait]:
+) -> Iterator[Token]:
     if analysis.never_meet(first, second) or analysis.take_turns(first, second):
         return
     here, there = analysis.scopes.places[first], analysis.scopes.places[second]

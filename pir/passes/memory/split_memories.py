@@ -2,13 +2,24 @@
 
 from typing import NamedTuple
 
-from pir.graph.affine import Form
-from pir.graph.build import known
-from pir.graph.dependence import Dependences
-from pir.graph.program import Access, Block, Const, Loc, Loop, Memory, Statement, Store, Value, walk
-from pir.graph.rewrite import Emitter, expand, take_in_turn
+from pir.graph.analysis.dependence import Dependences
+from pir.graph.program.build import known
+from pir.graph.program.form import Form
+from pir.graph.program.nodes import (
+    Access,
+    Block,
+    Const,
+    Loc,
+    Loop,
+    Memory,
+    Statement,
+    Store,
+    Value,
+    walk,
+)
+from pir.graph.program.replicate import Dispatch, instances, replicate
+from pir.graph.program.rewrite import Emitter, expand, take_in_turn
 from pir.passes.memory.contention import Contention
-from pir.passes.memory.replicate import Router, instances, replicate
 from pir.passes.state import Compilation
 
 _MOST_SPREAD = 4  # accesses that must go to every part
@@ -62,7 +73,7 @@ class _Splitter:
         self.decisions: list[tuple[Loc, str]] = []
         self.clearings: dict[Statement, int] = {}  # loops that should have a copy for each part
 
-    def plans(self) -> dict[Memory, tuple[list[Memory], Router]]:
+    def plans(self) -> dict[Memory, tuple[list[Memory], Dispatch]]:
         plans = {}
         for memory, accesses in self.scopes.accesses.items():
             stores: list[Access] = [access for access in accesses if isinstance(access, Store)]
@@ -88,7 +99,7 @@ class _Splitter:
             return []
         by_copy = self._candidates(stores)
         options = [(split, _MOST_SPREAD) for split in by_copy]
-        if crowded and (busy or self.contention.is_hurried(memory)):
+        if crowded and (busy or self.contention.reuses_buffers_soon(memory)):
             coarse = _halves(stores) + [each for split in by_copy for each in _coarser(split)]
             short_of_room = self.work.most_copies is not None
             most = _MOST_SPREAD if short_of_room else _MOST_SPREAD_IF_SLOW
@@ -142,7 +153,7 @@ class _Splitter:
 
     def _plan(
         self, memory: Memory, split: _Split, owners: dict[Access, int | None]
-    ) -> tuple[list[Memory], Router]:
+    ) -> tuple[list[Memory], Dispatch]:
         parts = instances(memory, split.parts)
         self.decisions.append(
             (memory.loc, f"{memory.name} is split {split.parts} ways on axis {split.axis}")

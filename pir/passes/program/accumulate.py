@@ -1,8 +1,8 @@
 """Rewrites a reduction so that its variable passes through one operation per iteration."""
 
-from pir.graph.reductions import find_updates
-from pir.graph.rewrite import Emitter
-from pir.graph.scopes import Scopes
+from pir.graph.analysis.reductions import find_updates
+from pir.graph.analysis.scopes import Scopes
+from pir.graph.program.rewrite import Emitter
 from pir.passes.state import Compilation
 
 

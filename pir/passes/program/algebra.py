@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pir.graph.affine import Facts
-from pir.graph.build import constant, known
-from pir.graph.program import Const, Op, Value
+from pir.graph.analysis.affine import Facts
+from pir.graph.program.build import constant, known
+from pir.graph.program.nodes import Const, Op, Value
 from tungsten.ops import IDENTITY, OPS
 from tungsten.runtime.lanes import evaluate
 

@@ -2,10 +2,20 @@
 
 from math import prod
 
-from pir.graph.build import known
-from pir.graph.program import Access, Alloc, Block, Loop, Node, Parallel, Statement, Store, Tap
-from pir.graph.rewrite import expand
-from pir.graph.scopes import Scopes
+from pir.graph.analysis.scopes import Scopes
+from pir.graph.program.build import known
+from pir.graph.program.nodes import (
+    Access,
+    Alloc,
+    Block,
+    Loop,
+    Node,
+    Parallel,
+    Statement,
+    Store,
+    Tap,
+)
+from pir.graph.program.rewrite import expand
 from pir.passes.state import Compilation
 
 _MOST_REGISTERS = 1024

@@ -5,8 +5,19 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
-from pir.graph.build import Builder, constant, known, word_type
-from pir.graph.program import Alloc, Axis, Block, Copy, If, Load, Memory, Program, Store, Value
+from pir.graph.program.build import Builder, constant, known, word_type
+from pir.graph.program.nodes import (
+    Alloc,
+    Axis,
+    Block,
+    Copy,
+    If,
+    Load,
+    Memory,
+    Program,
+    Store,
+    Value,
+)
 
 # An overlapping copy of up to this many elements goes through a scratchpad, at full rate.
 _BUFFER_LIMIT = 1 << 16

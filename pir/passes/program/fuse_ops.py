@@ -1,7 +1,7 @@
 """Makes one stage of an integer multiplication and the addition that alone uses it."""
 
-from pir.graph.program import Op
-from pir.graph.scopes import Scopes
+from pir.graph.analysis.scopes import Scopes
+from pir.graph.program.nodes import Op
 from pir.passes.state import Compilation
 
 

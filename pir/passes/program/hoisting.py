@@ -1,10 +1,10 @@
 """What a pass needs in order to move an access out of a loop."""
 
-from pir.graph.affine import static_range
-from pir.graph.build import known
-from pir.graph.program import Block, Loop, Op, Value
-from pir.graph.rewrite import Cloner, Emitter
-from pir.graph.scopes import Scopes
+from pir.graph.analysis.affine import static_range
+from pir.graph.analysis.scopes import Scopes
+from pir.graph.program.build import known
+from pir.graph.program.nodes import Block, Loop, Op, Value
+from pir.graph.program.rewrite import Cloner, Emitter
 
 
 def is_hoistable(value: Value, depth: int, scopes: Scopes) -> bool:

@@ -4,9 +4,9 @@ The context with that operation holds the variable. Deeper loops read it through
 no context needs more than two ports for it.
 """
 
-from pir.graph.program import Carry, Const, Loop, Op, Param, Value
-from pir.graph.rewrite import Emitter
-from pir.graph.scopes import Scopes
+from pir.graph.analysis.scopes import Scopes
+from pir.graph.program.nodes import Carry, Const, Loop, Op, Param, Value
+from pir.graph.program.rewrite import Emitter
 from pir.passes.state import Compilation
 
 

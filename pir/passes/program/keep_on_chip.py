@@ -3,21 +3,11 @@
 from dataclasses import replace
 from math import prod
 
-from pir.graph.affine import Facts
-from pir.graph.build import word_type
-from pir.graph.program import (
-    Access,
-    Alloc,
-    Block,
-    Index,
-    Load,
-    Loop,
-    Statement,
-    Store,
-    walk,
-)
-from pir.graph.rewrite import Cloner, Emitter, expand, section
-from pir.graph.scopes import Scopes
+from pir.graph.analysis.affine import Facts
+from pir.graph.analysis.scopes import Scopes
+from pir.graph.program.build import word_type
+from pir.graph.program.nodes import Access, Alloc, Block, Index, Load, Loop, Statement, Store, walk
+from pir.graph.program.rewrite import Cloner, Emitter, expand, section
 from pir.passes.program.hoisting import can_tell_if_entered, entered, hoist, is_hoistable
 from pir.passes.state import Compilation
 

@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 
+from pir.graph.analysis.scopes import Scopes
 from pir.graph.blueprint import LoopInfo, MemoryInfo
-from pir.graph.program import Effect, Loop, Memory, Parallel, Task, walk
-from pir.graph.scopes import Scopes
+from pir.graph.program.nodes import Effect, Loop, Memory, Parallel, Task, walk
 from pir.passes.state import Compilation
 
 

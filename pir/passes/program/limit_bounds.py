@@ -1,10 +1,10 @@
 """Makes loops count from zero where their run-time bounds would take too many ports."""
 
-from pir.graph.build import constant
-from pir.graph.contexts import streamed
-from pir.graph.program import Block, Index, Loop, Statement, Value
-from pir.graph.rewrite import Emitter, expand, substitute
-from pir.graph.scopes import Scopes
+from pir.graph.analysis.scopes import Scopes
+from pir.graph.contexts.nodes import streamed
+from pir.graph.program.build import constant
+from pir.graph.program.nodes import Block, Index, Loop, Statement, Value
+from pir.graph.program.rewrite import Emitter, expand, substitute
 from pir.passes.state import Compilation
 
 

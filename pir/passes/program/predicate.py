@@ -1,7 +1,7 @@
 """Replaces each branch by predicates on what it does, and selections of what it computes."""
 
-from pir.graph.program import Block, Effect, If, Loop, Parallel, Value, walk
-from pir.graph.rewrite import Emitter, substitute
+from pir.graph.program.nodes import Block, Effect, If, Loop, Parallel, Value, walk
+from pir.graph.program.rewrite import Emitter, substitute
 from pir.passes.state import Compilation
 
 

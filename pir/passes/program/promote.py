@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
-from pir.graph.dependence import Dependences
-from pir.graph.program import (
+from pir.graph.analysis.dependence import Dependences
+from pir.graph.program.nodes import (
     Access,
     Block,
     Carry,
@@ -16,7 +16,7 @@ from pir.graph.program import (
     Value,
     walk,
 )
-from pir.graph.rewrite import Cloner, Emitter, expand, substitute
+from pir.graph.program.rewrite import Cloner, Emitter, expand, substitute
 from pir.passes.program.hoisting import can_tell_if_entered, entered, hoist, is_hoistable
 from pir.passes.state import Compilation
 

@@ -3,9 +3,9 @@
 from collections import ChainMap
 from collections.abc import Hashable
 
-from pir.graph.affine import Facts, static_firings, static_range
-from pir.graph.build import constant, known
-from pir.graph.program import (
+from pir.graph.analysis.affine import Facts, static_firings, static_range
+from pir.graph.program.build import constant, known
+from pir.graph.program.nodes import (
     Access,
     Assert,
     Block,
@@ -24,7 +24,7 @@ from pir.graph.program import (
     Value,
     walk,
 )
-from pir.graph.rewrite import Emitter, nodes
+from pir.graph.program.rewrite import Emitter, nodes
 from pir.passes.program.algebra import cheaper
 from pir.passes.state import Compilation
 

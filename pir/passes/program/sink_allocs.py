@@ -1,10 +1,10 @@
 """Makes a scratchpad fresh in each iteration of a loop that rewrites all that it then reads."""
 
-from pir.graph.affine import Facts
-from pir.graph.build import known
-from pir.graph.program import Access, Alloc, Block, Load, Loop, Statement, Store, Value
-from pir.graph.rewrite import expand
-from pir.graph.scopes import Scopes
+from pir.graph.analysis.affine import Facts
+from pir.graph.analysis.scopes import Scopes
+from pir.graph.program.build import known
+from pir.graph.program.nodes import Access, Alloc, Block, Load, Loop, Statement, Store, Value
+from pir.graph.program.rewrite import expand
 from pir.passes.state import Compilation
 
 

@@ -2,8 +2,10 @@
 
 from collections import Counter as Tally
 
-from pir.graph.contexts import Context, ContextGraph, Layout, Watch, access_kind
-from pir.graph.program import Access, Carry, Const, Load, Loop, Store, Value
+from pir.graph.contexts.graph import ContextGraph
+from pir.graph.contexts.memory import MemoryLayout, access_kind
+from pir.graph.contexts.nodes import Context, Watch
+from pir.graph.program.nodes import Access, Carry, Const, Load, Loop, Store, Value
 from tungsten import netlist
 
 
@@ -57,7 +59,7 @@ class Configuration:
             return 1
         return value.bits if isinstance(value, Const) else self.register(value)
 
-    def access(self, access: Access, layout: Layout, link: int | None) -> None:
+    def access(self, access: Access, layout: MemoryLayout, link: int | None) -> None:
         """Gives the context its access: a request on `link`, or else one to its own PMU."""
         path = self._graph.paths[access]
         data = None

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 
-from pir.graph.contexts import Context, ContextGraph, Edge
-from pir.graph.estimates import Estimates
-from pir.graph.flow_order import closure, forward_edges, members, topological
+from pir.graph.analysis.estimates import Estimates
+from pir.graph.contexts.graph import ContextGraph
+from pir.graph.contexts.nodes import Context, Edge
+from pir.graph.contexts.order import closure, forward_edges, members, topological
 
 _COMFORTABLE = 64  # cycles of slack that no route is likely to use up
 

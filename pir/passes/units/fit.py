@@ -3,7 +3,7 @@
 from collections import Counter
 
 from pir.errors import FitError
-from pir.graph.demand import stages_used
+from pir.graph.units.demand import stages_used
 from pir.passes.state import Compilation
 from pir.passes.units.footprint import footprints
 from tungsten.grid import site_counts

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pir.graph.demand import Demand, stages_used, widths
+from pir.graph.units.demand import Demand, stages_used, widths
 from tungsten.arch import Arch
 from tungsten.netlist import Context, LinkKind, Netlist, Unit, UnitKind
 from tungsten.ops import OPS

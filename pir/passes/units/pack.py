@@ -4,9 +4,9 @@ from collections import defaultdict, deque
 from dataclasses import dataclass, field
 
 from pir.errors import FitError
-from pir.graph.affine import Facts
-from pir.graph.contexts import BankUse
-from pir.graph.estimates import Estimates
+from pir.graph.analysis.affine import Facts
+from pir.graph.analysis.estimates import Estimates
+from pir.graph.units.demand import BankUse
 from pir.passes.state import Compilation
 from pir.passes.units.footprint import Footprint, footprints, words
 from tungsten.netlist import Point, Unit

@@ -5,12 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from pir.graph.contexts import BankUse, Context, Edge, Layout, Port
-from pir.graph.program import Access, Carry, Load, Memory, Param, Store, Value
+from pir.graph.contexts.memory import MemoryLayout, Port
+from pir.graph.contexts.nodes import Context, Edge
+from pir.graph.program.nodes import Access, Carry, Load, Memory, Param, Store, Value
+from pir.graph.units.demand import BankUse
 from pir.passes.state import Compilation
+from pir.passes.units.builder import HOST, NetlistBuilder
 from pir.passes.units.configure import Configuration
 from pir.passes.units.criticality import criticality
-from pir.passes.units.fabric import HOST, Fabric
 from pir.passes.units.wire_ports import Caller, add_port_context, add_stream, merged
 from tungsten import netlist
 from tungsten.netlist import Input, Link, LinkKind, Output
@@ -19,13 +21,13 @@ from tungsten.netlist import Input, Link, LinkKind, Output
 def wire(work: Compilation) -> None:
     wirer = _Wirer(work)
     wirer.run()
-    fabric = wirer.fabric
-    work.counts, work.bank_uses = fabric.counting.counts, fabric.bank_uses
+    builder = wirer.builder
+    work.counts, work.bank_uses = builder.counting.counts, builder.bank_uses
     work.netlist = netlist.Netlist(
         version=netlist.VERSION,
         arch=work.arch,
-        units=fabric.units,
-        links=fabric.links,
+        units=builder.units,
+        links=builder.links,
         dram_bytes=work.dram_bytes,
     )
 
@@ -34,13 +36,13 @@ class _Wirer:
     def __init__(self, work: Compilation) -> None:
         self.work = work
         self.graph = work.graph
-        self.fabric = Fabric(work)
+        self.builder = NetlistBuilder(work)
         self.units: dict[Context | Memory, int] = {}
         self.configurations: dict[Context, Configuration] = {}
         self.sent: dict[tuple[Context | None, Value | int], Link] = {}  # by value, or token level
         self.replies: dict[Access, Link] = {}
         self.edges = [*self.graph.streams(), *map(self.graph.at_request, self.graph.tokens)]
-        self.losses = criticality(self.graph, self.fabric.estimates)
+        self.losses = criticality(self.graph, self.builder.estimates)
         self.requests: dict[Access | None, list[Edge]] = defaultdict(list)
         for edge in self.edges:
             if edge.role == "request" and edge.target:
@@ -57,37 +59,37 @@ class _Wirer:
         results = {}
         for edge in sorted(self.edges, key=lambda edge: self.graph.extra_room.get(edge, 0)):
             if edge.role == "done" and edge.target is None:
-                self.fabric.host.done.append(self._connect(edge, HOST))
+                self.builder.host.done.append(self._connect(edge, HOST))
             elif edge.target is None:
                 results[edge.value] = edge
             elif edge.role != "request":
                 self._add_input(edge, edge.target)
-        self.fabric.host.results = [self._connect(results[v], HOST) for v in self.graph.results]
+        self.builder.host.results = [self._connect(results[v], HOST) for v in self.graph.results]
         for configuration in self.configurations.values():
             configuration.hardware.inputs.sort(key=lambda taken: (taken.level, taken.enable != 1))
 
     def _add_context(self, context: Context) -> None:
         access = context.access
-        configuration = Configuration(context, self.fabric.name(context.role), self.graph)
+        configuration = Configuration(context, self.builder.name(context.role), self.graph)
         path = self.graph.paths[access] if access else None
         if access and path and not path.port and not path.linked:
             unit = self._memory_unit(access.memory)
             configuration.access(access, self.work.layouts[access.memory], None)
         else:
             to_dram = context.role == "request" and access and access.memory.space == "dram"
-            unit = self.fabric.add_unit("dag" if to_dram else "pcu", context.loc)
+            unit = self.builder.add_unit("dag" if to_dram else "pcu", context.loc)
             if context.role in ("compute", "put", "get") or (context.watches and not to_dram):
-                self.fabric.units[unit].pin = context.place.pin
-        self.fabric.units[unit].contexts.append(configuration.hardware)
+                self.builder.units[unit].pin = context.place.pin
+        self.builder.units[unit].contexts.append(configuration.hardware)
         self.units[context], self.configurations[context] = unit, configuration
 
     def _memory_unit(self, memory: Memory) -> int:
         if memory not in self.units:
-            self.units[memory] = number = self.fabric.add_unit("pmu", memory.loc)
-            unit, layout = self.fabric.units[number], self.work.layouts[memory]
+            self.units[memory] = number = self.builder.add_unit("pmu", memory.loc)
+            unit, layout = self.builder.units[number], self.work.layouts[memory]
             unit.variables.append(memory.name)
             if memory.space == "fifo":
-                name, where = self.fabric.name("queue"), memory.loc._asdict()
+                name, where = self.builder.name("queue"), memory.loc._asdict()
                 queue = netlist.Queue(
                     name=name, base=0, depth=layout.size, memory=memory.label, **where
                 )
@@ -95,24 +97,24 @@ class _Wirer:
             elif memory.words is not None:
                 unit.tables.append(netlist.Table(base=0, words=_table(memory, layout)))
             for access in self.graph.scopes.accesses[memory]:
-                firings = self.fabric.estimates.firings(self.graph.scopes.places[access].loops)
+                firings = self.builder.estimates.firings(self.graph.scopes.places[access].loops)
                 lanes = self.graph.scopes.lanes(access)
-                self.fabric.bank_uses[number].append(
+                self.builder.bank_uses[number].append(
                     BankUse(isinstance(access, Store), lanes, firings)
                 )
         return self.units[memory]
 
     def _add_port(self, port: Port) -> None:
-        model, first_link = port.members[0], len(self.fabric.links)
-        caller = merged(self.fabric, [self._caller(access) for access in port.members])
+        model, first_link = port.members[0], len(self.builder.links)
+        caller = merged(self.builder, [self._caller(access) for access in port.members])
         if model.memory.space == "dram":
-            unit = add_stream(self.fabric, caller, self.graph.paths[model].dense)
-            self.fabric.units[unit].variables = [*{a.memory.name: 0 for a in port.members}]
+            unit = add_stream(self.builder, caller, self.graph.paths[model].dense)
+            self.builder.units[unit].variables = [*{a.memory.name: 0 for a in port.members}]
         else:
             unit = self._memory_unit(model.memory)
-            add_port_context(self.fabric, caller, unit, self.work.layouts[model.memory])
+            add_port_context(self.builder, caller, unit, self.work.layouts[model.memory])
         loss = max(self.losses.get(e, 1.0) for a in port.members for e in self.requests[a])
-        for link in self.fabric.links[first_link:]:
+        for link in self.builder.links[first_link:]:
             link.critical = loss
 
     def _caller(self, access: Access) -> Caller:
@@ -120,7 +122,7 @@ class _Wirer:
         nests, memory = [start.place.loops], access.memory
         lanes = 1 if path.dense else self.graph.scopes.lanes(access)
         kind: LinkKind = "vector" if lanes > 1 else "scalar"
-        request = self.fabric.add_link(
+        request = self.builder.add_link(
             self.units[start],
             kind,
             lanes,
@@ -152,7 +154,7 @@ class _Wirer:
         if response in self.configurations:
             configuration = self.configurations[response]
             register = configuration.register(access) if isinstance(access, Load) else None
-            port = self.fabric.connect(reply, self.units[response])
+            port = self.builder.connect(reply, self.units[response])
             level = len(response.place.loops)
             configuration.hardware.inputs.append(Input(port=port, level=level, register=register))
 
@@ -163,7 +165,7 @@ class _Wirer:
             put = next(access for access in accesses if isinstance(access, Store))
             sender = self.graph.starts[put]
             loops, writer = sender.place.loops, self.configurations[sender]
-            link = self.fabric.add_link(
+            link = self.builder.add_link(
                 self.units[sender],
                 "scalar",
                 1,
@@ -184,7 +186,7 @@ class _Wirer:
                     reader = self.configurations[receiver]
                     reader.hardware.inputs.append(
                         Input(
-                            port=self.fabric.connect(
+                            port=self.builder.connect(
                                 link, self.units[receiver], depth=memory.shape[0]
                             ),
                             level=len(receiver.place.loops),
@@ -206,12 +208,12 @@ class _Wirer:
         )
 
     def _connect(self, edge: Edge, unit: int) -> netlist.Port:
-        return self.fabric.connect(self._buffered(edge), unit, edge.initial)
+        return self.builder.connect(self._buffered(edge), unit, edge.initial)
 
     def _buffered(self, edge: Edge) -> Link:
         link = self._source(edge)
         link.critical = max(link.critical, self.losses.get(edge, 0.0))
-        return self.fabric.buffered(link, self.graph.extra_room.get(edge, 0))
+        return self.builder.buffered(link, self.graph.extra_room.get(edge, 0))
 
     def _source(self, edge: Edge) -> Link:
         """The link on which an edge's producer sends; all its consumers share it."""
@@ -231,9 +233,9 @@ class _Wirer:
         if source is None:
             assert isinstance(value, Param)
             loc, kind = self.work.program.loc, self.graph.link_kind(value)
-            link = self.fabric.add_link(HOST, kind, 1, edge.role, value.name, loc, [()])
+            link = self.builder.add_link(HOST, kind, 1, edge.role, value.name, loc, [()])
             scalars = [p for p in self.work.program.parameters if isinstance(p, Param)]
-            self.fabric.host.arguments.append(
+            self.builder.host.arguments.append(
                 netlist.Argument(link=link.id, index=scalars.index(value))
             )
             return link
@@ -241,7 +243,7 @@ class _Wirer:
         unit, nests = self.units[source], [counted.place.loops[: edge.level]]
         if value is None:
             name = f"{edge.memory.name} {edge.role}" if edge.memory else edge.role
-            link = self.fabric.add_link(
+            link = self.builder.add_link(
                 unit,
                 "control",
                 1,
@@ -257,7 +259,7 @@ class _Wirer:
             name = value.name or (memory.name if memory else "")
             loc = value.loc if value.loc.line else source.loc
             kind, lanes = self.graph.link_kind(value), self.graph.scopes.lanes(value)
-            link = self.fabric.add_link(unit, kind, lanes, edge.role, name, loc, nests, memory)
+            link = self.builder.add_link(unit, kind, lanes, edge.role, name, loc, nests, memory)
         configuration = self.configurations[source]
         sent = Output(link=link.id, level=edge.level, value=configuration.operand(value))
         if edge.gated:
@@ -266,7 +268,7 @@ class _Wirer:
         return link
 
 
-def _table(memory: Memory, layout: Layout) -> list[int]:
+def _table(memory: Memory, layout: MemoryLayout) -> list[int]:
     indices = np.indices(memory.shape).reshape(len(memory.shape), -1)
     flat = np.array(layout.pitches, np.int64) @ indices
     where = flat + (flat >> layout.skew if layout.skew else 0) - layout.offset

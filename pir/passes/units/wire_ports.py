@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from pir.graph.contexts import Layout, access_kind
-from pir.graph.demand import Demand, widths
-from pir.graph.program import Access, Store
-from pir.graph.scopes import Nest
+from pir.graph.analysis.scopes import Nest
+from pir.graph.contexts.memory import MemoryLayout, access_kind
+from pir.graph.program.nodes import Access, Store
+from pir.graph.units.demand import Demand, widths
 from pir.passes.memory.lay_out import itemsize
-from pir.passes.units.fabric import Fabric
+from pir.passes.units.builder import NetlistBuilder
 from tungsten import netlist
 from tungsten.netlist import Client, Link, LinkKind
 
@@ -30,28 +30,28 @@ def _reply_kind(caller: Caller) -> LinkKind:
     return "vector" if caller.lanes > 1 else "scalar"
 
 
-def _serve(fabric: Fabric, caller: Caller, unit: int) -> Client:
+def _serve(builder: NetlistBuilder, caller: Caller, unit: int) -> Client:
     access, kind = caller.access, _reply_kind(caller)
     lanes = caller.lanes if kind == "vector" else 1
     name = access.memory.name if caller.data is None else f"{access.memory.name} written"
-    reply = fabric.add_link(
+    reply = builder.add_link(
         unit, kind, lanes, "reply", name, access.loc, caller.nests, access.memory
     )
     caller.on_reply(reply)
     return Client(
-        request=fabric.connect(caller.request, unit),
-        data=fabric.connect(caller.data, unit) if caller.data else None,
+        request=builder.connect(caller.request, unit),
+        data=builder.connect(caller.data, unit) if caller.data else None,
         reply=reply.id,
     )
 
 
-def merged(fabric: Fabric, callers: list[Caller]) -> Caller:
+def merged(builder: NetlistBuilder, callers: list[Caller]) -> Caller:
     """One caller that stands for all, through a tree of merges that each fit a tile."""
     while len(callers) > 1:
         count = 2
-        while count < len(callers) and _fits(fabric, callers[: count + 1]):
+        while count < len(callers) and _fits(builder, callers[: count + 1]):
             count += 1
-        callers = [*callers[count:], _merge(fabric, callers[:count])]
+        callers = [*callers[count:], _merge(builder, callers[:count])]
     return callers[0]
 
 
@@ -59,7 +59,7 @@ def _widest(links: list[Link]) -> LinkKind:
     return "vector" if any(link.kind == "vector" for link in links) else "scalar"
 
 
-def _fits(fabric: Fabric, callers: list[Caller]) -> bool:
+def _fits(builder: NetlistBuilder, callers: list[Caller]) -> bool:
     requests = [caller.request for caller in callers]
     data = [caller.data for caller in callers if caller.data]
     replies = [_reply_kind(caller) for caller in callers]
@@ -69,32 +69,34 @@ def _fits(fabric: Fabric, callers: list[Caller]) -> bool:
         inputs=widths([*(link.kind for link in requests + data), max(replies)]),
         outputs=widths([*replies, "vector", "vector"]),
     )
-    return demand.fits(fabric.arch, "pcu") or demand.fits(fabric.arch, "pmu")
+    return demand.fits(builder.arch, "pcu") or demand.fits(builder.arch, "pmu")
 
 
-def _merge(fabric: Fabric, callers: list[Caller]) -> Caller:
+def _merge(builder: NetlistBuilder, callers: list[Caller]) -> Caller:
     access, lanes = callers[0].access, max(caller.lanes for caller in callers)
-    unit = fabric.add_unit("pcu", access.loc)
+    unit = builder.add_unit("pcu", access.loc)
     nests = [nest for caller in callers for nest in caller.nests]
 
     def onward(links: list[Link], name: str) -> Link:
         kind = _widest(links)
         width = lanes if kind == "vector" else 1
-        return fabric.add_link(unit, kind, width, "request", name, access.loc, nests, access.memory)
+        return builder.add_link(
+            unit, kind, width, "request", name, access.loc, nests, access.memory
+        )
 
     request = onward([caller.request for caller in callers], f"{access.memory.name} address")
     written = [caller.data for caller in callers if caller.data]
     data = onward(written, access.memory.name) if written else None
-    clients = [_serve(fabric, caller, unit) for caller in callers]
+    clients = [_serve(builder, caller, unit) for caller in callers]
 
     def on_reply(reply: Link) -> None:
-        fabric.units[unit].merges.append(
+        builder.units[unit].merges.append(
             netlist.Merge(
-                name=fabric.name("merge"),
+                name=builder.name("merge"),
                 clients=clients,
                 request=request.id,
                 data=data.id if data else None,
-                reply=fabric.connect(reply, unit),
+                reply=builder.connect(reply, unit),
                 **access.loc._asdict(),
             )
         )
@@ -102,12 +104,12 @@ def _merge(fabric: Fabric, callers: list[Caller]) -> Caller:
     return Caller(request, data, lanes, nests, access, on_reply)
 
 
-def add_stream(fabric: Fabric, caller: Caller, dense: bool) -> int:
+def add_stream(builder: NetlistBuilder, caller: Caller, dense: bool) -> int:
     memory, loc = caller.access.memory, caller.access.loc
-    unit = fabric.add_unit("mc", loc)
-    fabric.units[unit].stream = netlist.Stream(
-        name=fabric.name("stream"),
-        client=_serve(fabric, caller, unit),
+    unit = builder.add_unit("mc", loc)
+    builder.units[unit].stream = netlist.Stream(
+        name=builder.name("stream"),
+        client=_serve(builder, caller, unit),
         lanes=caller.lanes,
         dense=dense,
         itemsize=itemsize(memory.dtype),
@@ -118,15 +120,17 @@ def add_stream(fabric: Fabric, caller: Caller, dense: bool) -> int:
     return unit
 
 
-def add_port_context(fabric: Fabric, caller: Caller, unit: int, layout: Layout) -> None:
-    access, client = caller.access, _serve(fabric, caller, unit)
+def add_port_context(
+    builder: NetlistBuilder, caller: Caller, unit: int, layout: MemoryLayout
+) -> None:
+    access, client = caller.access, _serve(builder, caller, unit)
     inputs = [netlist.Input(port=client.request, level=1, register="address")]
     if client.data is not None:
         inputs.append(netlist.Input(port=client.data, level=1, register="data"))
     answer = 1 if isinstance(access, Store) else "data"
-    fabric.units[unit].contexts.append(
+    builder.units[unit].contexts.append(
         netlist.Context(
-            name=fabric.name("port"),
+            name=builder.name("port"),
             role="port",
             counters=[netlist.Counter()],
             inputs=inputs,

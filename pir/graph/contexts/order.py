@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 
 import networkx as nx
 
-from pir.graph.contexts import Context, ContextGraph, Edge
-from pir.graph.program import Loop
+from pir.graph.contexts.graph import ContextGraph
+from pir.graph.contexts.nodes import Context, Edge
+from pir.graph.program.nodes import Loop
 
 _ROUND_TRIP = 10  # the least that a recurrence between contexts takes
 

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from typing import NamedTuple
 
-from pir.graph.program import (
+from pir.graph.program.nodes import (
     Access,
     Alloc,
     Block,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from tungsten.arch import Arch, Ports
 from tungsten.netlist import LinkKind, Unit
@@ -20,6 +21,14 @@ def stages_used(unit: Unit, arch: Arch) -> int:
         for context in unit.contexts
         for op in context.ops
     )
+
+
+class BankUse(NamedTuple):
+    """How one access loads the banks of a PMU."""
+
+    writes: bool
+    lanes: int
+    firings: int
 
 
 @dataclass(frozen=True, slots=True)

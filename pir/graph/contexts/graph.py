@@ -7,150 +7,24 @@ iteration of the loop in which that value is made.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
 
-from pir.graph.demand import Demand, widths
-from pir.graph.program import (
+from pir.graph.analysis.scopes import Scopes
+from pir.graph.contexts.memory import Path
+from pir.graph.contexts.nodes import Context, Edge, streamed
+from pir.graph.program.nodes import (
     Access,
     Carry,
     Const,
     Index,
     Load,
-    Loc,
-    Loop,
-    Memory,
     Op,
     Param,
     Store,
     Value,
 )
-from pir.graph.scopes import Place, Scopes
+from pir.graph.units.demand import Demand, widths
 from tungsten.arch import Arch
-from tungsten.netlist import ContextRole, LinkKind, LinkRole
-
-AccessKind = Literal["read", "write", "push", "pop", "peek"]
-
-
-def access_kind(access: Access) -> AccessKind:
-    if access.memory.space != "fifo":
-        return "read" if isinstance(access, Load) else "write"
-    if isinstance(access, Load):
-        return "peek" if access.peek else "pop"
-    return "push"
-
-
-@dataclass
-class Layout:
-    """Element (i, j, ...) is word `a + (a >> skew) - offset`, for a = i * pitches[0] + ..."""
-
-    pitches: tuple[int, ...]
-    size: int  # the words of one buffer
-    skew: int = 0  # 0: none
-    offset: int = 0  # where this part of a split memory begins
-    base: int = 0  # in DRAM, counted in elements
-    buffers: int = 1
-    level: int = 0  # the depth of the loop whose iterations take the buffers in turn
-
-
-@dataclass(eq=False)
-class Port:
-    """A way into a memory from other tiles. Several members share it through merges."""
-
-    members: list[Access]
-
-
-class Check(NamedTuple):
-    axis: int
-    operand: int  # a position in the access's indices
-    dense: bool
-
-
-@dataclass
-class Path:
-    """How an access reaches its memory. Its indices are now its address, then those to check."""
-
-    dense: bool = False
-    checks: list[Check] = field(default_factory=list)
-    port: Port | None = None
-    linked: bool = False  # a FIFO that is only a link
-
-
-class Ordering(NamedTuple):
-    """Iteration n of `second` waits for iteration n - initial of `first`, counted at `level`."""
-
-    first: Access
-    second: Access
-    level: int
-    initial: int
-    role: LinkRole
-    row_loop: Loop | None = None  # around `first`: it would do to follow that one row by row
-
-
-class BankUse(NamedTuple):
-    writes: bool
-    lanes: int
-    firings: int
-
-
-@dataclass
-class Watch:
-    """A tap, or one piece of it."""
-
-    kind: Literal["record", "assert", "bounds"]
-    site: int
-    level: int
-    values: list[Value]
-    enable: Value | None
-    loc: Loc
-    limit: int | None = None
-    dense: bool = False
-    order: tuple[int, ...] = ()
-    piece: int = 0
-
-    def needs(self) -> list[Value]:
-        return streamed([*self.values, self.enable])
-
-
-@dataclass(eq=False)
-class Context:
-    """An access through a port has two: its `request`, and a `response` that stands for the port.
-
-    The response becomes hardware only if it must send tokens or hold taps.
-    """
-
-    role: ContextRole
-    place: Place
-    loc: Loc
-    ops: list[Op] = field(default_factory=list)
-    access: Access | None = None
-    watches: list[Watch] = field(default_factory=list)
-    gate: Op | None = None  # one of its ops: it sends tokens only in firings where that is true
-    takes_if: Op | None = None  # of another context: it takes tokens only where that is true
-
-
-class Edge(NamedTuple):
-    """A stream of a value or, without one, of tokens. A source or target of None is the host."""
-
-    source: Context | None
-    target: Context | None
-    level: int
-    role: LinkRole
-    value: Value | None = None
-    initial: int = 0
-    memory: Memory | None = None
-
-    @property
-    def gated(self) -> bool:
-        """Whether one end skips iterations. It then joins the innermost loops of the two."""
-        if self.source is None or self.target is None or self.role != "token":
-            return False
-        return self.source.gate is not None or self.target.takes_if is not None
-
-
-def streamed(values: Iterable[Value | None]) -> list[Value]:
-    """The values that a context cannot read from its configuration or its own counters."""
-    return [v for v in dict.fromkeys(values) if v is not None and not isinstance(v, Const | Index)]
+from tungsten.netlist import LinkKind, LinkRole
 
 
 class ContextGraph:

@@ -11,9 +11,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from pir.graph import program as ir
 from pir.graph.blueprint import Line
-from pir.graph.build import float_of, known, signed
+from pir.graph.program import nodes as ir
+from pir.graph.program.build import float_of, known, signed
 
 _ATOM, _POWER, _UNARY, _PRODUCT, _SUM, _COMPARISON, _CHOICE = 12, 11, 10, 9, 8, 3, 1
 _INFIX = {

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pir.graph import program as ir
+from pir.graph.program import nodes as ir
 from tungsten.ops import OPS
 
 

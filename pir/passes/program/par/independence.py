@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from itertools import product
 from typing import NamedTuple
 
-from pir.graph.dependence import Dependences
-from pir.graph.program import (
+from pir.graph.analysis.dependence import Dependences
+from pir.graph.analysis.reductions import Reduction, find_reduction, last_assignment
+from pir.graph.program.nodes import (
     Access,
     Alloc,
     Carry,
@@ -19,8 +20,7 @@ from pir.graph.program import (
     Value,
     walk,
 )
-from pir.graph.reductions import Reduction, find_reduction, last_assignment
-from pir.passes.program.array_sums import ArraySum, find_array_sum
+from pir.passes.program.par.array_sums import ArraySum, find_array_sum
 from tungsten.arch import Arch
 
 

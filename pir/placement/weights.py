@@ -14,12 +14,12 @@ BUSY_DELAY = 2 * WIRE
 CRITICAL_DELAY = 40 * WIRE
 
 
-class Demand(NamedTuple):
+class Weight(NamedTuple):
     rate: int  # its share of the run's cycles, out of FULL_RATE
     delay: int  # the cost of a cycle of latency
 
 
-def demands(links: list[Link]) -> list[Demand]:
+def weigh(links: list[Link]) -> list[Weight]:
     """The run is taken to last as many cycles as the busiest link has elements."""
     cycles = max([1.0] + [_amount(x) for link in links for x in (link.traffic, link.critical)])
     result = []
@@ -28,7 +28,7 @@ def demands(links: list[Link]) -> list[Demand]:
         # The root narrows the range of weights: annealing cannot move units tied too tightly.
         critical = math.sqrt(_amount(link.critical) / cycles)
         delay = BUSY_DELAY * busy + CRITICAL_DELAY * critical
-        result.append(Demand(round(FULL_RATE * busy), 1 + round(delay)))
+        result.append(Weight(round(FULL_RATE * busy), 1 + round(delay)))
     return result
 
 

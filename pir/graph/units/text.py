@@ -4,11 +4,9 @@ from collections.abc import Iterator
 from typing import Protocol
 
 from pir.graph.blueprint import Line
-from pir.graph.context_text import context_listing, link_text, port_text
-from pir.graph.demand import stages_used
+from pir.graph.units.context_text import context_listing, link_text, port_text
+from pir.graph.units.demand import stages_used
 from tungsten.netlist import Client, Host, Link, Merge, Netlist, Point, Stream, Table, Unit
-
-__all__ = ["context_listing", "device_listing", "point_text", "units_listing"]
 
 WORDS_PER_LINE = 8
 DIRECTIONS = {(0, -1): "N", (1, 0): "E", (0, 1): "S", (-1, 0): "W"}

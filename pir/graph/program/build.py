@@ -6,7 +6,7 @@ import struct
 from dataclasses import dataclass
 from typing import TypeVar
 
-from pir.graph.program import (
+from pir.graph.program.nodes import (
     NOWHERE,
     Block,
     Carry,

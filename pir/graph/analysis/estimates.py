@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from math import prod
 
-from pir.graph.affine import Facts
-from pir.graph.program import Block, Loop, Parallel
-from pir.graph.scopes import Nest
+from pir.graph.analysis.affine import Facts
+from pir.graph.analysis.scopes import Nest
+from pir.graph.program.nodes import Block, Loop, Parallel
 
 _UNKNOWN_TRIPS = 128
 _CREDIBLE_TRIPS = 2**24  # a larger bound only reflects the width of a word

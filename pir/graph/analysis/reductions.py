@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from pir.graph.build import constant
-from pir.graph.program import Carry, Loop, Node, Op, Value
-from pir.graph.rewrite import Emitter
-from pir.graph.scopes import Scopes
+from pir.graph.analysis.scopes import Scopes
+from pir.graph.program.build import constant
+from pir.graph.program.nodes import Carry, Loop, Node, Op, Value
+from pir.graph.program.rewrite import Emitter
 from tungsten.ops import IDENTITY
 
 _SUBTRACTIONS = {"isub": "iadd", "fsub": "fadd"}

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 
-from pir.graph.contexts import Context, ContextGraph, Edge
-from pir.graph.program import Load, Loop, Task
+from pir.graph.contexts.graph import ContextGraph
+from pir.graph.contexts.nodes import Context, Edge
+from pir.graph.program.nodes import Load, Loop, Task
 from pir.passes.state import Compilation
 
 

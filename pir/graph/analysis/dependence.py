@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from itertools import product
 from math import gcd
 
-from pir.graph.affine import ANY_WORD, Facts, Form
-from pir.graph.build import known
-from pir.graph.program import Access, Loop, Op, Program, Value
-from pir.graph.scopes import Scopes
+from pir.graph.analysis.affine import ANY_WORD, Facts
+from pir.graph.analysis.scopes import Scopes
+from pir.graph.program.build import known
+from pir.graph.program.form import Form
+from pir.graph.program.nodes import Access, Loop, Op, Program, Value
 
 Subscripts = list[tuple[Form, Form]]  # per axis, the index of one access and of the other
 

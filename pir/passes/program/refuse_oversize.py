@@ -3,7 +3,7 @@
 from collections import Counter
 
 from pir.errors import FitError
-from pir.graph.program import Access, Block, Loc, Op, walk
+from pir.graph.program.nodes import Access, Block, Loc, Op, walk
 from pir.passes.state import Compilation
 from tungsten.grid import site_counts
 

@@ -4,12 +4,12 @@ from collections import Counter as Tally
 from collections import defaultdict
 from collections.abc import Sequence
 
-from pir.graph.affine import Facts
-from pir.graph.contexts import BankUse
+from pir.graph.analysis.affine import Facts
+from pir.graph.analysis.estimates import Estimates
+from pir.graph.analysis.scopes import Nest
 from pir.graph.counts import CountsBuilder
-from pir.graph.estimates import Estimates
-from pir.graph.program import Loc, Memory
-from pir.graph.scopes import Nest
+from pir.graph.program.nodes import Loc, Memory
+from pir.graph.units.demand import BankUse
 from pir.passes.state import Compilation
 from tungsten.netlist import (
     Access,
@@ -32,7 +32,7 @@ HOST = 0
 _MOST_RELAYS = 3  # a longer delay takes a PMU
 
 
-class Fabric:
+class NetlistBuilder:
     def __init__(self, work: Compilation) -> None:
         self.arch = work.arch
         self.host = Host()

@@ -3,14 +3,14 @@
 from collections import defaultdict
 
 from pir.errors import FitError
-from pir.graph.dependence import Dependences
-from pir.graph.program import Access, Block, Loop, Memory, Statement, Value, walk
-from pir.graph.rewrite import Emitter, expand, substitute, take_in_turn
-from pir.passes.memory.replicate import instances, replicate, to_all
-from pir.passes.program.array_sums import ArraySum
+from pir.graph.analysis.dependence import Dependences
+from pir.graph.program.nodes import Access, Block, Loop, Memory, Statement, Value, walk
+from pir.graph.program.replicate import instances, replicate, to_all
+from pir.graph.program.rewrite import Emitter, expand, substitute, take_in_turn
 from pir.passes.program.dead_code import remove_dead_code
-from pir.passes.program.independence import Independence, Obstacle, examine, takes_lanes
-from pir.passes.program.size import check_size
+from pir.passes.program.par.array_sums import ArraySum
+from pir.passes.program.par.independence import Independence, Obstacle, examine, takes_lanes
+from pir.passes.program.refuse_oversize import check_size
 from pir.passes.state import Compilation
 from tungsten.grid import site_counts
 

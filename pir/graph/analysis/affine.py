@@ -2,45 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
-from typing import NamedTuple
+from collections.abc import Callable
 
-from pir.graph.build import STORAGE_RANGES, known, signed
-from pir.graph.program import Block, Const, Index, Load, Loop, Op, Value, walk
+from pir.graph.program.build import STORAGE_RANGES, known, signed
+from pir.graph.program.form import Form
+from pir.graph.program.nodes import Block, Const, Index, Load, Loop, Op, Value, walk
 
 INT_MIN, INT_MAX = -(2**31), 2**31 - 1
 ANY_WORD = (INT_MIN, INT_MAX)
 
 _MOST_TERMS = 8  # longer sums stay opaque, which keeps unrolled code linear to analyse
 _MOST_CANDIDATES = 8
-
-
-class Form(NamedTuple):
-    """`offset` plus each atom times its factor."""
-
-    terms: dict[Value, int]
-    offset: int = 0
-
-    def plus(self, other: Form, times: int = 1) -> Form:
-        terms = dict(self.terms)
-        for atom, factor in other.terms.items():
-            terms[atom] = terms.get(atom, 0) + factor * times
-            if not terms[atom]:
-                del terms[atom]
-        return Form(terms, self.offset + other.offset * times)
-
-    def scaled(self, factor: int) -> Form:
-        return Form({}).plus(self, factor)
-
-    def shifted(self, by: int) -> Form:
-        return Form(self.terms, self.offset + by)
-
-    def replacing(self, atom: Value, by: Form) -> Form:
-        rest = Form({a: f for a, f in self.terms.items() if a is not atom}, self.offset)
-        return rest.plus(by, self.terms.get(atom, 0))
-
-    def key(self) -> Hashable:
-        return frozenset(self.terms.items()), self.offset
 
 
 class Facts:

@@ -4,24 +4,24 @@ import copy
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from pir.graph.program import Access, Alloc, Block, Load, Memory, Program, Statement, Value
-from pir.graph.rewrite import Emitter, expand, substitute
+from pir.graph.program.nodes import Access, Alloc, Block, Load, Memory, Program, Statement, Value
+from pir.graph.program.rewrite import Emitter, expand, substitute
 
 # Gives the instances that an access goes to, each with a further condition or None.
-Router = Callable[[Access, Emitter], list[tuple[Memory, Value | None]]]
+Dispatch = Callable[[Access, Emitter], list[tuple[Memory, Value | None]]]
 
 
 def instances(memory: Memory, count: int) -> list[Memory]:
     return [replace(memory) for _ in range(count)]
 
 
-def to_all(parts: list[Memory]) -> Router:
+def to_all(parts: list[Memory]) -> Dispatch:
     return lambda _access, _emit: [(part, None) for part in parts]
 
 
 def replicate(
     program: Program,
-    plans: dict[Memory, tuple[list[Memory], Router]],
+    plans: dict[Memory, tuple[list[Memory], Dispatch]],
     opcodes: Mapping[Memory, str] | None = None,
 ) -> None:
     """Where a load goes to several instances, the memory's opcode combines what they give.

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 
+from pir.graph.analysis.scopes import Place, Scopes
 from pir.graph.blueprint import TapSite
-from pir.graph.contexts import Context, ContextGraph, Watch, streamed
-from pir.graph.program import Assert, Bounds, Carry, Load, Message, Op, Tap, Trace, Value
-from pir.graph.scopes import Place, Scopes
+from pir.graph.contexts.graph import ContextGraph
+from pir.graph.contexts.nodes import Context, Watch, streamed
+from pir.graph.program.nodes import Assert, Bounds, Carry, Load, Message, Op, Tap, Trace, Value
 from pir.passes.contexts.access_contexts import bounds_site
 from pir.passes.state import Compilation
 

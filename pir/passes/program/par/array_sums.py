@@ -4,14 +4,25 @@ from dataclasses import dataclass
 from math import prod
 from typing import NamedTuple
 
-from pir.graph.affine import Form
-from pir.graph.build import constant
-from pir.graph.dependence import Dependences
-from pir.graph.estimates import Estimates
-from pir.graph.program import Access, Alloc, Block, Index, Load, Loop, Memory, Store, Value, walk
-from pir.graph.reductions import Reduction, find_reduction
-from pir.graph.rewrite import Emitter, section
-from pir.graph.scopes import Scopes
+from pir.graph.analysis.dependence import Dependences
+from pir.graph.analysis.estimates import Estimates
+from pir.graph.analysis.reductions import Reduction, find_reduction
+from pir.graph.analysis.scopes import Scopes
+from pir.graph.program.build import constant
+from pir.graph.program.form import Form
+from pir.graph.program.nodes import (
+    Access,
+    Alloc,
+    Block,
+    Index,
+    Load,
+    Loop,
+    Memory,
+    Store,
+    Value,
+    walk,
+)
+from pir.graph.program.rewrite import Emitter, section
 
 
 class Window(NamedTuple):

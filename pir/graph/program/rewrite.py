@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar, cast
 
-from pir.graph.affine import Form
-from pir.graph.build import Builder, constant
-from pir.graph.program import (
+from pir.graph.program.build import Builder, constant
+from pir.graph.program.form import Form
+from pir.graph.program.nodes import (
     Access,
     Alloc,
     Block,

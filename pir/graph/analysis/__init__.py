@@ -1,0 +1,1 @@
+"""What can be learnt from a program without changing it."""

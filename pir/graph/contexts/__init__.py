@@ -1,0 +1,1 @@
+"""The program as contexts that streams and tokens join."""

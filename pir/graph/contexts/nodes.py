@@ -1,0 +1,79 @@
+"""Contexts, the taps that they hold, and the edges between them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from pir.graph.analysis.scopes import Place
+from pir.graph.program.nodes import (
+    Access,
+    Const,
+    Index,
+    Loc,
+    Memory,
+    Op,
+    Value,
+)
+from tungsten.netlist import ContextRole, LinkRole
+
+
+@dataclass
+class Watch:
+    """A tap, or one piece of it."""
+
+    kind: Literal["record", "assert", "bounds"]
+    site: int
+    level: int
+    values: list[Value]
+    enable: Value | None
+    loc: Loc
+    limit: int | None = None
+    dense: bool = False
+    order: tuple[int, ...] = ()
+    piece: int = 0
+
+    def needs(self) -> list[Value]:
+        return streamed([*self.values, self.enable])
+
+
+@dataclass(eq=False)
+class Context:
+    """An access through a port has two: its `request`, and a `response` that stands for the port.
+
+    The response becomes hardware only if it must send tokens or hold taps.
+    """
+
+    role: ContextRole
+    place: Place
+    loc: Loc
+    ops: list[Op] = field(default_factory=list)
+    access: Access | None = None
+    watches: list[Watch] = field(default_factory=list)
+    gate: Op | None = None  # one of its ops: it sends tokens only in firings where that is true
+    takes_if: Op | None = None  # of another context: it takes tokens only where that is true
+
+
+class Edge(NamedTuple):
+    """A stream of a value or, without one, of tokens. A source or target of None is the host."""
+
+    source: Context | None
+    target: Context | None
+    level: int
+    role: LinkRole
+    value: Value | None = None
+    initial: int = 0
+    memory: Memory | None = None
+
+    @property
+    def gated(self) -> bool:
+        """Whether one end skips iterations. It then joins the innermost loops of the two."""
+        if self.source is None or self.target is None or self.role != "token":
+            return False
+        return self.source.gate is not None or self.target.takes_if is not None
+
+
+def streamed(values: Iterable[Value | None]) -> list[Value]:
+    """The values that a context cannot read from its configuration or its own counters."""
+    return [v for v in dict.fromkeys(values) if v is not None and not isinstance(v, Const | Index)]

@@ -1,0 +1,1 @@
+"""The program: its nodes, and the tools that build, rewrite, verify and print them."""
