@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from tungsten.number_types import WORD_BYTES
 from tungsten.ops import OPS
 
 BURST_BYTES = 64
@@ -49,6 +50,10 @@ class SramSpec(Spec, frozen=True):
     bytes: Bytes
     banks: Side
     latency: Positive
+
+    @property
+    def words(self) -> int:
+        return self.bytes // WORD_BYTES
 
 
 class StaticSpec(Spec, frozen=True):
@@ -176,4 +181,4 @@ class Arch(Spec, frozen=True):
         """The stages that an operation takes in a context of so many lanes."""
         if OPS[opcode].combines:
             return max(1, (lanes - 1).bit_length())
-        return self.op_stages.get(opcode, 1)
+        return self.op_stages.get(opcode, OPS[opcode].stages)

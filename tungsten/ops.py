@@ -1,62 +1,146 @@
-"""The operations that a pipeline stage can perform, on 32-bit words.
+"""The operations that a pipeline stage can perform, on 32-bit words, one row each.
 
-Comparisons give 0 or 1. A word is true when it is not 0.
+Comparisons give 0 or 1. A word is true when it is not 0. Words carry no type on the chip, so a
+row's types say how it reads them. `runtime/lanes.py` holds the arithmetic itself.
 """
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+from tungsten.number_types import BOOLEAN, F32, I32, U32, NumberType
+
+# The kind of circuit that does the work. Operations of one class cost about the same energy.
+EnergyClass = Literal["logic", "iadd", "imul", "idiv", "fadd", "fmul", "fdiv", "function"]
+
+# The types that one operand may have.
+Types = tuple[NumberType, ...]
+CONDITION, SIGNED, UNSIGNED, FLOAT = (BOOLEAN,), (I32,), (U32,), (F32,)
+INTEGER = SIGNED + UNSIGNED
+ANY = CONDITION + INTEGER + FLOAT
 
 
-class OpInfo(NamedTuple):
-    arity: int
-    floating: bool = False  # only a PCU has floating-point units
+@dataclass(frozen=True)
+class Operation:
+    name: str
+    function: str  # what it computes, by Python's name; a conversion, by the name of its target
+    operands: Sequence[Types]
+    energy: EnergyClass
+    result: NumberType | None = None  # None: the type of its operands
+    identity: int | None = None  # if it reduces: the word that leaves the other operand unchanged
+    stages: int = 1  # unless the chip's `op_stages` says otherwise; a tree takes one a level
     combines: str | None = None  # of a reduction across lanes: the operation in its tree
 
+    @cached_property
+    def arity(self) -> int:
+        return len(self.operands)
 
-def _family(names: str, arity: int, floating: bool = False) -> dict[str, OpInfo]:
-    return dict.fromkeys(names.split(), OpInfo(arity, floating))
+    @cached_property
+    def floating(self) -> bool:
+        """Whether it needs a floating-point unit, which only a PCU has."""
+        return self.result is F32 or FLOAT in self.operands
+
+    def result_type(self, given: Sequence[NumberType]) -> NumberType:
+        """For operands of these types. Arithmetic takes a boolean as an `i32`."""
+        if self.result:
+            return self.result
+        data = (t for t, wanted in zip(given, self.operands, strict=True) if wanted != CONDITION)
+        from_booleans = BOOLEAN if ANY in self.operands else I32
+        return next((type for type in data if type is not BOOLEAN), from_booleans)
 
 
-OPS: dict[str, OpInfo] = {
-    # sext8 and sext16 extend the sign of the low bits.
-    **_family("mov iabs sext8 sext16", 1),
-    **_family("iadd isub imul and or xor imin imax umin umax ieq ine ilt ile ult ule", 2),
-    # Division and remainder floor, and give 0 for a zero divisor.
-    **_family("idiv imod udiv umod", 2),
-    # Powers wrap. A negative exponent gives 0, unless the base is 1 or -1.
-    **_family("ipow upow", 2),
+_ELEMENTWISE = [
+    Operation("mov", "mov", [ANY], "logic"),
+    # select(c, a, b) is a if c else b.
+    Operation("select", "select", [CONDITION, ANY, ANY], "logic"),
+    Operation("and", "and", [ANY, ANY], "logic", identity=0xFFFFFFFF),
+    Operation("or", "or", [ANY, ANY], "logic", identity=0),
+    Operation("xor", "xor", [ANY, ANY], "logic", identity=0),
     # A count outside 0..31 shifts everything out, so sshr leaves the sign.
-    **_family("shl sshr ushr", 2),
-    # imad(a, b, c) is a * b + c. select(c, a, b) is a if c else b.
-    **_family("imad select", 3),
+    Operation("shl", "lshift", [INTEGER, INTEGER], "logic"),
+    Operation("sshr", "rshift", [SIGNED, SIGNED], "logic"),
+    Operation("ushr", "rshift", [UNSIGNED, UNSIGNED], "logic"),
+    # These two extend the sign of the low bits.
+    Operation("sext8", "i8", [INTEGER], "logic", I32),
+    Operation("sext16", "i16", [INTEGER], "logic", I32),
+    Operation("iabs", "abs", [SIGNED], "iadd"),
+    Operation("iadd", "add", [INTEGER, INTEGER], "iadd", identity=0),
+    Operation("isub", "sub", [INTEGER, INTEGER], "iadd"),
+    Operation("imin", "min", [SIGNED, SIGNED], "iadd", identity=0x7FFFFFFF),
+    Operation("imax", "max", [SIGNED, SIGNED], "iadd", identity=0x80000000),
+    Operation("umin", "min", [UNSIGNED, UNSIGNED], "iadd", identity=0xFFFFFFFF),
+    Operation("umax", "max", [UNSIGNED, UNSIGNED], "iadd", identity=0),
+    Operation("ieq", "eq", [INTEGER, INTEGER], "iadd", BOOLEAN),
+    Operation("ine", "ne", [INTEGER, INTEGER], "iadd", BOOLEAN),
+    Operation("ilt", "lt", [SIGNED, SIGNED], "iadd", BOOLEAN),
+    Operation("ile", "le", [SIGNED, SIGNED], "iadd", BOOLEAN),
+    Operation("ult", "lt", [UNSIGNED, UNSIGNED], "iadd", BOOLEAN),
+    Operation("ule", "le", [UNSIGNED, UNSIGNED], "iadd", BOOLEAN),
+    Operation("imul", "mul", [INTEGER, INTEGER], "imul", identity=1),
+    # imad(a, b, c) is a * b + c.
+    Operation("imad", "mad", [INTEGER, INTEGER, INTEGER], "imul"),
+    # Division and remainder floor, and give 0 for a zero divisor.
+    Operation("idiv", "floordiv", [SIGNED, SIGNED], "idiv"),
+    Operation("imod", "mod", [SIGNED, SIGNED], "idiv"),
+    Operation("udiv", "floordiv", [UNSIGNED, UNSIGNED], "idiv"),
+    Operation("umod", "mod", [UNSIGNED, UNSIGNED], "idiv"),
+    # Powers wrap. A negative exponent gives 0, unless the base is 1 or -1.
+    Operation("ipow", "pow", [SIGNED, SIGNED], "function"),
+    Operation("upow", "pow", [UNSIGNED, UNSIGNED], "function"),
+    Operation("fabs", "abs", [FLOAT], "logic", F32),
+    Operation("fneg", "neg", [FLOAT], "logic", F32),
+    # The identity of fadd is -0.0, and those of fmin and fmax are the infinities.
+    Operation("fadd", "add", [FLOAT, FLOAT], "fadd", F32, identity=0x80000000),
+    Operation("fsub", "sub", [FLOAT, FLOAT], "fadd", F32),
     # fmin(a, b) is b if b < a else a, as in Python; fmax(a, b) is b if b > a else a.
-    **_family("fadd fsub fmul fdiv fmin fmax feq fne flt fle", 2, True),
-    # NumPy's floor_divide, remainder and power in double precision, rounded to f32.
-    **_family("ffloordiv fmod fpow", 2, True),
-    # f2i and f2u truncate and saturate, and give 0 for NaN.
-    **_family("fabs fneg i2f u2f f2i f2u", 1, True),
-    # The double-precision result, rounded to f32.
-    **_family("exp log sqrt tanh sigmoid sin cos floor", 1, True),
-}
+    Operation("fmin", "min", [FLOAT, FLOAT], "fadd", F32, identity=0x7F800000),
+    Operation("fmax", "max", [FLOAT, FLOAT], "fadd", F32, identity=0xFF800000),
+    Operation("feq", "eq", [FLOAT, FLOAT], "fadd", BOOLEAN),
+    Operation("fne", "ne", [FLOAT, FLOAT], "fadd", BOOLEAN),
+    Operation("flt", "lt", [FLOAT, FLOAT], "fadd", BOOLEAN),
+    Operation("fle", "le", [FLOAT, FLOAT], "fadd", BOOLEAN),
+    Operation("i2f", "f32", [SIGNED + CONDITION], "fadd", F32),
+    Operation("u2f", "f32", [UNSIGNED], "fadd", F32),
+    # These two truncate and saturate, and give 0 for NaN.
+    Operation("f2i", "i32", [FLOAT], "fadd", I32),
+    Operation("f2u", "u32", [FLOAT], "fadd", U32),
+    Operation("fmul", "mul", [FLOAT, FLOAT], "fmul", F32, identity=0x3F800000),
+    Operation("fdiv", "truediv", [FLOAT, FLOAT], "fdiv", F32),
+    # The rest give NumPy's result in double precision, rounded to f32.
+    Operation("ffloordiv", "floordiv", [FLOAT, FLOAT], "fdiv", F32),
+    Operation("fmod", "mod", [FLOAT, FLOAT], "fdiv", F32),
+    Operation("floor", "floor", [FLOAT], "fadd", F32),
+    Operation("sqrt", "sqrt", [FLOAT], "fdiv", F32),
+    Operation("fpow", "pow", [FLOAT, FLOAT], "function", F32),
+    Operation("exp", "exp", [FLOAT], "function", F32),
+    Operation("log", "log", [FLOAT], "function", F32),
+    Operation("tanh", "tanh", [FLOAT], "function", F32),
+    Operation("sigmoid", "sigmoid", [FLOAT], "function", F32),
+    Operation("sin", "sin", [FLOAT], "function", F32),
+    Operation("cos", "cos", [FLOAT], "function", F32),
+]
 
-# The value that leaves the other operand unchanged. For fadd it is -0.0.
-IDENTITY: dict[str, int] = {
-    "iadd": 0,
-    "imul": 1,
-    "and": 0xFFFFFFFF,
-    "or": 0,
-    "xor": 0,
-    "imin": 0x7FFFFFFF,
-    "imax": 0x80000000,
-    "umin": 0xFFFFFFFF,
-    "umax": 0,
-    "fadd": 0x80000000,
-    "fmul": 0x3F800000,
-    "fmin": 0x7F800000,
-    "fmax": 0xFF800000,
-}
 
-# A reduction gives a scalar from the lanes that are on; a scalar operand counts once per lane.
-# reduce_fmin and reduce_fmax pass over NaNs.
-OPS |= {f"reduce_{name}": OpInfo(1, OPS[name].floating, name) for name in IDENTITY}
-# reduce_last(x, c) is x in the highest lane that is on and has c true, or 0 if there is none.
-OPS["reduce_last"] = OpInfo(2, combines="select")
+def _across_lanes(op: Operation) -> Operation:
+    """A scalar from the lanes that are on; a scalar operand counts once per lane.
+
+    reduce_fmin and reduce_fmax pass over NaNs.
+    """
+    name, vector = f"reduce_{op.name}", op.operands[:1]
+    return replace(op, name=name, function=name, operands=vector, identity=None, combines=op.name)
+
+
+_REDUCTIONS = [
+    *(_across_lanes(op) for op in _ELEMENTWISE if op.identity is not None),
+    # reduce_last(x, c) is x in the highest lane that is on and has c true, or 0 if there is none.
+    Operation("reduce_last", "reduce_last", [ANY, CONDITION], "logic", combines="select"),
+]
+
+OPS = {op.name: op for op in _ELEMENTWISE + _REDUCTIONS}
+_BY_FUNCTION = {(op.function, type): op for op in OPS.values() for type in op.operands[0]}
+
+
+def operation_for(function: str, type: NumberType) -> Operation:
+    """The operation that computes a function on operands of this type."""
+    return _BY_FUNCTION[function, type]

@@ -233,7 +233,7 @@ def _prescribe(finding: Finding, cure: Cure, story: _Story) -> None:
             finding.advice = f"Give {cure.changes}. {proof}"
         else:
             finding.advice += f" Or, to leave the rest unread, give {cure.changes}."
-        most = story.run.netlist.arch.sram.bytes // 4
+        most = story.run.netlist.arch.sram.words
         if any(each.needed > most for each in cure.deepenings):
             finding.advice += f" But a FIFO on this chip holds {most:,} at most, so work in pieces."
 

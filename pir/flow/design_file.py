@@ -10,7 +10,6 @@ import msgspec
 from pir.errors import ConfigError, Error
 from pir.flow.config import Config
 from pir.graph.blueprint import Blueprint
-from pir.lang.numbers import DTYPES
 from tungsten.netlist import Record
 
 FORMAT = "pir-design"
@@ -79,7 +78,7 @@ def _check_labels(blueprint: Blueprint) -> None:
     netlist = blueprint.netlist
     for parameter in blueprint.parameters:
         if parameter.shape is not None:
-            size = DTYPES[parameter.dtype].itemsize * math.prod(parameter.shape)
+            size = parameter.dtype.itemsize * math.prod(parameter.shape)
             inside = 0 <= parameter.address <= netlist.dram_bytes - size
             if not inside or min(parameter.shape, default=0) < 0:
                 raise ValueError(f"{parameter.name} lies outside the DRAM image")

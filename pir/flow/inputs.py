@@ -13,7 +13,7 @@ from pir.errors import CompileError, ConfigError
 from pir.graph.blueprint import Blueprint, Parameter
 from pir.graph.program.nodes import Loc
 from pir.lang.arguments import Argument, check_argument, check_written
-from pir.lang.numbers import DTYPES, from_word
+from pir.lang.numbers import from_word
 
 VERSION = 1
 
@@ -69,7 +69,7 @@ class Inputs:
 def array_in(image: Image, parameter: Parameter) -> NDArray[Any]:
     """A view of an array's place in the image."""
     assert parameter.shape is not None
-    return np.ndarray(parameter.shape, DTYPES[parameter.dtype], image, parameter.address)
+    return np.ndarray(parameter.shape, parameter.dtype.numpy, image, parameter.address)
 
 
 def _checked(parameter: Parameter, value: object, loc: Loc) -> Argument:

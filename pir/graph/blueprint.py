@@ -5,15 +5,15 @@ It is plain data. Running, saving, drawing and diagnosing a design need nothing 
 
 from typing import Literal
 
-from pir.graph.program.nodes import Dtype, Type
 from tungsten.netlist import Netlist, Operand, Record
+from tungsten.number_types import NumberType
 
 
 class Parameter(Record, kw_only=True):
     """A positional parameter. Scalars are numbered in order, as the host's arguments."""
 
     name: str
-    dtype: Dtype
+    dtype: NumberType
     shape: list[int] | None = None  # None: a scalar
     address: int = 0  # an array's first byte in the DRAM image, where it lies row-major
     written: bool = False
@@ -44,7 +44,7 @@ class MemoryInfo(Record, kw_only=True):
 
     name: str
     space: Literal["dram", "sram", "lut", "fifo"]
-    dtype: Dtype
+    dtype: NumberType
     shape: list[int]
     file: str
     line: int
@@ -64,7 +64,7 @@ class TapSite(Record, kw_only=True):
     file: str
     line: int
     template: str = ""
-    types: list[Type] = []
+    types: list[NumberType] = []
     pieces: int = 1
     key: str | int | None = None
     buffer_size: int = 0
@@ -126,7 +126,7 @@ class Blueprint(Record, kw_only=True):
     file: str
     line: int
     parameters: list[Parameter]
-    result_types: list[Dtype]  # of `Host.results`
+    result_types: list[NumberType]  # of `Host.results`
     returns_tuple: bool
     netlist: Netlist
     loops: list[LoopInfo] = []

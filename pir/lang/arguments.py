@@ -13,9 +13,10 @@ import numpy as np
 
 from pir.errors import CompileError
 from pir.graph.program.build import MASK
-from pir.graph.program.nodes import NOWHERE, Dtype, Loc
+from pir.graph.program.nodes import NOWHERE, Loc
 from pir.lang import library, numbers
 from pir.lang.kernel import Kernel
+from tungsten.number_types import F32, I32, NumberType
 
 # Deciding whether two strided views overlap can take exponential time. Past this, they do.
 _OVERLAP_WORK = 1_000_000
@@ -26,7 +27,7 @@ class Argument:
     """A positional argument: an array, or a scalar as a 32-bit word."""
 
     name: str
-    dtype: Dtype
+    dtype: NumberType
     array: np.ndarray[Any, Any] | None = None
     word: int = 0
 
@@ -63,18 +64,18 @@ def bind_arguments(
     return arguments, bound.kwargs
 
 
-def _declared_type(kernel: Kernel, name: str) -> Dtype | None:
+def _declared_type(kernel: Kernel, name: str) -> NumberType | None:
     annotation = kernel.function.__annotations__.get(name)
     if isinstance(annotation, str):  # under `from __future__ import annotations`
         annotation = float if annotation == "float" else annotation.rpartition(".")[2]
     for scalar in library.SCALAR_TYPES:
-        if annotation is scalar or (isinstance(annotation, str) and annotation == scalar.name):
-            return scalar.name
-    return "f32" if annotation is float else None
+        if annotation is scalar or (isinstance(annotation, str) and annotation == scalar.type.name):
+            return scalar.type
+    return F32 if annotation is float else None
 
 
 def check_argument(
-    name: str, value: Any, scalar_type: Dtype | None = None, loc: Loc = NOWHERE
+    name: str, value: Any, scalar_type: NumberType | None = None, loc: Loc = NOWHERE
 ) -> Argument:
     """Checks one argument. A scalar is converted to `scalar_type`, if that is given."""
     if isinstance(value, np.ndarray):
@@ -86,17 +87,17 @@ def check_argument(
             *loc,
         )
     floating = isinstance(value, float | np.floating)
-    natural = "i32" if type(value) is int or isinstance(value, np.int64) else None
-    if scalar_type != "f32" and not floating and not -(1 << 31) <= int(value) <= MASK:
+    natural = I32 if type(value) is int or isinstance(value, np.int64) else None
+    if scalar_type is not F32 and not floating and not -(1 << 31) <= int(value) <= MASK:
         raise CompileError(f"`{name}` is {value}, which does not fit in 32 bits", *loc)
     dtype = scalar_type or natural or numbers.type_of(value)
-    if floating and dtype != "f32":
+    if floating and dtype is not F32:
         raise CompileError(f"`{name}` has type {dtype}, but was given the float {value}", *loc)
     with np.errstate(all="ignore"):
-        return Argument(name, dtype, word=numbers.to_word(value, dtype))  # type: ignore[arg-type]
+        return Argument(name, dtype, word=numbers.to_word(value, dtype))
 
 
-def _element_type(name: str, array: np.ndarray[Any, Any], loc: Loc) -> Dtype:
+def _element_type(name: str, array: np.ndarray[Any, Any], loc: Loc) -> NumberType:
     if array.ndim == 0:
         raise CompileError(f"`{name}` has no axis; pass {name}.item() or {name}.reshape(1)", *loc)
     with suppress(CompileError):

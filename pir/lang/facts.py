@@ -8,10 +8,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from pir.graph.program.nodes import Dtype, Memory, Type
+from pir.graph.program.nodes import Memory
+from tungsten.number_types import NumberType
 
 # The type of a number, or of each item of a tuple.
-Kind: TypeAlias = "Type | tuple[Kind, ...]"
+Kind: TypeAlias = "NumberType | tuple[Kind, ...]"
 
 BAD_STEP = "a run-time step of a slice must be positive, not {0}"
 BAD_POSITION = "index {0} is out of range for a list of {1} memories"
@@ -67,9 +68,9 @@ def rebuild(like: tuple[Any, ...], items: list[Any]) -> tuple[Any, ...]:
     return getattr(like, "_make", tuple)(items)
 
 
-def widen(value: Any, kind: Kind, convert: Callable[[Any, Dtype], Any]) -> Any:
+def widen(value: Any, kind: Kind, convert: Callable[[Any, NumberType], Any]) -> Any:
     """Converts a number, or each number in a tuple."""
-    if isinstance(kind, str):
+    if isinstance(kind, NumberType):
         return convert(value, kind)
     return rebuild(value, [widen(*pair, convert) for pair in zip(value, kind, strict=True)])
 

@@ -9,8 +9,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from pir.graph.program.nodes import Dtype
-from pir.lang import library, numbers
+from pir.lang import library
+from tungsten.number_types import BOOLEAN, F32, I32, NumberType
 
 
 class Arithmetic(Protocol):
@@ -18,16 +18,16 @@ class Arithmetic(Protocol):
 
     def is_number(self, value: Any, /) -> bool: ...
     def operate(self, name: str, /, *operands: Any) -> Any: ...
-    def cast(self, number: Any, dtype: Dtype, /) -> Any: ...
+    def cast(self, number: Any, dtype: NumberType, /) -> Any: ...
 
 
-CONVERSIONS: dict[Hashable, Dtype] = {
-    int: "i32",
-    float: "f32",
-    bool: "boolean",
-    np.float64: "f32",
-    **{dtype.type: name for name, dtype in numbers.DTYPES.items()},
-    **{scalar: scalar.name for scalar in library.SCALAR_TYPES},
+CONVERSIONS: dict[Hashable, NumberType] = {
+    int: I32,
+    float: F32,
+    bool: BOOLEAN,
+    np.float64: F32,
+    **{type.numpy.type: type for type in NumberType},
+    **{scalar: scalar.type for scalar in library.SCALAR_TYPES},
 }
 UNARY_FUNCTIONS: dict[Hashable, str] = {
     abs: "abs",
@@ -82,7 +82,7 @@ def call_numeric(
         if len(args) == 2 and function is divmod:
             return operate("floordiv", *args), operate("mod", *args)
         if function in _ON_FLOATS and len(args) == 1 + (function is math.pow):
-            return operate(_ON_FLOATS[function], *(cast(x, "f32") for x in args))
+            return operate(_ON_FLOATS[function], *(cast(x, F32) for x in args))
         if len(args) > 1 and function in (min, max):
             return _fold(arithmetic, _EXTREMES[function], args)
     elif args and isinstance(args[0], list | tuple):
@@ -93,18 +93,18 @@ def call_numeric(
             if function in _EXTREMES and len(args) == 1:
                 return _fold(arithmetic, _EXTREMES[function], items)
             if function in (any, all) and len(args) == 1:
-                truths = [cast(item, "boolean") for item in items]
+                truths = [cast(item, BOOLEAN) for item in items]
                 folded = _fold(arithmetic, "or" if function is any else "and", truths)
-                return cast(folded, "boolean")
+                return cast(folded, BOOLEAN)
     return otherwise(args)
 
 
 def _rounded(arithmetic: Arithmetic, function: Any, number: Any) -> Any:
     operate, cast = arithmetic.operate, arithmetic.cast
     if isinstance(number, float):  # a compile-time double, which an f32 might round the other way
-        return function(number) if math.isfinite(number) else cast(number, "i32")
+        return function(number) if math.isfinite(number) else cast(number, I32)
     if function in (math.ceil, np.ceil):
-        whole = operate("neg", operate("floor", operate("neg", cast(number, "f32"))))
+        whole = operate("neg", operate("floor", operate("neg", cast(number, F32))))
     elif function is math.trunc:
         whole = number
     else:
@@ -115,9 +115,7 @@ def _rounded(arithmetic: Arithmetic, function: Any, number: Any) -> Any:
     if function in (np.ceil, np.rint):
         return whole
     # An integer is already whole, and may have more bits than an f32.
-    return operate(
-        "add", cast(number, "i32"), cast(operate("sub", whole, cast(number, "i32")), "i32")
-    )
+    return operate("add", cast(number, I32), cast(operate("sub", whole, cast(number, I32)), I32))
 
 
 def _fold(arithmetic: Arithmetic, name: str, items: Sequence[Any]) -> Any:

@@ -14,40 +14,41 @@ from typing import Any, NoReturn
 import numpy as np
 
 from pir.errors import CompileError
-from pir.graph.program.nodes import Dtype
 from pir.lang import numbers
 from pir.lang.limits import MAX_ELEMENTS
+from tungsten.number_types import F32, I32, NumberType, widest
 
 
 @dataclass(frozen=True, eq=False)
 class ScalarType:
-    """A number type of the chip. Calling it converts; NumPy takes it as a dtype."""
+    """A number type as kernels name it. Calling it converts; NumPy takes it as a dtype."""
 
-    name: Dtype
+    type: NumberType
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return numbers.DTYPES[self.name]
+        return self.type.numpy
 
     def __call__(self, number: Any) -> Any:
         if not numbers.is_number(number):
             raise CompileError(f"{self} converts one number, not a {type(number).__name__}")
         with np.errstate(all="ignore"):
-            return self.dtype.type(numbers.cast(number, self.name))
+            return self.dtype.type(numbers.cast(number, self.type))
 
     def __repr__(self) -> str:
-        return f"pir.{self.name}"
+        return f"pir.{self.type}"
 
 
-SCALAR_TYPES = i32, u32, f32, boolean, i8, i16, u8, u16 = tuple(map(ScalarType, numbers.DTYPES))
+SCALAR_TYPES = i32, u32, f32, boolean, i8, i16, u8, u16 = tuple(map(ScalarType, NumberType))
+_BY_DTYPE = {type.numpy: type for type in NumberType}
 
 
-def dtype_named(dtype: Any) -> Dtype:
-    """The chip's name for a `pir` type, a NumPy dtype, `int`, `float` or `bool`."""
+def dtype_named(dtype: Any) -> NumberType:
+    """The chip's type for a `pir` type, a NumPy dtype, `int`, `float` or `bool`."""
     if dtype is int or dtype is float:
-        return "i32" if dtype is int else "f32"
+        return I32 if dtype is int else F32
     if isinstance(dtype, ScalarType | np.dtype | type):
-        name = numbers.DTYPE_NAMES.get(np.dtype(dtype).newbyteorder("="))
+        name = _BY_DTYPE.get(np.dtype(dtype).newbyteorder("="))
         if name:
             return name
     choices = ", ".join(map(repr, SCALAR_TYPES))
@@ -126,10 +127,10 @@ def lut(array: Any) -> Any:
     if table.size > MAX_ELEMENTS:
         raise CompileError(f"a table may have {MAX_ELEMENTS:,} elements, not {table.size:,}")
     if table.dtype.kind == "f":
-        dtype: Dtype = "f32"
+        dtype: NumberType = F32
     elif table.dtype.itemsize == 8:
         dtype = numbers.type_of(table.min(initial=0))
-        dtype = numbers.widest(dtype, numbers.type_of(table.max(initial=0)))
+        dtype = widest(dtype, numbers.type_of(table.max(initial=0)))
     else:
         dtype = dtype_named(table.dtype)
     return Table(numbers.cast_array(table, dtype))

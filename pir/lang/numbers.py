@@ -14,27 +14,10 @@ from typing import Any
 import numpy as np
 
 from pir.errors import CompileError
-from pir.graph.program.build import MASK, STORAGE_RANGES, signed
-from pir.graph.program.nodes import Dtype, Type
+from pir.graph.program.build import MASK, signed
+from tungsten.number_types import BOOLEAN, F32, I32, U32, NumberType, widest
 
 NUMBERS = (int, float, np.integer, np.floating, np.bool_)
-WIDTH: dict[Type, int] = {"boolean": 0, "i32": 1, "u32": 2, "f32": 3}
-RANGES: dict[Dtype, tuple[int, int]] = {
-    "i32": (-(1 << 31), (1 << 31) - 1),
-    "u32": (0, MASK),
-    **STORAGE_RANGES,
-}
-DTYPES: dict[Dtype, np.dtype[Any]] = {
-    "i32": np.dtype(np.int32),
-    "u32": np.dtype(np.uint32),
-    "f32": np.dtype(np.float32),
-    "boolean": np.dtype(np.bool_),
-    "i8": np.dtype(np.int8),
-    "i16": np.dtype(np.int16),
-    "u8": np.dtype(np.uint8),
-    "u16": np.dtype(np.uint16),
-}
-DTYPE_NAMES = {dtype: name for name, dtype in DTYPES.items()}
 COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
 BITWISE = {"and": "&", "or": "|", "xor": "^", "lshift": "<<", "rshift": ">>", "invert": "~"}
 
@@ -43,71 +26,68 @@ def is_number(value: Any) -> bool:
     return isinstance(value, NUMBERS)
 
 
-def type_of(number: Any) -> Type:
+def type_of(number: Any) -> NumberType:
     """An integer is an `i32` unless only a `u32` can hold it."""
     if isinstance(number, bool | np.bool_):
-        return "boolean"
+        return BOOLEAN
     if isinstance(number, float | np.floating):
-        return "f32"
+        return F32
     if isinstance(number, np.uint32):
-        return "u32"
+        return U32
     if not -(1 << 31) <= int(number) <= MASK:
         raise CompileError(
             f"the integer {number} does not fit in 32 bits; write it as a float, or wrap it with "
             "pir.i32() or pir.u32()"
         )
-    return "i32" if int(number) < 1 << 31 else "u32"
+    return I32 if int(number) < 1 << 31 else U32
 
 
-def widest(*types: Type) -> Type:
-    return max(types, key=WIDTH.__getitem__)
-
-
-def operand_type(name: str, *types: Type) -> Type:
+def operand_type(name: str, *types: NumberType) -> NumberType:
     """The type in which the operator `name` works on operands of these types."""
-    common = "f32" if name == "truediv" else widest("i32", *types)
-    if common == "f32" and name in BITWISE:
+    common = F32 if name == "truediv" else widest(I32, *types)
+    if common is F32 and name in BITWISE:
         raise CompileError(f"`{BITWISE[name]}` takes integers, not an f32; convert it with int()")
     return common
 
 
-def cast(number: Any, dtype: Dtype) -> Any:
+def cast(number: Any, dtype: NumberType) -> Any:
     """Integers wrap. A float truncates and saturates, NaN giving 0."""
-    if dtype == "i32" and type(number) is int:
+    if dtype is I32 and type(number) is int:
         return signed(number)
-    if dtype == "f32":
+    if dtype is F32:
         return np.float32(number)
-    if dtype == "boolean":
+    if dtype is BOOLEAN:
         return bool(np.float32(number) if isinstance(number, float) else number)
-    low, high = RANGES[dtype]
+    assert dtype.limits
+    low, high = dtype.limits
     if isinstance(number, float | np.floating):
         real = float(np.float32(number))
         whole = int(min(max(real, low), high)) if real == real else 0
     else:
         whole = (int(number) - low) % (high - low + 1) + low
-    return np.uint32(whole) if dtype == "u32" else whole
+    return np.uint32(whole) if dtype is U32 else whole
 
 
-def cast_array(array: np.ndarray[Any, Any], dtype: Dtype) -> np.ndarray[Any, Any]:
+def cast_array(array: np.ndarray[Any, Any], dtype: NumberType) -> np.ndarray[Any, Any]:
     """`cast` on every element."""
     if array.dtype.kind == "f":
         array = array.astype(np.float32)
-        if dtype in RANGES:
-            array = np.clip(np.nan_to_num(array.astype(np.float64)), *RANGES[dtype])
-    return array.astype(DTYPES[dtype])
+        if dtype.limits:
+            array = np.clip(np.nan_to_num(array.astype(np.float64)), *dtype.limits)
+    return array.astype(dtype.numpy)
 
 
-def to_word(number: Any, dtype: Dtype) -> int:
+def to_word(number: Any, dtype: NumberType) -> int:
     """The 32 bits that hold `number` once it is converted."""
     converted = cast(number, dtype)
-    return int(converted.view(np.uint32)) if dtype == "f32" else int(converted) & MASK
+    return int(converted.view(np.uint32)) if dtype is F32 else int(converted) & MASK
 
 
-def from_word(word: int, dtype: Dtype) -> Any:
+def from_word(word: int, dtype: NumberType) -> Any:
     """The NumPy scalar that a word stands for. Kernels return these, in both modes."""
-    if dtype == "f32":
+    if dtype is F32:
         return np.uint32(word).view(np.float32)
-    return DTYPES[dtype].type(cast(word, dtype))
+    return dtype.numpy.type(cast(word, dtype))
 
 
 def _power(base: int, exponent: int) -> int:
@@ -155,11 +135,11 @@ ON_FLOATS: dict[str, Callable[..., Any]] = {
 def operate(name: str, *operands: Any) -> Any:
     """Applies an operator, or a function of `ON_FLOATS`, to numbers."""
     floating = name not in ON_INTEGERS or any(isinstance(x, float | np.floating) for x in operands)
-    common = operand_type(name, "f32") if floating else operand_type(name, *map(type_of, operands))
-    if common == "f32":
+    common = operand_type(name, F32) if floating else operand_type(name, *map(type_of, operands))
+    if common is F32:
         result = ON_FLOATS[name](*map(np.float32, operands))
         return bool(result) if name in COMPARISONS else result
-    if common == "u32":
+    if common is U32:
         result = ON_INTEGERS[name](*(int(x) & MASK for x in operands))
         return result if name in COMPARISONS else np.uint32(result & MASK)
     result = ON_INTEGERS[name](*map(int, operands))

@@ -11,8 +11,9 @@ import numpy as np
 from pir.errors import Deadlock, RunError
 from pir.graph.program import nodes as ir
 from pir.graph.program.build import MASK, signed
-from pir.lang.numbers import DTYPES, from_word
+from pir.lang.numbers import from_word
 from pir.lang.text import render
+from tungsten.number_types import F32
 from tungsten.runtime.lanes import evaluate
 
 
@@ -120,18 +121,18 @@ class Interpreter:
             case ir.Alloc(memory=memory) if memory.space == "fifo":
                 assert not any(self.queues[memory].values()), "a FIFO is reused before it is empty"
             case ir.Alloc(memory=memory):
-                self.arrays[memory] = np.full(memory.shape, 77, DTYPES[memory.dtype])
+                self.arrays[memory] = np.full(memory.shape, 77, memory.dtype.numpy)
             case ir.Load(memory=memory) if memory.space == "lut":
                 position = np.ravel_multi_index(self.element(statement), memory.shape)
                 self.words[statement] = memory.words[position]
             case ir.Load(memory=memory):
                 item = self.arrays[memory][self.element(statement)]
-                bits = item.view(np.uint32) if memory.dtype == "f32" else item
+                bits = item.view(np.uint32) if memory.dtype is F32 else item
                 self.words[statement] = int(bits) & MASK
             case ir.Store(memory=memory, value=value):
                 word = self.word(value)
                 item = from_word(word, memory.dtype)
-                assert memory.dtype == "f32" or int(item) & MASK == word, "a store must be narrow"
+                assert memory.dtype is F32 or int(item) & MASK == word, "a store must be narrow"
                 self.arrays[memory][self.element(statement)] = item
             case ir.Bounds(value=value, limit=limit, extent=extent):
                 implied = extent is not None and signed(self.word(extent)) > 0

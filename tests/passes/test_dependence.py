@@ -11,6 +11,7 @@ from pir.graph.program.form import Form
 from pir.graph.program.nodes import NOWHERE, Index, Loop, Memory, Program, Store
 from pir.graph.program.rewrite import Emitter
 from tests.passes.chip import agree, ints, zeros
+from tungsten.number_types import I32
 
 
 def two_stores(ranges, subscripts):
@@ -18,11 +19,11 @@ def two_stores(ranges, subscripts):
     program = Program(name="nest", loc=NOWHERE, parameters=[], body=[])
     block, indices = program.body, []
     for each in ranges:
-        indices.append(Index(type="i32"))
+        indices.append(Index(type=I32))
         start, stop, step = map(constant, (each.start, each.stop, each.step))
         block.append(Loop(index=indices[-1], start=start, stop=stop, step=step, body=[]))
         block = block[-1].body
-    memory, stores = Memory(name="m", space="dram", dtype="i32", shape=(999,)), []
+    memory, stores = Memory(name="m", space="dram", dtype=I32, shape=(999,)), []
     for *factors, offset in subscripts:
         terms = {index: factor for index, factor in zip(indices, factors, strict=True) if factor}
         place = Emitter(block, NOWHERE).linear(Form(terms, offset))

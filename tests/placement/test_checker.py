@@ -13,7 +13,7 @@ from tests.placement.designs import Design, chip
 from tungsten import netlist as nl
 
 ARCH = chip()
-WORDS = ARCH.sram.bytes // 4
+WORDS = ARCH.sram.words
 
 
 def op(opcode, result, *args):

@@ -8,7 +8,7 @@ import pytest
 
 from tests.simulator.rig import Rig, loop, op, send, take, words
 from tungsten import netlist as nl
-from tungsten.ops import IDENTITY, OPS
+from tungsten.ops import OPS
 from tungsten.runtime.lanes import NAN, evaluate
 
 INTEGERS = [0, 1, 2, 3, 7, 31, 32, 33, 128, 40000, 2**31 - 1, -(2**31), -1, -2, -7, -33]
@@ -92,9 +92,8 @@ def test_a_context_computes_the_same_bits_as_numpy(opcode, lanes):
 
 
 @pytest.mark.parametrize(("lanes", "on"), [(16, 16), (16, 11), (4, 3), (1, 1)])
-@pytest.mark.parametrize("name", [*IDENTITY, "last"])
-def test_a_context_reduces_the_lanes_that_are_on_as_numpy_does(name, lanes, on):
-    opcode = f"reduce_{name}"
+@pytest.mark.parametrize("opcode", [name for name, info in OPS.items() if info.combines])
+def test_a_context_reduces_the_lanes_that_are_on_as_numpy_does(opcode, lanes, on):
     columns = operands(2)[::-1][: OPS[opcode].arity]
     columns = np.hstack([columns[:, : 9 * lanes], columns[:, -40 * lanes :]])
     result = through_a_context(opcode, columns, lanes, [nl.Counter(), loop(on, lanes=lanes)])

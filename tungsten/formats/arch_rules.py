@@ -5,6 +5,7 @@ from typing import NamedTuple, get_args
 
 from tungsten.arch import AddressField, Arch, DramDevice
 from tungsten.formats.values import suggest
+from tungsten.number_types import WORD_BYTES
 from tungsten.ops import OPS
 
 
@@ -22,7 +23,7 @@ def arch_faults(arch: Arch) -> Iterator[Fault]:
         for resource in ("contexts", "stages", "counters", "registers"):
             yield from _at_least(f"{kind}.{resource}", getattr(arch.tile(kind), resource), 1)
     yield from _power_of_two("sram.banks", arch.sram.banks)
-    row = 4 * arch.sram.banks
+    row = WORD_BYTES * arch.sram.banks
     if arch.sram.bytes % row:
         closest = max(1, round(arch.sram.bytes / row)) * row
         problem = f"must be a multiple of {row}, a word in each bank, not {arch.sram.bytes}"

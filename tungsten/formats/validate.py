@@ -132,7 +132,7 @@ def _connection_problems(netlist: nl.Netlist) -> Iterator[str]:
 
 def _unit_problems(netlist: nl.Netlist, unit: nl.Unit) -> Iterator[str]:
     arch = netlist.arch
-    words = arch.sram.bytes // 4 if unit.kind == "pmu" else 0
+    words = arch.sram.words if unit.kind == "pmu" else 0
     for table in unit.tables:
         if not 0 <= table.base <= words - len(table.words):
             yield f"a table lies outside the {words} words of scratchpad"

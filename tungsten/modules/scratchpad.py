@@ -112,7 +112,7 @@ class Queue(Component):
 class Scratchpad:
     def __init__(self, unit: nl.Unit, sram: SramSpec, depth_factor: int) -> None:
         self.owned: list[object] = []
-        self.words = native.new_words(self.owned, sram.bytes // 4)
+        self.words = native.new_words(self.owned, sram.words)
         for table in unit.tables:
             for position, word in enumerate(table.words, table.base):
                 self.words[position] = word

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tungsten.ops import IDENTITY, OPS
+from tungsten.ops import OPS
 from tungsten.runtime.native import VECTOR, Words
 
 Lanes = NDArray[np.uint32]
@@ -123,13 +123,13 @@ def _reduce(opcode: str, on: NDArray[np.bool_], args: list[Lanes]) -> Lanes:
     if opcode == "reduce_last":
         chosen = args[0][on & (args[1] != 0)]
         return chosen[-1:] if len(chosen) else np.zeros(1, np.uint32)
-    combines = opcode.removeprefix("reduce_")
-    if combines in ("fmin", "fmax"):
+    combines = OPS[OPS[opcode].combines or opcode]
+    if combines.name in ("fmin", "fmax"):
         on = on & ~np.isnan(args[0].view(np.float32))
-    tree = np.full(max(2, 1 << (len(on) - 1).bit_length()), IDENTITY[combines], np.uint32)
+    tree = np.full(max(2, 1 << (len(on) - 1).bit_length()), combines.identity, np.uint32)
     np.copyto(tree[: len(on)], args[0], where=on)
     while len(tree) > 1:
-        tree = _ELEMENTWISE[combines](tree[::2], tree[1::2])
+        tree = _ELEMENTWISE[combines.name](tree[::2], tree[1::2])
     return tree
 
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from pir.graph.program.build import STORAGE_RANGES, known, signed
+from pir.graph.program.build import known, signed
 from pir.graph.program.form import Form
 from pir.graph.program.nodes import Block, Const, Index, Load, Loop, Op, Value, walk
+from tungsten.number_types import BOOLEAN, F32, NumberType
+from tungsten.ops import OPS
 
 INT_MIN, INT_MAX = -(2**31), 2**31 - 1
 ANY_WORD = (INT_MIN, INT_MAX)
@@ -157,17 +159,21 @@ class Facts:
         return self._heights[value]
 
     def _atom_range(self, atom: Value) -> tuple[int, int]:
-        if atom.type == "boolean":
+        if atom.type is BOOLEAN:
             return 0, 1
         if isinstance(atom, Load):
-            return STORAGE_RANGES.get(atom.memory.dtype, ANY_WORD)
+            return _stored_range(atom.memory.dtype)
         if isinstance(atom, Index):
             lows = [self.lowest(bound) for bound in self._symbolic_bounds(atom, False)]
             highs = [self.highest(bound) for bound in self._symbolic_bounds(atom, True)]
             return max([INT_MIN, *lows]), min([INT_MAX, *highs])
-        if isinstance(atom, Op) and atom.type != "f32":
+        if isinstance(atom, Op) and atom.type is not F32:
             return _op_range(atom.opcode, [self.range(arg) for arg in atom.args])
         return ANY_WORD
+
+
+def _stored_range(dtype: NumberType) -> tuple[int, int]:
+    return dtype.limits if dtype.is_narrow and dtype.limits else ANY_WORD
 
 
 def _op_range(opcode: str, args: list[tuple[int, int]]) -> tuple[int, int]:
@@ -198,7 +204,7 @@ def _op_range(opcode: str, args: list[tuple[int, int]]) -> tuple[int, int]:
         case "ushr" if by_constant and 0 < other_low < 32:
             return 0, (high if low >= 0 else 2**32 - 1) >> other_low
         case "sext8" | "sext16":
-            return STORAGE_RANGES["i8" if opcode == "sext8" else "i16"]
+            return _stored_range(NumberType[OPS[opcode].function])
     return ANY_WORD
 
 

@@ -6,7 +6,8 @@ from pir.graph.analysis.scopes import Scopes
 from pir.graph.program.build import constant
 from pir.graph.program.nodes import Carry, Loop, Node, Op, Value
 from pir.graph.program.rewrite import Emitter
-from tungsten.ops import IDENTITY
+from tungsten.number_types import BOOLEAN
+from tungsten.ops import OPS
 
 _SUBTRACTIONS = {"isub": "iadd", "fsub": "fadd"}
 
@@ -26,7 +27,7 @@ class Reduction:
     @property
     def exact(self) -> bool:
         """Whether gathering the contributions first leaves every bit as it was."""
-        if not self.opcode.startswith("f"):
+        if not OPS[self.opcode].floating:
             return True
         update, *others = self.updates
         commutes = update.opcode in ("fadd", "fmul")
@@ -35,9 +36,11 @@ class Reduction:
         )
 
     def identity(self) -> Value:
-        if self.seed.type == "boolean":  # it must stay one bit
-            return constant(self.opcode in ("and", "imin", "umin", "imul"), "boolean")
-        return constant(IDENTITY[self.opcode], self.seed.type)
+        if self.seed.type is BOOLEAN:  # it must stay one bit
+            return constant(self.opcode in ("and", "imin", "umin", "imul"), BOOLEAN)
+        word = OPS[self.opcode].identity
+        assert word is not None
+        return constant(word, self.seed.type)
 
     def contribution(self, emit: Emitter) -> Value:
         """Emits what one iteration adds to the seed. The reduction must not be nested."""
@@ -107,7 +110,7 @@ class Reduction:
             return _SUBTRACTIONS[op.opcode] if op.args[0] in self.derived else None
         if op.opcode == "imad":
             return None if self.derived & set(op.args[:2]) else "iadd"
-        return op.opcode if op.opcode in IDENTITY else None
+        return None if OPS[op.opcode].identity is None else op.opcode
 
 
 def find_reduction(seed: Value, result: Value, sink: Node, scopes: Scopes) -> Reduction | None:
@@ -141,7 +144,7 @@ def last_assignment(carry: Carry, scopes: Scopes) -> tuple[Value, Value] | None:
     """The value and its condition, if the loop only ever overwrites the variable."""
     users, following = scopes.users[carry], carry.next
     if not users:
-        return following, constant(1, "boolean")
+        return following, constant(1, BOOLEAN)
     conditional = isinstance(following, Op) and following.opcode == "select"
     if not conditional or users != [following] or scopes.users[following] != [carry]:
         return None

@@ -25,6 +25,7 @@ from pir.graph.program.nodes import (
 from pir.graph.units.demand import Demand, widths
 from tungsten.arch import Arch
 from tungsten.netlist import LinkKind, LinkRole
+from tungsten.number_types import BOOLEAN
 
 
 class ContextGraph:
@@ -129,7 +130,7 @@ class ContextGraph:
         value = value.next if isinstance(value, Carry) else value
         if self.scopes.lanes(value) > 1:
             return "vector"
-        return "control" if value.type == "boolean" and not isinstance(value, Load) else "scalar"
+        return "control" if value.type is BOOLEAN and not isinstance(value, Load) else "scalar"
 
     def stages(self, context: Context) -> int:
         lanes = context.place.loops[-1].lanes if context.place.loops else 1

@@ -11,34 +11,23 @@ from pir.graph.program.nodes import (
     Block,
     Carry,
     Const,
-    Dtype,
     Final,
     Index,
     Loc,
     Loop,
     Op,
     Statement,
-    Type,
     Value,
 )
+from tungsten.number_types import BOOLEAN, F32, I32, NumberType
+from tungsten.ops import operation_for
 
 MASK = 0xFFFFFFFF
-STORAGE_RANGES: dict[Dtype, tuple[int, int]] = {
-    "i8": (-128, 127),
-    "i16": (-32768, 32767),
-    "u8": (0, 255),
-    "u16": (0, 65535),
-}
 
 S = TypeVar("S", bound=Statement)
 
 
-def word_type(dtype: Dtype) -> Type:
-    """The type of an element once it is loaded."""
-    return dtype if dtype in ("u32", "f32", "boolean") else "i32"
-
-
-def constant(number: int, type: Type = "i32") -> Const:
+def constant(number: int, type: NumberType = I32) -> Const:
     """A constant with the low 32 bits of `number`."""
     return Const(type=type, bits=number & MASK)
 
@@ -65,7 +54,7 @@ def surely_iterates(loop: Loop) -> bool:
     return start is not None and stop is not None and bool(step and range(start, stop, step))
 
 
-def new_carry(loop: Loop, init: Value, type: Type, name: str = "") -> Carry:
+def new_carry(loop: Loop, init: Value, type: NumberType, name: str = "") -> Carry:
     """Adds a carried variable to a loop. The caller sets its `next`."""
     final = Final(type=type, name=name, loc=loop.loc)
     carry = Carry(type=type, name=name, loc=loop.loc, init=init, next=init, final=final)
@@ -85,12 +74,17 @@ class Builder:
         self.block.append(statement)
         return statement
 
-    def op(self, opcode: str, *args: Value, type: Type = "i32") -> Op:
+    def op(self, opcode: str, *args: Value, type: NumberType = I32) -> Op:
         return self.emit(Op(opcode=opcode, args=list(args), type=type))
+
+    def apply(self, function: str, type: NumberType, *args: Value) -> Op:
+        """The operation that computes a function on words of this type."""
+        operation = operation_for(function, type)
+        return self.op(operation.name, *args, type=operation.result or type)
 
     def counted_loop(self, count: Value, name: str) -> Loop:
         """An empty loop over `range(count)`."""
-        index = Index(type="i32", name=name, loc=self.loc)
+        index = Index(type=I32, name=name, loc=self.loc)
         return self.emit(
             Loop(index=index, start=constant(0), stop=count, step=constant(1), body=[])
         )
@@ -107,25 +101,21 @@ class Builder:
         scaled = count if step == 1 else self.op("imul", count, constant(step))
         return scaled if first == 0 else self.op("iadd", start, scaled)
 
-    def convert(self, value: Value, source: Dtype, target: Dtype) -> Value:
+    def convert(self, value: Value, source: NumberType, target: NumberType) -> Value:
         """The word of `target(value)`: integers wrap, and floats truncate and saturate."""
-        if source == target:
+        if source is target:
             return value
-        if target == "boolean":
-            opcode = "fne" if source == "f32" else "ine"
-            return self.op(opcode, value, constant(0, word_type(source)), type="boolean")
-        if target == "f32":
-            return self.op("u2f" if source == "u32" else "i2f", value, type="f32")
-        if target not in STORAGE_RANGES:
-            if source != "f32":
-                return value
-            return self.op("f2u" if target == "u32" else "f2i", value, type=word_type(target))
-        low, high = STORAGE_RANGES[target]
-        if source == "f32":
+        if target is BOOLEAN:
+            return self.apply("ne", source.word, value, constant(0, source.word))
+        if target is F32 or (source is F32 and not target.is_narrow):
+            return self.apply(target.name, source.word, value)
+        if not target.is_narrow or source is BOOLEAN:
+            return value
+        assert target.limits
+        low, high = target.limits
+        if source is F32:
             raised = self.op("imax", self.op("f2i", value), constant(low))
             return self.op("imin", raised, constant(high))
-        if source == "boolean":
-            return value
-        if low == 0:
-            return self.op("and", value, constant(high))
-        return self.op("sext8" if target == "i8" else "sext16", value)
+        if target.extends_sign:
+            return self.apply(target.name, source.word, value)
+        return self.op("and", value, constant(high))

@@ -10,8 +10,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal, NamedTuple
 
-Type = Literal["i32", "u32", "f32", "boolean"]
-Dtype = Literal["i32", "u32", "f32", "boolean", "i8", "i16", "u8", "u16"]
+from tungsten.number_types import NumberType
 
 
 class Loc(NamedTuple):
@@ -50,7 +49,7 @@ class Node:
 class Value(Node):
     """A 32-bit word. Booleans are 0 or 1. Changing type between integers needs no op."""
 
-    type: Type
+    type: NumberType
     name: str = ""  # the user's variable, if it has one
 
 
@@ -99,7 +98,7 @@ class Memory:
 
     name: str
     space: Literal["dram", "sram", "lut", "fifo"]
-    dtype: Dtype
+    dtype: NumberType
     shape: tuple[int, ...]  # of a FIFO: (depth,)
     loc: Loc = NOWHERE
     words: list[int] | None = None  # of a lut: its elements, row-major, widened to words
@@ -213,7 +212,7 @@ class Message(Tap):
 
     template: str = ""
     values: list[Value] = field(default_factory=list)
-    types: list[Type] = field(default_factory=list)  # how each value is shown
+    types: list[NumberType] = field(default_factory=list)  # how each value is shown
     OPERANDS: ClassVar[tuple[str, ...]] = ("values", "enable")
 
 
@@ -310,7 +309,7 @@ class Program:
     parameters: list[Param | Memory]  # the positional ones, in order
     body: Block
     results: list[Value] = field(default_factory=list)
-    result_types: list[Dtype] = field(default_factory=list)
+    result_types: list[NumberType] = field(default_factory=list)
     returns_tuple: bool = False
     sources: dict[str, str] = field(default_factory=dict)  # the text of each file in a `Loc`
 

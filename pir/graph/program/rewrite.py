@@ -19,13 +19,12 @@ from pir.graph.program.nodes import (
     Program,
     Statement,
     Task,
-    Type,
     Value,
     walk,
 )
+from tungsten.number_types import I32, NumberType
 from tungsten.ops import OPS
 
-_COMPARISONS = {"ieq", "ine", "ilt", "ile", "ult", "ule", "feq", "fne", "flt", "fle"}
 N = TypeVar("N", bound=Node)
 
 
@@ -33,10 +32,11 @@ class Emitter(Builder):
     """A builder that takes numbers as operands, and works out each result's type."""
 
     def __call__(
-        self, opcode: str, *operands: Value | int, name: str = "", type: Type | None = None
+        self, opcode: str, *operands: Value | int, name: str = "", type: NumberType | None = None
     ) -> Op:
         args = [constant(arg) if isinstance(arg, int) else arg for arg in operands]
-        return self.emit(Op(opcode=opcode, args=args, type=type or _type(opcode, args), name=name))
+        type = type or OPS[opcode].result_type([arg.type for arg in args])
+        return self.emit(Op(opcode=opcode, args=args, type=type, name=name))
 
     def both(self, first: Value | None, second: Value) -> Value:
         """`first and second`, where None is true."""
@@ -62,26 +62,13 @@ class Emitter(Builder):
             terms.remove((plain, 1))
         for atom, factor in terms:
             if total is None:
-                total = self("imul", atom, factor, type="i32")
+                total = self("imul", atom, factor, type=I32)
             elif factor == 1:
-                total = self("iadd", total, atom, type="i32")
+                total = self("iadd", total, atom, type=I32)
             else:
-                total = self("imad", atom, factor, total, type="i32")
+                total = self("imad", atom, factor, total, type=I32)
         assert total is not None
         return total
-
-
-def _type(opcode: str, args: list[Value]) -> Type:
-    if opcode in _COMPARISONS:
-        return "boolean"
-    if OPS[opcode].floating:
-        return "f32"
-    types = [arg.type for arg in (args[1:] if opcode == "select" else args)]
-    if opcode == "reduce_last":
-        return types[0]
-    wide = [kind for kind in types if kind != "boolean"]
-    logical = opcode.removeprefix("reduce_") in ("and", "or", "xor", "select", "mov")
-    return wide[0] if wide else "boolean" if logical else "i32"
 
 
 def section(memory: Memory, axes: list[int]) -> Memory:

@@ -14,43 +14,27 @@ import numpy as np
 from pir.graph.blueprint import Line
 from pir.graph.program import nodes as ir
 from pir.graph.program.build import float_of, known, signed
+from tungsten.number_types import BOOLEAN, F32, U32, NumberType
+from tungsten.ops import OPS
 
 _ATOM, _POWER, _UNARY, _PRODUCT, _SUM, _COMPARISON, _CHOICE = 12, 11, 10, 9, 8, 3, 1
-_INFIX = {
-    opcode: (symbol, level)
-    for symbol, level, opcodes in (
-        ("**", _POWER, "ipow upow fpow"),
-        ("*", _PRODUCT, "imul fmul"),
-        ("/", _PRODUCT, "fdiv"),
-        ("//", _PRODUCT, "idiv udiv ffloordiv"),
-        ("%", _PRODUCT, "imod umod fmod"),
-        ("+", _SUM, "iadd fadd"),
-        ("-", _SUM, "isub fsub"),
-        ("<<", 7, "shl"),
-        (">>", 7, "sshr ushr"),
-        ("&", 6, "and"),
-        ("^", 5, "xor"),
-        ("|", 4, "or"),
-        ("<", _COMPARISON, "ilt ult flt"),
-        ("<=", _COMPARISON, "ile ule fle"),
-        ("==", _COMPARISON, "ieq feq"),
-        ("!=", _COMPARISON, "ine fne"),
-    )
-    for opcode in opcodes.split()
-}
-_FUNCTIONS = {
-    opcode: name
-    for name, opcodes in (
-        ("min", "imin umin fmin"),
-        ("max", "imax umax fmax"),
-        ("abs", "iabs fabs"),
-        ("f32", "i2f u2f"),
-        ("i32", "f2i"),
-        ("u32", "f2u"),
-        ("i8", "sext8"),
-        ("i16", "sext16"),
-    )
-    for opcode in opcodes.split()
+_INFIX = {  # by the function of an operation
+    "pow": ("**", _POWER),
+    "mul": ("*", _PRODUCT),
+    "truediv": ("/", _PRODUCT),
+    "floordiv": ("//", _PRODUCT),
+    "mod": ("%", _PRODUCT),
+    "add": ("+", _SUM),
+    "sub": ("-", _SUM),
+    "lshift": ("<<", 7),
+    "rshift": (">>", 7),
+    "and": ("&", 6),
+    "xor": ("^", 5),
+    "or": ("|", 4),
+    "lt": ("<", _COMPARISON),
+    "le": ("<=", _COMPARISON),
+    "eq": ("==", _COMPARISON),
+    "ne": ("!=", _COMPARISON),
 }
 _LONGEST_EXPRESSION = 10  # operations written in one place
 _SHOWN_WORDS = 8  # of a table
@@ -60,10 +44,10 @@ def program_listing(program: ir.Program) -> list[Line]:
     return _Printer(program).lines
 
 
-def _number(bits: int, type: ir.Dtype) -> str:
-    if type == "f32":
+def _number(bits: int, type: NumberType) -> str:
+    if type is F32:
         return str(np.float32(float_of(bits)))
-    return str(bool(bits) if type == "boolean" else bits if type == "u32" else signed(bits))
+    return str(bool(bits) if type is BOOLEAN else bits if type is U32 else signed(bits))
 
 
 def _memory_type(memory: ir.Memory) -> str:
@@ -140,11 +124,11 @@ class _Printer:
         return ", ".join(self.value(value) for value in values)
 
     def operation(self, op: ir.Op) -> tuple[str, int]:
-        show, args = self.value, op.args
-        if op.opcode == "xor" and op.type == "boolean" and known(args[1]) == 1:
+        show, args, function = self.value, op.args, OPS[op.opcode].function
+        if op.opcode == "xor" and op.type is BOOLEAN and known(args[1]) == 1:
             return f"not {show(args[0], _UNARY)}", _CHOICE + 1
-        if op.opcode in _INFIX:
-            symbol, level = _INFIX[op.opcode]
+        if function in _INFIX:
+            symbol, level = _INFIX[function]
             left = show(args[0], level + (level in (_POWER, _COMPARISON)))
             return f"{left} {symbol} {show(args[1], level + 1)}", level
         if op.opcode == "fneg":
@@ -155,7 +139,7 @@ class _Printer:
         if op.opcode == "select":
             then, condition = show(args[1], _CHOICE + 1), show(args[0], _CHOICE + 1)
             return f"{then} if {condition} else {show(args[2], _CHOICE)}", _CHOICE
-        return f"{_FUNCTIONS.get(op.opcode, op.opcode)}({self.values(args)})", _ATOM
+        return f"{function}({self.values(args)})", _ATOM
 
     def tables(self, body: ir.Block) -> None:
         for statement in ir.walk(body):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pir.graph.blueprint import Line
 from tungsten.netlist import Access, Context, Counter, Input, Op, Operand, Output, Port, Tap
-from tungsten.ops import OPS
+from tungsten.ops import FLOAT, OPS
 
 
 class _Statement(NamedTuple):
@@ -150,7 +150,7 @@ def _output(sent: Output) -> _Statement:
 
 
 def _op(op: Op) -> _Statement:
-    takes_floats = OPS[op.opcode].floating and op.opcode not in ("i2f", "u2f")
+    takes_floats = FLOAT in OPS[op.opcode].operands
     args = ", ".join(map(_float if takes_floats else _word, op.args))
     return _Statement(f"{op.result} = {op.opcode} {args}", [op.result], op.args, op)
 

@@ -60,7 +60,7 @@ class Demand:
             ("contexts", self.contexts, tile.contexts),
             ("stages", self.stages, tile.stages),
             ("counters", self.counters, tile.counters),
-            ("scratchpad words", self.words, arch.sram.bytes // 4 if kind == "pmu" else 0),
+            ("scratchpad words", self.words, arch.sram.words if kind == "pmu" else 0),
         ):
             if need > have:
                 yield name, need, have

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from pir.errors import RunError
-from pir.graph.program.nodes import Dtype
 from pir.lang import library, numbers
 from pir.lang.direct.races import Marks
 from pir.lang.facts import BAD_STEP
+from tungsten.number_types import F32, I32, U32, NumberType
 
 NDArray = np.ndarray[Any, Any]
 
@@ -29,8 +29,8 @@ class Array:
         self.is_view = False
         self.written = written  # of a scratchpad: which elements are defined
         self.marks = marks  # of a memory that tasks share: who touched each element
-        self.element: Dtype = library.dtype_named(data.dtype)
-        self.read = data.__getitem__ if self.element in ("f32", "u32") else data.item
+        self.element: NumberType = library.dtype_named(data.dtype)
+        self.read = data.__getitem__ if self.element in (F32, U32) else data.item
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.data, name)
@@ -75,7 +75,7 @@ class Array:
             elif part is not None:
                 negative = (position, 0) in from_end, (position, 1) in from_end
                 if isinstance(part, slice):
-                    step = 1 if part.step is None else numbers.cast(part.step, "i32")
+                    step = 1 if part.step is None else numbers.cast(part.step, I32)
                     if step <= 0 and (position, 2) not in from_end:
                         raise RunError(BAD_STEP.format(step))
                     start = self._place(part.start, axis, negative[0], is_end=step > 0)
@@ -90,7 +90,7 @@ class Array:
     def _place(self, index: Any, axis: int, from_end: bool, is_end: bool) -> int | None:
         if index is None:
             return None
-        size, given = self.data.shape[axis], int(numbers.cast(index, "i32"))
+        size, given = self.data.shape[axis], int(numbers.cast(index, I32))
         place = given + size if from_end else given
         if not 0 <= place < size + is_end:
             where = f"a slice of `{self.name}`" if self.is_view else f"`{self.name}`"
@@ -119,7 +119,7 @@ class Array:
     def store(self, index: Any, value: Any) -> None:
         if self.marks:
             self.marks.touch(index, self.name, writes=True)
-        if type(value) is not np.float32 or self.element != "f32":
+        if type(value) is not np.float32 or self.element is not F32:
             value = numbers.cast(value, self.element)
         self.data[index] = value
         if self.written is not None:

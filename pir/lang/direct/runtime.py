@@ -23,6 +23,7 @@ from pir.lang.frontend.calls import unwrap
 from pir.lang.functions import is_numeric_function
 from pir.lang.kernel import Kernel, is_func
 from pir.lang.limits import MAX_IDLE_ROUNDS
+from tungsten.number_types import F32, I32, U32
 
 if TYPE_CHECKING:
     from pir.lang.direct import DirectCall
@@ -65,7 +66,7 @@ def load(owner: Any, index: Any, facts: Facts, site: int) -> Any:
         if site in facts.results:
             owner = facts.results[site].value
         elif site in facts.chosen:
-            return _chosen(owner, numbers.cast(index, "i32"))
+            return _chosen(owner, numbers.cast(index, I32))
         elif type(owner) is not library.Table:
             return owner[index]
         owner = _call().table(owner)
@@ -144,7 +145,7 @@ def _inlined(function: Any, facts: Facts) -> Callable[..., Any]:
 
 
 def _range(_: Facts, __: int, *bounds: Any, **___: Any) -> range:
-    whole = [numbers.cast(bound, "i32") for bound in bounds]
+    whole = [numbers.cast(bound, I32) for bound in bounds]
     if whole[2:] == [0]:
         raise RunError("the step of a range must not be zero")
     return range(*whole)
@@ -161,7 +162,7 @@ def _print(_: Facts, __: int, *values: Any, **options: Any) -> None:
 
 def _sram(facts: Facts, site: int, *_: Any, **__: Any) -> Array:
     memory = facts.memories[site]
-    data = np.zeros(memory.shape, numbers.DTYPES[memory.dtype])
+    data = np.zeros(memory.shape, memory.dtype.numpy)
     return _call().array(memory, data, np.zeros(memory.shape, bool))
 
 
@@ -207,8 +208,8 @@ _LIBRARY: dict[Hashable, Callable[..., Any]] = {
     Queue.get: lambda facts, site, queue: queue.take(facts.readers[site], "get"),
     Queue.peek: lambda facts, site, queue: queue.take(facts.readers[site], "peek"),
     library.Tracer.trace_string: _tracing(lambda s: s),
-    library.Tracer.trace_u32: _tracing(lambda v: int(numbers.cast(v, "u32"))),
-    library.Tracer.trace_i32: _tracing(lambda v: numbers.cast(v, "i32")),
-    library.Tracer.trace_f32: _tracing(lambda v: float(numbers.cast(v, "f32"))),
+    library.Tracer.trace_u32: _tracing(lambda v: int(numbers.cast(v, U32))),
+    library.Tracer.trace_i32: _tracing(lambda v: numbers.cast(v, I32)),
+    library.Tracer.trace_f32: _tracing(lambda v: float(numbers.cast(v, F32))),
     library.Tracer.trace_timestamp: _tracing(lambda: next(_call().clock)),
 }

@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 
 from pir.errors import CompileError, Error
-from pir.graph.program.build import word_type
 from pir.graph.program.nodes import Access, Alloc, Copy, Memory, Param, Program, walk
 from pir.graph.recursion import deep_recursion
 from pir.lang.arguments import Argument, bind_arguments, check_written, location_of
@@ -111,7 +110,7 @@ def _build(
     closure = calls.closure_of(s, kernel.function)
     s.loc = loc = s.loc._replace(line=closure.definition.lineno)
     parameters: list[Param | Memory] = [
-        Param(name=given.name, type=word_type(given.dtype), loc=loc)
+        Param(name=given.name, type=given.dtype.word, loc=loc)
         if given.array is None
         else Memory(
             name=given.name, space="dram", dtype=given.dtype, shape=given.array.shape, loc=loc

@@ -8,34 +8,12 @@ from typing import Any
 import numpy as np
 
 from pir.errors import CompileError
-from pir.graph.program.build import MASK, Builder, constant, float_of, word_type
-from pir.graph.program.nodes import Const, Dtype, Joined, Loc, Op, Type, Value
+from pir.graph.program.build import MASK, Builder, constant, float_of
+from pir.graph.program.nodes import Const, Joined, Loc, Op, Value
 from pir.lang import numbers
 from pir.lang.frontend.values import Scalar, View, describe, is_scalar, type_of
+from tungsten.number_types import BOOLEAN, F32, I32, U32, NumberType
 
-# The opcode of each operator for i32, u32 and f32.
-_OPCODES = {
-    "add": ("iadd", "iadd", "fadd"),
-    "sub": ("isub", "isub", "fsub"),
-    "mul": ("imul", "imul", "fmul"),
-    "truediv": ("", "", "fdiv"),
-    "floordiv": ("idiv", "udiv", "ffloordiv"),
-    "mod": ("imod", "umod", "fmod"),
-    "pow": ("ipow", "upow", "fpow"),
-    "min": ("imin", "umin", "fmin"),
-    "max": ("imax", "umax", "fmax"),
-    "and": ("and", "and", ""),
-    "or": ("or", "or", ""),
-    "xor": ("xor", "xor", ""),
-    "lshift": ("shl", "shl", ""),
-    "rshift": ("sshr", "ushr", ""),
-    "lt": ("ilt", "ult", "flt"),
-    "le": ("ile", "ule", "fle"),
-    "eq": ("ieq", "ieq", "feq"),
-    "ne": ("ine", "ine", "fne"),
-    "abs": ("iabs", "", "fabs"),
-    "neg": ("", "", "fneg"),
-}
 _MIRRORED = {"gt": "lt", "ge": "le"}
 _GIVE_WHOLE_NUMBERS = {"floor", "ffloordiv", "i2f", "u2f"}
 _KEEP_WHOLE_NUMBERS = {"fadd", "fsub", "fmul", "fmod", "fmin", "fmax", "fabs", "fneg", "select"}
@@ -56,16 +34,16 @@ class Arithmetic(Builder):
     def is_number(self, value: Any) -> bool:
         return is_scalar(value)
 
-    def word(self, scalar: Any, dtype: Dtype) -> Value:
+    def word(self, scalar: Any, dtype: NumberType) -> Value:
         """The word that holds a scalar once it is converted."""
         require_scalar(scalar)
         if isinstance(scalar, Scalar):
             return self.convert(scalar.word, scalar.type, dtype)
-        return constant(numbers.to_word(scalar, dtype), word_type(dtype))
+        return constant(numbers.to_word(scalar, dtype), dtype.word)
 
-    def cast(self, scalar: Any, dtype: Dtype) -> Any:
+    def cast(self, scalar: Any, dtype: NumberType) -> Any:
         if isinstance(scalar, Scalar):
-            return Scalar(self.word(scalar, dtype), word_type(dtype))
+            return Scalar(self.word(scalar, dtype), dtype.word)
         require_scalar(scalar)
         return numbers.cast(scalar, dtype)
 
@@ -73,9 +51,9 @@ class Arithmetic(Builder):
         """The word of an index or a bound."""
         if not is_scalar(scalar):
             raise CompileError(f"{role} must be an integer, not {describe(scalar)}")
-        if type_of(scalar) == "f32" and not _is_whole(scalar):
+        if type_of(scalar) is F32 and not _is_whole(scalar):
             raise CompileError(f"{role} must be an integer, not an f32; use // or int()")
-        return self.word(scalar, "i32")
+        return self.word(scalar, I32)
 
     def operate(self, name: str, *operands: Any) -> Any:
         if name == "matmul":
@@ -89,15 +67,14 @@ class Arithmetic(Builder):
             name, operands = _MIRRORED[name], operands[::-1]
         common = _common_type(name, operands)
         words = [self.word(operand, common) for operand in operands]
-        if name == "pos" or (name == "abs" and common == "u32"):
+        if name == "pos" or (name == "abs" and common is U32):
             return Scalar(words[0], common)
         if name == "invert":
             name, words = "xor", [*words, constant(-1, common)]
-        elif name == "neg" and common != "f32":
+        elif name == "neg" and common is not F32:
             name, words = "sub", [constant(0, common), *words]
-        opcode = _OPCODES[name][numbers.WIDTH[common] - 1] if name in _OPCODES else name
-        result: Type = "boolean" if name in numbers.COMPARISONS else common
-        return Scalar(self.op(opcode, *words, type=result), result)
+        result = self.apply(name, common, *words)
+        return Scalar(result, result.type)
 
     def _fold(self, name: str, operands: tuple[Any, ...]) -> Any:
         result = numbers.operate(name, *operands)
@@ -112,7 +89,7 @@ class Arithmetic(Builder):
         return result
 
     def _note_negative_power(self, base: Any, exponent: Any) -> None:
-        if isinstance(exponent, int) and exponent < 0 and type_of(base) != "f32":
+        if isinstance(exponent, int) and exponent < 0 and type_of(base) is not F32:
             self.surprises[self.loc] = (
                 f"an integer to the power {exponent} is an integer in a kernel, and so nearly "
                 "always 0; write the base as a float, as in 10.0**-6"
@@ -124,8 +101,8 @@ class Arithmetic(Builder):
             return
         common = _common_type(name, operands)
         divisors = operands[1:] if name in ("floordiv", "mod") else ()
-        for number in operands if common == "f32" else divisors:
-            if isinstance(number, Wrapped) and not (common == "u32" and 0 <= number.exact <= MASK):
+        for number in operands if common is F32 else divisors:
+            if isinstance(number, Wrapped) and not (common is U32 and 0 <= number.exact <= MASK):
                 self.surprises[self.loc] = (
                     f"{_wraps(number)}; write it as a float, or use `&` with a mask in place of `%`"
                 )
@@ -134,7 +111,7 @@ class Arithmetic(Builder):
         """`not` of a boolean."""
         if not isinstance(truth, Scalar):
             return not truth
-        return Scalar(self.op("xor", truth.word, constant(1, "boolean"), type="boolean"), "boolean")
+        return Scalar(self.op("xor", truth.word, constant(1, BOOLEAN), type=BOOLEAN), BOOLEAN)
 
 
 def _wraps(number: Wrapped) -> str:
@@ -153,7 +130,7 @@ def _is_whole(real: Any) -> bool:
     pending, seen = [real.word], set()
     while pending:
         word = pending.pop()
-        if word in seen or word.type != "f32":
+        if word in seen or word.type is not F32:
             continue
         seen.add(word)
         opcode = word.opcode if isinstance(word, Op) else ""
@@ -167,11 +144,11 @@ def _is_whole(real: Any) -> bool:
     return True
 
 
-def _common_type(name: str, operands: tuple[Any, ...]) -> Type:
+def _common_type(name: str, operands: tuple[Any, ...]) -> NumberType:
     floating = name not in numbers.ON_INTEGERS or any(
-        isinstance(operand, Scalar) and operand.type == "f32" for operand in operands
+        isinstance(operand, Scalar) and operand.type is F32 for operand in operands
     )
-    return numbers.operand_type(name, *(["f32"] if floating else map(type_of, operands)))
+    return numbers.operand_type(name, *([F32] if floating else map(type_of, operands)))
 
 
 def require_scalar(value: Any) -> None:

@@ -19,6 +19,7 @@ from pir.lang.facts import CallResult, snapshot
 from pir.lang.frontend.stager import Closure, Stager
 from pir.lang.frontend.values import LoopRange, RunTime, View, describe, find, run_time_part
 from pir.lang.limits import MAX_UNROLL
+from tungsten.number_types import NumberType
 
 # These only arrange what they are given, so they may be given run-time values.
 _ARRANGERS = (
@@ -103,7 +104,7 @@ def _touches_own(s: Stager, given: list[Any]) -> bool:
 
 
 def _same(first: Any, second: Any) -> bool:
-    comparable = numbers.is_number(first) or isinstance(first, str) or callable(first)
+    comparable = numbers.is_number(first) or isinstance(first, NumberType) or callable(first)
     return first is second or (comparable and type(first) is type(second) and first == second)
 
 

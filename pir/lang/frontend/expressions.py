@@ -35,6 +35,7 @@ from pir.lang.frontend.values import (
 )
 from pir.lang.limits import MAX_ELEMENTS
 from pir.lang.source import OPERATORS
+from tungsten.number_types import BOOLEAN, I32, U32
 
 
 def evaluate(s: Stager, node: ast.expr) -> Any:
@@ -112,7 +113,7 @@ def evaluate_items(s: Stager, nodes: list[ast.expr]) -> list[Any]:
 def truth(s: Stager, value: Any) -> Any:
     """A `bool`, or a boolean `Scalar`."""
     if isinstance(value, RunTime):
-        return s.cast(value, "boolean")
+        return s.cast(value, BOOLEAN)
     return in_python(bool, value)
 
 
@@ -179,9 +180,9 @@ def _choose(
 
 def _select(s: Stager, condition: Value, then: Value, otherwise: Value, type: Kind) -> Value:
     assert isinstance(type, str)
-    if type == "boolean" and (otherwise is condition or known(otherwise) == 0):
+    if type is BOOLEAN and (otherwise is condition or known(otherwise) == 0):
         return s.op("and", condition, then, type=type)
-    if type == "boolean" and (then is condition or (isinstance(then, Const) and then.bits)):
+    if type is BOOLEAN and (then is condition or (isinstance(then, Const) and then.bits)):
         return s.op("or", condition, otherwise, type=type)
     return s.op("select", condition, then, otherwise, type=type)
 
@@ -242,7 +243,7 @@ def _in(s: Stager, item: Any, collection: Any) -> Any:
         found: Any = False
         for other in filter(is_scalar, collection):
             found = s.operate("or", s.operate("eq", item, other), found)
-        return s.cast(found, "boolean")
+        return s.cast(found, BOOLEAN)
     if isinstance(item, RunTime) or isinstance(collection, RunTime):
         raise CompileError(
             "at run time `in` only looks for a number in a tuple or list; write comparisons, "
@@ -270,8 +271,8 @@ def subscript(s: Stager, owner: Any, index: Any, node: ast.AST) -> Any:
 
 def _chosen_memory(s: Stager, choices: list[Any], index: Scalar) -> Either:
     word = s.integer(index, "an index")
-    inside = s.operate("lt", Scalar(word, "u32"), len(choices))
-    s.require(inside, BAD_POSITION, word, s.word(len(choices), "i32"))
+    inside = s.operate("lt", Scalar(word, U32), len(choices))
+    s.require(inside, BAD_POSITION, word, s.word(len(choices), I32))
     return switching.pick(s, index, choices)
 
 

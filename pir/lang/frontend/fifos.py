@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
 from pir.errors import CompileError
-from pir.graph.program.build import Builder, constant, known, new_carry, word_type
+from pir.graph.program.build import Builder, constant, known, new_carry
 from pir.graph.program.nodes import (
     Access,
     Alloc,
@@ -29,6 +29,7 @@ from pir.graph.program.nodes import (
     Value,
     walk,
 )
+from tungsten.number_types import I32
 
 T = TypeVar("T")
 
@@ -164,9 +165,7 @@ def _drain(fifo: Memory, block: Block, readers: list[int]) -> None:
         put, got = (count_runs(block, wanted, constant(0)) for wanted in (is_put, is_get))
         builder = Builder(block, fifo.loc)
         loop = builder.counted_loop(builder.op("isub", put, got), "leftover")
-        Builder(loop.body, fifo.loc).emit(
-            Load(memory=fifo, type=word_type(fifo.dtype), reader=reader)
-        )
+        Builder(loop.body, fifo.loc).emit(Load(memory=fifo, type=fifo.dtype.word, reader=reader))
 
 
 def _trips(block: Block, wanted: Callable[[Statement], bool]) -> Counter[Hashable] | None:
@@ -197,14 +196,14 @@ def count_runs(block: Block, wanted: Callable[[Statement], bool], total: Value) 
             continue
         builder = Builder(block, statement.loc)
         if isinstance(statement, Loop):
-            carry = new_carry(statement, constant(0), "i32", "count")
+            carry = new_carry(statement, constant(0), I32, "count")
             carry.next = count_runs(statement.body, wanted, carry)
             parts: list[Value] = [carry.final]
         elif isinstance(statement, If):
             then, otherwise = (
                 count_runs(inner, wanted, constant(0)) for inner in statement.blocks()
             )
-            joined = Joined(type="i32", loc=statement.loc, then=then, otherwise=otherwise)
+            joined = Joined(type=I32, loc=statement.loc, then=then, otherwise=otherwise)
             statement.joins.append(joined)
             parts = [joined]
         else:

@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from pir.errors import CompileError, FitError
-from pir.graph.program.build import word_type
 from pir.graph.program.nodes import Alloc, Load, Memory, Store
 from pir.lang import library
 from pir.lang.facts import CallResult
@@ -31,6 +30,7 @@ from pir.lang.frontend.values import (
     run_time_part,
 )
 from pir.lang.limits import MAX_ELEMENTS, MAX_PAR
+from tungsten.number_types import F32, I32, U32
 
 _HOW_TO_FIX_EARLY = (
     "; make it a keyword-only parameter, or compute it from those outside run-time loops"
@@ -93,7 +93,7 @@ def _chip_range(
     for bound in bounds:
         refuse_wrapped(bound, "a bound of a range")
         s.integer(bound, "a bound of a range")
-    given = [s.cast(bound, "i32") for bound in bounds]
+    given = [s.cast(bound, I32) for bound in bounds]
     start, stop, step = [0, *given, 1] if len(given) == 1 else [*given, 1][:3]
     moves = s.operate("ne", step, 0)
     if moves is False:
@@ -133,7 +133,7 @@ def _enumerate(s: Stager, _: ast.Call, iterable: Any = None, start: Any = 0) -> 
     if walk is None:
         return NotImplemented
     first = s.integer(start, "the start of `enumerate`")
-    return Walk(walk.count, lambda at: (Scalar(s.offset(first, at.word), "i32"), walk.item(at)))
+    return Walk(walk.count, lambda at: (Scalar(s.offset(first, at.word), I32), walk.item(at)))
 
 
 def _len(s: Stager, _: ast.Call, *args: Any) -> Any:
@@ -203,7 +203,7 @@ def _put(s: Stager, _: ast.Call, queue: Queue, value: Any) -> None:
 
 
 def _get(s: Stager, node: ast.Call, queue: Queue, peek: bool = False) -> Scalar:
-    load = s.emit(Load(memory=queue.memory, type=word_type(queue.memory.dtype), peek=peek))
+    load = s.emit(Load(memory=queue.memory, type=queue.memory.dtype.word, peek=peek))
     s.facts.readers[id(node)] = s.reader_lists[load] = []
     return Scalar(load, load.type)
 
@@ -226,8 +226,8 @@ _HANDLERS: dict[Hashable, Callable[..., Any]] = {
     library.Fifo.get: _get,
     library.Fifo.peek: partial(_get, peek=True),
     library.Tracer.trace_string: lambda s, _, *args: messages.trace_string(s, *args),
-    library.Tracer.trace_u32: lambda s, _, t, value: messages.trace_number(s, t, value, "u32"),
-    library.Tracer.trace_i32: lambda s, _, t, value: messages.trace_number(s, t, value, "i32"),
-    library.Tracer.trace_f32: lambda s, _, t, value: messages.trace_number(s, t, value, "f32"),
+    library.Tracer.trace_u32: lambda s, _, t, value: messages.trace_number(s, t, value, U32),
+    library.Tracer.trace_i32: lambda s, _, t, value: messages.trace_number(s, t, value, I32),
+    library.Tracer.trace_f32: lambda s, _, t, value: messages.trace_number(s, t, value, F32),
     library.Tracer.trace_timestamp: lambda s, _, tracer: messages.trace_timestamp(s, tracer),
 }

@@ -19,6 +19,7 @@ from pir.lang.frontend.values import LoopRange, Scalar, Walk
 from pir.lang.frontend.variables import FALSE, TRUE, Assigned, open_header
 from pir.lang.limits import MAX_IMPLICIT_UNROLL, MAX_UNROLL
 from pir.lang.source import bound_names, own_nodes
+from tungsten.number_types import BOOLEAN, I32
 
 
 def stage_for(s: Stager, node: ast.For) -> None:
@@ -77,7 +78,7 @@ def _stage_counted(s: Stager, node: ast.For, span: LoopRange, walk: Walk | None 
     bounds = span.start, span.stop, span.step
     start, stop, step = (s.integer(bound, "a bound of a range") for bound in bounds)
     name = node.target.id if isinstance(node.target, ast.Name) and walk is None else "position"
-    index = Index(type="i32", name=name, loc=s.loc)
+    index = Index(type=I32, name=name, loc=s.loc)
     loop = Loop(index=index, start=start, stop=stop, step=step, body=[], loc=s.loc)
     loop.par, loop.sequential = span.par, span.sequential
     entered = surely_iterates(loop)
@@ -88,14 +89,14 @@ def _stage_counted(s: Stager, node: ast.For, span: LoopRange, walk: Walk | None 
         loop.stop, loop.exit = None, flags.exit
         staying = s.negate(s.value_of(flags.leaving.binding))
         more = _has_next(s, index, stop, step)
-        return Scalar(s.op("and", s.word(staying, "boolean"), more, type="boolean"), "boolean")
+        return Scalar(s.op("and", s.word(staying, BOOLEAN), more, type=BOOLEAN), BOOLEAN)
 
     def begin() -> None:
-        position = Scalar(index, "i32")
+        position = Scalar(index, I32)
         statements.assign(s, node.target, position if walk is None else walk.item(position))
 
     def enter() -> Value:
-        return constant(1, "boolean") if entered else _has_any(s, start, stop, step)
+        return constant(1, BOOLEAN) if entered else _has_any(s, start, stop, step)
 
     _stage_loop(s, node, loop, entered, begin, proceed, enter)
 
@@ -106,12 +107,12 @@ def _by_direction(
     stride = known(step)
     if stride is not None:
         return up() if stride > 0 else down()
-    rising = s.op("ilt", constant(0), step, type="boolean")
-    return s.op("select", rising, up(), down(), type="boolean")
+    rising = s.op("ilt", constant(0), step, type=BOOLEAN)
+    return s.op("select", rising, up(), down(), type=BOOLEAN)
 
 
 def _has_any(s: Stager, start: Value, stop: Value, step: Value) -> Value:
-    less = partial(s.op, "ilt", type="boolean")
+    less = partial(s.op, "ilt", type=BOOLEAN)
     return _by_direction(s, step, lambda: less(start, stop), lambda: less(stop, start))
 
 
@@ -119,7 +120,7 @@ def _has_next(s: Stager, index: Value, stop: Value, step: Value) -> Value:
     """Compares the distance left with the step, since `index + step` may overflow."""
     if known(step) in (1, -1):
         return _has_any(s, s.op("iadd", index, step), stop, step)
-    less = partial(s.op, "ult", type="boolean")
+    less = partial(s.op, "ult", type=BOOLEAN)
     return _by_direction(
         s,
         step,
@@ -154,7 +155,7 @@ def stage_while(s: Stager, node: ast.While) -> None:
     if first is False:
         statements.stage_block(s, node.orelse)
         return
-    index = Index(type="i32", loc=s.loc)
+    index = Index(type=I32, loc=s.loc)
     loop = Loop(index=index, start=constant(0), stop=None, step=constant(1), body=[], loc=s.loc)
     loop.kind = "while"
     always = False
@@ -173,9 +174,7 @@ def stage_while(s: Stager, node: ast.While) -> None:
             flags.endless = True
         return None if always and flags.exit is None else s.value_of(again.binding)
 
-    _stage_loop(
-        s, node, loop, first is True, lambda: None, proceed, lambda: s.word(first, "boolean")
-    )
+    _stage_loop(s, node, loop, first is True, lambda: None, proceed, lambda: s.word(first, BOOLEAN))
 
 
 def _stage_loop(
@@ -217,8 +216,8 @@ def _stage_loop(
         again = proceed(flags)
         frame.loops.pop()
     if again is not None:
-        loop.proceed = new_carry(loop, enter(), "boolean", "proceed")
-        loop.proceed.next = s.word(again, "boolean")
+        loop.proceed = new_carry(loop, enter(), BOOLEAN, "proceed")
+        loop.proceed.next = s.word(again, BOOLEAN)
     s.emit(loop)
 
     if node.orelse:

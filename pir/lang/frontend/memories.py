@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from pir.errors import CompileError
-from pir.graph.program.build import MASK, constant, known, word_type
+from pir.graph.program.build import MASK, constant, known
 from pir.graph.program.nodes import Axis, Bounds, Copy, Load, Memory, Op, Store, Value
 from pir.lang import library, numbers
 from pir.lang.facts import BAD_STEP
@@ -26,6 +26,7 @@ from pir.lang.frontend.values import (
     is_scalar,
     run_time_part,
 )
+from tungsten.number_types import I32, U32
 
 COPY_PAR = 16
 
@@ -66,11 +67,11 @@ def walk_of(s: Stager, memory: Any) -> Walk | None:
 def attribute(s: Stager, view: View | Either, name: str) -> Any:
     view = view.sample if isinstance(view, Either) else view
     if name == "dtype":
-        return numbers.DTYPES[view.memory.dtype]
+        return view.memory.dtype.numpy
     if name == "ndim":
         return len(view.dims)
     if name == "itemsize":
-        return numbers.DTYPES[view.memory.dtype].itemsize
+        return view.memory.dtype.itemsize
     if name not in ("shape", "size"):
         raise CompileError(
             f"in a kernel, {describe(view)} has shape, size, ndim, dtype and itemsize, but no "
@@ -84,7 +85,7 @@ def attribute(s: Stager, view: View | Either, name: str) -> Any:
 
 def _length(s: Stager, dim: Dim) -> Any:
     length = known(dim.length)
-    return s.operate("max", Scalar(dim.length, "i32") if length is None else length, 0)
+    return s.operate("max", Scalar(dim.length, I32) if length is None else length, 0)
 
 
 def read(s: Stager, view: View | Either, index: Any, node: ast.AST) -> Any:
@@ -93,7 +94,7 @@ def read(s: Stager, view: View | Either, index: Any, node: ast.AST) -> Any:
 
 
 def _load(s: Stager, element: View) -> Scalar:
-    type = word_type(element.memory.dtype)
+    type = element.memory.dtype.word
     return Scalar(s.emit(Load(memory=element.memory, indices=element.starts, type=type)), type)
 
 
@@ -170,7 +171,7 @@ class _Cut:
         if part.start is None and part.stop is None and is_dense:
             self.view.dims.append(dim)
             return
-        size = s.word(_length(s, dim), "i32")
+        size = s.word(_length(s, dim), I32)
         if part.start is None:
             start = constant(0) if step > 0 else s.offset(size, constant(-1))
         else:
@@ -185,9 +186,9 @@ class _Cut:
         if abs(step) > 1:
             count = known(length)
             rounded_up = s.operate(
-                "add", Scalar(length, "i32") if count is None else count, abs(step) - 1
+                "add", Scalar(length, I32) if count is None else count, abs(step) - 1
             )
-            length = s.word(s.operate("floordiv", rounded_up, abs(step)), "i32")
+            length = s.word(s.operate("floordiv", rounded_up, abs(step)), I32)
         if stride is not None:
             length = s.offset(s.op("idiv", s.offset(length, constant(-1)), stride), constant(1))
         self._advance(start)
@@ -200,7 +201,7 @@ class _Cut:
         word = s.integer(1 if given is None else given, "the step of a slice")
         step = known(word)
         if step is None:
-            s.require(s.operate("gt", Scalar(word, "i32"), 0), BAD_STEP, word)
+            s.require(s.operate("gt", Scalar(word, I32), 0), BAD_STEP, word)
             return 1, word
         if step == 0:
             raise CompileError("the step of a slice must not be zero")
@@ -216,7 +217,7 @@ class _Cut:
             return word
         s.facts.from_end.setdefault(id(self.node), set()).add((self.position, end))
         moved = s.operate("add", _length(s, self.dim), index)
-        return word if not isinstance(moved, Scalar) and moved < 0 else s.word(moved, "i32")
+        return word if not isinstance(moved, Scalar) and moved < 0 else s.word(moved, I32)
 
     def _check(self, word: Value, is_end: bool, implied: bool) -> None:
         """`implied` says that the check passes if all the selected elements exist."""
@@ -229,10 +230,10 @@ class _Cut:
             check = s.emit(Bounds(value=word, limit=limit, memory=memory, axis=axis))
             self.view.checks += [check] if implied else []
             return
-        inside = s.operate("le" if is_end else "lt", Scalar(word, "u32"), length)
+        inside = s.operate("le" if is_end else "lt", Scalar(word, U32), length)
         what = "slice bound" if is_end else "index"
         message = f"{what} {{0}} is out of range for a slice of `{memory.name}`, of size {{1}}"
-        s.require(inside, message, word, s.word(length, "i32"))
+        s.require(inside, message, word, s.word(length, I32))
 
     def _advance(self, count: Value) -> None:
         axis, starts = self.dim.axis, self.view.starts
@@ -360,7 +361,7 @@ def _broadcast(s: Stager, target: View, source: View, node: ast.AST) -> list[Dim
                 known(c.value) is not None for c in target.checks + source.checks
             ):
                 raise CompileError(message.format(*lengths))
-            s.require(same, message, *(s.word(length, "i32") for length in lengths))
+            s.require(same, message, *(s.word(length, I32) for length in lengths))
         matched.append(dim)
     return matched[rank - len(target.dims) :]
 

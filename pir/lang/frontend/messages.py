@@ -9,12 +9,13 @@ from typing import Any, TypeVar
 
 from pir.errors import CompileError
 from pir.graph.program.build import constant
-from pir.graph.program.nodes import Assert, Message, Print, Trace, Type
+from pir.graph.program.nodes import Assert, Message, Print, Trace
 from pir.lang import library, numbers, text
 from pir.lang.frontend import expressions
 from pir.lang.frontend.compile_time import in_python
 from pir.lang.frontend.stager import Stager
 from pir.lang.frontend.values import RunTime, Scalar, Text, describe
+from tungsten.number_types import BOOLEAN, NumberType
 
 M = TypeVar("M", bound=Message)
 
@@ -103,7 +104,7 @@ def stage_assert(s: Stager, node: ast.Assert) -> None:
         _emit(s, Assert(condition=condition), concatenate(["assertion failed: ", message]))
 
     if holds is False:
-        fail(constant(0, "boolean"))
+        fail(constant(0, BOOLEAN))
         return
     assignments = s.assignments
     choice = s.branch(holds.word, lambda: None, lambda: fail(holds.word))
@@ -117,7 +118,7 @@ def trace_string(s: Stager, tracer: library.Tracer, message: Any) -> None:
     _emit(s, Trace(key=tracer.key, buffer_size=tracer.buffer_size, entry="string"), message)
 
 
-def trace_number(s: Stager, tracer: library.Tracer, value: Any, type: Type) -> None:
+def trace_number(s: Stager, tracer: library.Tracer, value: Any, type: NumberType) -> None:
     entry = Trace(key=tracer.key, buffer_size=tracer.buffer_size, entry="number")
     _emit(s, entry, Text([(Scalar(s.word(value, type), type), "")]))
 

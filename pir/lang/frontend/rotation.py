@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 
 from pir.lang.frontend.stager import RestageError, Stager
 from pir.lang.frontend.variables import Assigned, Binding, Join, Variable
+from tungsten.number_types import BOOLEAN
 
 Arrangement = tuple[int, ...]  # the number of the memory that each variable holds
 
@@ -43,7 +44,7 @@ def stage_rotated(
         holds = True
         for variable, number in zip(variables, arrangement, strict=True):
             holds = s.operate("and", s.operate("eq", s.value_of(variable.binding), number), holds)
-        s.branch(s.word(holds, "boolean"), lambda: stage_as(arrangement), lambda: choose(*others))
+        s.branch(s.word(holds, BOOLEAN), lambda: stage_as(arrangement), lambda: choose(*others))
 
     choose(*sorted(expected))
     found = expected.union(*filter(None, reached))

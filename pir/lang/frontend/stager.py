@@ -34,6 +34,7 @@ from pir.lang.library import Static, Table, TaskCall
 from pir.lang.limits import MAX_NESTING, MAX_STATEMENTS, MAX_STEPS
 from pir.lang.numbers import NUMBERS
 from pir.lang.source import Definition
+from tungsten.number_types import BOOLEAN, I32
 
 _STEPS_PER_ITERATION = 3  # even an empty iteration takes time and memory
 _UNCHANGING = (*NUMBERS, NoneType, str, tuple, range, RunTime, Static, Table, TaskCall)
@@ -258,9 +259,9 @@ class Stager(Arithmetic):
     def require(self, truth: Any, template: str, *words: Value) -> None:
         """Makes the run fail unless `truth` holds. The template shows `words` as integers."""
         if isinstance(truth, Scalar) or not truth:
-            condition = truth.word if isinstance(truth, Scalar) else constant(0, "boolean")
+            condition = truth.word if isinstance(truth, Scalar) else constant(0, BOOLEAN)
             check = Assert(condition=condition, template=template, values=list(words))
-            self.emit(check).types = ["i32" for _ in words]
+            self.emit(check).types = [I32 for _ in words]
 
     @contextmanager
     def inside(self, block: Block, region: Region) -> Iterator[None]:

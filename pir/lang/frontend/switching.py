@@ -15,6 +15,7 @@ from pir.errors import CompileError
 from pir.graph.program.build import constant
 from pir.graph.program.nodes import Joined
 from pir.lang.frontend.values import Either, Scalar, View, describe
+from tungsten.number_types import BOOLEAN, I32
 
 if TYPE_CHECKING:
     from pir.lang.frontend.stager import Region, Stager
@@ -105,12 +106,12 @@ def _either(which: Scalar, options: dict[int, View]) -> Either:
 
 def pick(s: Stager, position: Any, memories: Sequence[Any]) -> Either:
     """`memories[position]`, for a run-time position that is in range."""
-    which = s.word(_which(memories[0]), "i32")
+    which = s.word(_which(memories[0]), I32)
     for place, memory in enumerate(memories[1:], 1):
         here = s.operate("eq", position, place)
-        which = s.op("select", here.word, s.word(_which(memory), "i32"), which)
+        which = s.op("select", here.word, s.word(_which(memory), I32), which)
     options = {number: view for memory in memories for number, view in _options(memory).items()}
-    return _either(Scalar(which, "i32"), options)
+    return _either(Scalar(which, I32), options)
 
 
 def dispatch(s: Stager, memory: Any, access: Callable[[Any], Scalar | None]) -> Scalar | None:
@@ -122,7 +123,7 @@ def dispatch(s: Stager, memory: Any, access: Callable[[Any], Scalar | None]) -> 
         return access(view)
     read: list[Scalar | None] = []
     choice = s.branch(
-        s.op("ieq", memory.which.word, constant(number), type="boolean"),
+        s.op("ieq", memory.which.word, constant(number), type=BOOLEAN),
         lambda: read.append(access(view)),
         lambda: read.append(dispatch(s, Either(memory.which, dict(others)), access)),
     )

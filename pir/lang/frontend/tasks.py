@@ -29,6 +29,7 @@ from pir.lang.frontend.sharing import check_sharing, writes
 from pir.lang.frontend.stager import Closure, Region, Stager
 from pir.lang.kernel import Kernel
 from pir.lang.limits import MAX_IDLE_ROUNDS, MAX_TASKS
+from tungsten.number_types import BOOLEAN, I32
 
 
 def stage_parallel(s: Stager, node: ast.Call, given: Sequence[Any]) -> None:
@@ -122,9 +123,9 @@ def _is_endless(loop: Loop) -> bool:
 def _stop_if_idle(loop: Loop, name: str) -> None:
     """Makes the chip fail, as the direct call does, rather than spin for ever."""
     got = count_runs(loop.body, _is_get, constant(0))
-    idle, builder = new_carry(loop, constant(0), "i32", "idle"), Builder(loop.body, loop.loc)
+    idle, builder = new_carry(loop, constant(0), I32, "idle"), Builder(loop.body, loop.loc)
     idle.next = builder.op("select", got, constant(0), builder.op("iadd", idle, constant(1)))
-    patient = builder.op("ile", idle.next, constant(MAX_IDLE_ROUNDS), type="boolean")
+    patient = builder.op("ile", idle.next, constant(MAX_IDLE_ROUNDS), type=BOOLEAN)
     builder.emit(Assert(condition=patient, template=text.idle_daemon(name)))
 
 

@@ -8,9 +8,10 @@ from functools import partial
 from typing import Any, NoReturn
 
 from pir.errors import CompileError
-from pir.graph.program.nodes import Bounds, Memory, Type, Value
+from pir.graph.program.nodes import Bounds, Memory, Value
 from pir.lang import library, numbers
 from pir.lang.facts import Kind
+from tungsten.number_types import NumberType, widest
 
 
 class RunTime:
@@ -28,7 +29,7 @@ class Scalar(RunTime):
     """A number. Its type can differ from its word's, as integers convert without an operation."""
 
     word: Value
-    type: Type
+    type: NumberType
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,7 @@ def is_scalar(value: Any) -> bool:
     return isinstance(value, Scalar) or numbers.is_number(value)
 
 
-def type_of(scalar: Any) -> Type:
+def type_of(scalar: Any) -> NumberType:
     return scalar.type if isinstance(scalar, Scalar) else numbers.type_of(scalar)
 
 
@@ -137,8 +138,8 @@ def kind_of(value: Any) -> Kind | None:
 
 def widest_kind(first: Kind | None, second: Kind | None) -> Kind | None:
     """The kind that holds both, or None if their shapes differ."""
-    if isinstance(first, str) and isinstance(second, str):
-        return numbers.widest(first, second)
+    if isinstance(first, NumberType) and isinstance(second, NumberType):
+        return widest(first, second)
     if not (isinstance(first, tuple) and isinstance(second, tuple) and len(first) == len(second)):
         return None
     kinds = [kind for kind in map(widest_kind, first, second) if kind is not None]
@@ -153,7 +154,7 @@ def flatten(value: Any) -> list[Any]:
 
 
 def unflatten(kind: Kind, words: Iterator[Value]) -> Any:
-    if isinstance(kind, str):
+    if isinstance(kind, NumberType):
         return Scalar(next(words), kind)
     return tuple(unflatten(part, words) for part in kind)
 

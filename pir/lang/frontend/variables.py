@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pir.errors import CompileError
-from pir.graph.program.build import constant, new_carry, word_type
+from pir.graph.program.build import constant, new_carry
 from pir.graph.program.nodes import Carry, If, Joined, Loc, Loop, Value
 from pir.lang import numbers
 from pir.lang.facts import Facts, Kind, rebuild
@@ -25,6 +25,7 @@ from pir.lang.frontend.values import (
     unflatten,
     widest_kind,
 )
+from tungsten.number_types import BOOLEAN
 
 RESULT = "return"  # the variable that holds a function's result
 Site = tuple[Facts, Hashable]  # an entry of `Facts.kinds`
@@ -99,7 +100,7 @@ def join(name: str, statement: If, then: Binding, otherwise: Binding) -> Binding
     if then is otherwise:
         return then
     if then is TRUE and otherwise is FALSE:
-        return Assigned(Scalar(statement.condition, "boolean"))
+        return Assigned(Scalar(statement.condition, BOOLEAN))
     merge = Join(name, [then, otherwise], statement=statement)
     if then.assigned or otherwise.assigned:
         flags = then.assigned or TRUE, otherwise.assigned or TRUE
@@ -168,7 +169,7 @@ class Merger:
         fresh = [end for end in ends if isinstance(end, Assigned) and not end.web]
         kinds = [web.kind for web in webs] + [kind_of(end.value) for end in fresh]
         kinds += [m.site[0].kinds[m.site[1]] for m in merges if m.site and _is_recorded(m.site)]
-        kind: Kind | None = kinds[0] if kinds else "boolean"
+        kind: Kind | None = kinds[0] if kinds else BOOLEAN
         for other in kinds:
             kind = widest_kind(kind, other)
         if kind is None:
@@ -301,7 +302,7 @@ def _words_of(binding: Binding, kind: Kind) -> Iterator[Value]:
             if isinstance(item, Scalar):
                 yield item.word
             else:
-                yield constant(numbers.to_word(item, type), word_type(type))
+                yield constant(numbers.to_word(item, type), type.word)
     else:
         yield from (constant(0, type) for type in flatten(kind))
 

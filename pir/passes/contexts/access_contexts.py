@@ -15,6 +15,7 @@ from pir.passes.memory.assign_ports import PORT_CONTEXT
 from pir.passes.program.isolate_carries import accumulators
 from pir.passes.state import Compilation
 from tungsten.netlist import ContextRole
+from tungsten.number_types import I32
 from tungsten.ops import OPS
 
 _TOKENS_AND_REPLY = Demand(inputs=(0, 0, 3), outputs=(1, 0, 1))
@@ -70,7 +71,7 @@ def bounds_site(work: Compilation, memory: Memory, axis: int, loc: Loc, noun: st
     name = memory.name.replace("{", "{{").replace("}", "}}")
     where = f"axis {memory.axes[axis] if memory.axes else axis} of {name}" if rank > 1 else name
     template = f"{noun} {{0}} is out of range for {where}, which has length {memory.shape[axis]}"
-    site = TapSite(kind="bounds", file=loc.file, line=loc.line, template=template, types=["i32"])
+    site = TapSite(kind="bounds", file=loc.file, line=loc.line, template=template, types=[I32])
     if site not in work.sites:
         work.sites.append(site)
     return work.sites.index(site)

@@ -11,6 +11,7 @@ from pir.graph.program.form import Form
 from pir.graph.program.nodes import Access, Block, Index, Statement, Value
 from pir.graph.program.rewrite import Emitter, expand
 from pir.passes.state import Compilation
+from tungsten.number_types import I32
 
 
 def address(work: Compilation) -> None:
@@ -72,7 +73,7 @@ def _address(
             dict(sorted(form.terms.items(), key=lambda t: ranks.get(t[0], (1, 0)))), form.offset
         )
         if loop is not None and loop.index in form.terms:
-            loop.first = loop.first or Index(type="i32", name=f"{loop.index.name}0", loc=loop.loc)
+            loop.first = loop.first or Index(type=I32, name=f"{loop.index.name}0", loc=loop.loc)
             form = form.replacing(loop.index, Form({loop.first: 1}))
         return emit.linear(form)
 

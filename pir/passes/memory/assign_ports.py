@@ -13,10 +13,10 @@ from pir.graph.program.nodes import Access, Carry, Store
 from pir.graph.units.demand import Demand, widths
 from pir.passes.memory.address import is_dense
 from pir.passes.memory.copy_memories import is_link
-from pir.passes.memory.lay_out import itemsize
 from pir.passes.state import Compilation
 from tungsten.grid import site_counts
 from tungsten.netlist import LinkKind
+from tungsten.number_types import BOOLEAN
 
 PORT_CONTEXT = Demand(contexts=1, counters=1, inputs=(2, 0, 0), outputs=(1, 0, 0))
 
@@ -30,8 +30,8 @@ def assign_ports(work: Compilation) -> None:
 
     def stream_kind(access: Access) -> Hashable:
         dtype = access.memory.dtype
-        extends = dtype in ("i8", "i16") and not isinstance(access, Store)
-        return access_kind(access), itemsize(dtype), extends, work.paths[access].dense
+        extends = dtype.extends_sign and not isinstance(access, Store)
+        return access_kind(access), dtype.itemsize, extends, work.paths[access].dense
 
     streams: list[Access] = []
     for memory, accesses in scopes.accesses.items():
@@ -118,7 +118,7 @@ def _worst_demand(access: Access, scopes: Scopes, facts: Facts) -> Demand:
     imports += [value.init for value in imports if isinstance(value, Carry)]
     address: LinkKind = "vector" if any(scopes.lanes(i) > 1 for i in access.indices) else "scalar"
     kinds: list[LinkKind] = [
-        "vector" if scopes.lanes(v) > 1 else "control" if v.type == "boolean" else "scalar"
+        "vector" if scopes.lanes(v) > 1 else "control" if v.type is BOOLEAN else "scalar"
         for v in imports
     ]
     conditions = 2 * sum(loop.proceed is not None for loop in loops)

@@ -47,7 +47,7 @@ def packed(shape: tuple[int, ...], padding: tuple[int, ...] = (), skew: int = 0)
 
 def bank(shape: tuple[int, ...], found: list[Pattern], sram: SramSpec) -> MemoryLayout:
     """Pads rows; failing that, skews the address, which takes two more stages."""
-    capacity = sram.bytes // 4
+    capacity = sram.words
     tiles = -(-max(1, prod(shape)) // capacity)
 
     def cost(layout: MemoryLayout) -> tuple[bool, int]:

@@ -23,7 +23,7 @@ class Contention:
         self._firings: dict[Access, int] = {}
 
     def is_small(self, memory: Memory) -> bool:
-        return prod(memory.shape) <= self._arch.sram.bytes // 4
+        return prod(memory.shape) <= self._arch.sram.words
 
     def reuses_buffers_soon(self, memory: Memory) -> bool:
         """Whether its buffers come round again too soon to hide the latency of shared ports."""

@@ -10,7 +10,7 @@ from pir.graph.analysis.estimates import Estimates
 from pir.graph.analysis.scopes import Scopes
 from pir.graph.blueprint import Parameter
 from pir.graph.contexts.memory import MemoryLayout
-from pir.graph.program.nodes import Dtype, Memory, Param, Store
+from pir.graph.program.nodes import Memory, Param, Store
 from pir.graph.program.replicate import Dispatch, instances, replicate, to_all
 from pir.passes.memory.banking import bank, packed, patterns
 from pir.passes.state import Compilation
@@ -20,15 +20,11 @@ _ARRAY_ALIGNMENT = 64  # a burst, so that arrays share none
 _STEP_LATENCY = 24  # a generous guess at the cycles from one loop's data to the next's token
 
 
-def itemsize(dtype: Dtype) -> int:
-    return 1 if dtype == "boolean" else int(dtype[1:]) // 8
-
-
 def lay_out(work: Compilation) -> None:
     scopes, facts = Scopes(work.program), Facts(work.program.body)
     estimates = Estimates(facts)
     _lay_out_dram(work, scopes)
-    capacity = work.arch.sram.bytes // 4
+    capacity = work.arch.sram.words
     plans = {}
     for memory, accesses in scopes.accesses.items():
         if memory.space == "fifo":
@@ -64,7 +60,7 @@ def _lay_out_dram(work: Compilation, scopes: Scopes) -> None:
         if isinstance(parameter, Param):
             work.parameters.append(Parameter(name=parameter.name, dtype=parameter.type))
             continue
-        size = itemsize(parameter.dtype)
+        size = parameter.dtype.itemsize
         work.layouts[parameter] = replace(packed(parameter.shape), base=work.dram_bytes // size)
         work.parameters.append(
             Parameter(
@@ -104,7 +100,7 @@ def _buffers(
         for place in map(scopes.places.__getitem__, scopes.accesses_from(accesses[0], accesses[-1]))
     }
     wanted = len(steps) + -(-len(steps) * _STEP_LATENCY // estimates.period(around[-1]))
-    room = work.arch.sram.bytes // 4 // layout.size
+    room = work.arch.sram.words // layout.size
     if not work.frugal:
         room = max(room, 2)  # overlap is worth the extra PMUs
     return max(1, min(wanted, room, work.arch.fifo_depth, estimates.firings(around)))

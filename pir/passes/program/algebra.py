@@ -7,13 +7,15 @@ import numpy as np
 from pir.graph.analysis.affine import Facts
 from pir.graph.program.build import constant, known
 from pir.graph.program.nodes import Const, Op, Value
-from tungsten.ops import IDENTITY, OPS
+from tungsten.number_types import BOOLEAN, F32, I32, U32
+from tungsten.ops import OPS, operation_for
 from tungsten.runtime.lanes import evaluate
 
 # Makes an operation, itself simplified, of the same type as the one that it replaces.
 Make = Callable[..., Value]
 
-_EXTREMES = {"ilt": "i", "ile": "i", "ult": "u", "ule": "u", "flt": "f"}
+# The type in which each comparison is a test for a minimum. `fle` is none, because of -0.0.
+_EXTREMES = {"ilt": I32, "ile": I32, "ult": U32, "ule": U32, "flt": F32}
 _NEGATIONS = {"ieq": "ine", "ine": "ieq", "ilt": "ile", "ile": "ilt", "ult": "ule", "ule": "ult"}
 
 
@@ -62,7 +64,7 @@ def _by_range(op: Op, facts: Facts) -> Value | None:
             "ieq": (same, apart),
             "ine": (apart, same),
         }[op.opcode]
-        return constant(always, "boolean") if always or never else None
+        return constant(always, BOOLEAN) if always or never else None
     limit = known(b)
     unchanged = (
         (op.opcode == "imod" and limit is not None and facts.within(a, limit))
@@ -91,8 +93,8 @@ def _logical(op: Op, facts: Facts, make: Make) -> Value | None:
         return constant(1, op.type)
     if not isinstance(b, Const):
         return None
-    neutral = {"idiv": 1, "udiv": 1, "ipow": 1, "shl": 0, "sshr": 0, "ushr": 0} | IDENTITY
-    if b.bits == neutral.get(op.opcode):
+    neutral = {"idiv": 1, "udiv": 1, "ipow": 1, "shl": 0, "sshr": 0, "ushr": 0}
+    if b.bits == neutral.get(op.opcode, OPS[op.opcode].identity):
         return a
     if not facts.within(a, 2):
         return None
@@ -116,7 +118,7 @@ def _opposite(test: Value) -> tuple[str, Value, Value] | None:
 
 
 def _negates(test: Value, other: Value) -> bool:
-    if not isinstance(other, Op) or test.type != "boolean":
+    if not isinstance(other, Op) or test.type is not BOOLEAN:
         return False
     ways = [("ieq", test, constant(0)), *filter(None, [_opposite(test)])]
     return any(
@@ -135,16 +137,16 @@ def _selection(op: Op, make: Make) -> Value | None:
         return then if condition.bits else otherwise
     if _same(then, otherwise):
         return then
-    if condition.type == "boolean":
-        if known(then) == 1 and known(otherwise) == 0 and op.type != "f32":
+    if condition.type is BOOLEAN:
+        if known(then) == 1 and known(otherwise) == 0 and op.type is not F32:
             return condition
-        if then.type == "boolean" and (known(otherwise) == 0 or otherwise is condition):
+        if then.type is BOOLEAN and (known(otherwise) == 0 or otherwise is condition):
             return make("and", condition, then)
-        if otherwise.type == "boolean" and (known(then) == 1 or then is condition):
+        if otherwise.type is BOOLEAN and (known(then) == 1 or then is condition):
             return make("or", condition, otherwise)
     if extreme := _extreme(condition, then, otherwise):
         return make(extreme, otherwise, then)
-    if isinstance(condition, Op) and condition.opcode == "and" and condition.type == "boolean":
+    if isinstance(condition, Op) and condition.opcode == "and" and condition.type is BOOLEAN:
         for test, guard in (condition.args, condition.args[::-1]):
             if extreme := _extreme(test, then, otherwise):
                 return make("select", guard, make(extreme, otherwise, then), otherwise)
@@ -157,7 +159,7 @@ def _extreme(test: Value, then: Value, otherwise: Value) -> str | None:
         return None
     smaller, larger = test.args
     if _same(smaller, then) and _same(larger, otherwise):
-        return _EXTREMES[test.opcode] + "min"
+        return operation_for("min", _EXTREMES[test.opcode]).name
     if _same(larger, then) and _same(smaller, otherwise):
-        return _EXTREMES[test.opcode] + "max"
+        return operation_for("max", _EXTREMES[test.opcode]).name
     return None

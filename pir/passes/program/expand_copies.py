@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
-from pir.graph.program.build import Builder, constant, known, word_type
+from pir.graph.program.build import Builder, constant, known
 from pir.graph.program.nodes import (
     Alloc,
     Axis,
@@ -18,6 +18,7 @@ from pir.graph.program.nodes import (
     Store,
     Value,
 )
+from tungsten.number_types import BOOLEAN
 
 # An overlapping copy of up to this many elements goes through a scratchpad, at full rate.
 _BUFFER_LIMIT = 1 << 16
@@ -72,7 +73,7 @@ def _move(builder: Builder, copy: Copy, backward: bool = False) -> None:
     value = copy.value
     if copy.source:
         indices = element(copy.source_starts, copy.source_axes)
-        load = Load(memory=copy.source, indices=indices, type=word_type(copy.source.dtype))
+        load = Load(memory=copy.source, indices=indices, type=copy.source.dtype.word)
         value = builder.convert(builder.emit(load), copy.source.dtype, copy.target.dtype)
     assert value is not None
     indices = element(copy.target_starts, copy.target_axes)
@@ -133,13 +134,13 @@ def _move_through_buffer(builder: Builder, copy: Copy) -> None:
 
 def _shift_in_place(builder: Builder, copy: Copy) -> None:
     """Runs backward if the target lies ahead of the source, so that nothing unread is lost."""
-    ahead: Value = constant(0, "boolean")
+    ahead: Value = constant(0, BOOLEAN)
     places = zip(copy.target_starts, copy.source_starts, copy.target_axes, strict=True)
     for target, source, axis in reversed(list(places)):
         ordered = (source, target) if axis.step > 0 else (target, source)
-        same = builder.op("ieq", source, target, type="boolean")
-        further = builder.op("ilt", *ordered, type="boolean")
-        ahead = builder.op("select", same, ahead, further, type="boolean")
+        same = builder.op("ieq", source, target, type=BOOLEAN)
+        further = builder.op("ilt", *ordered, type=BOOLEAN)
+        ahead = builder.op("select", same, ahead, further, type=BOOLEAN)
     choice = builder.emit(If(condition=ahead, then=[], otherwise=[]))
     _move(Builder(choice.then, copy.loc), copy, backward=True)
     _move(Builder(choice.otherwise, copy.loc), copy)

@@ -5,11 +5,11 @@ from math import prod
 
 from pir.graph.analysis.affine import Facts
 from pir.graph.analysis.scopes import Scopes
-from pir.graph.program.build import word_type
 from pir.graph.program.nodes import Access, Alloc, Block, Index, Load, Loop, Statement, Store, walk
 from pir.graph.program.rewrite import Cloner, Emitter, expand, section
 from pir.passes.program.hoisting import can_tell_if_entered, entered, hoist, is_hoistable
 from pir.passes.state import Compilation
+from tungsten.number_types import I32
 
 
 def keep_on_chip(work: Compilation) -> None:
@@ -63,7 +63,7 @@ def _move(
     array, sweeps = model.memory, scopes.places[model].loops[depth + 1 :]
     axes = [k for k, index in enumerate(model.indices) if not is_hoistable(index, depth, scopes)]
     cache = section(array, axes)
-    if not 0 < prod(cache.shape) <= work.arch.sram.bytes // 4:
+    if not 0 < prod(cache.shape) <= work.arch.sram.words:
         return
     facts = Facts([loop])
     enable = entered(loop, Emitter(before, model.loc))
@@ -77,7 +77,7 @@ def _move(
             copy = replace(sweep, body=[], carries=[], kind="copy", par=1, label=None)
             copy.map_operands(clone.value)
             copy.lanes, copy.stride, copy.sequential = lanes, lanes, False
-            copy.index = clone.values[sweep.index] = Index(type="i32", loc=model.loc)
+            copy.index = clone.values[sweep.index] = Index(type=I32, loc=model.loc)
             if sweep is sweeps[0] and enable is not None:
                 copy.enable = Emitter(block, model.loc).both(copy.enable, enable)
             block.append(copy)
@@ -87,9 +87,7 @@ def _move(
             terms = {hoist(a, depth, scopes, block, clone): n for a, n in form.terms.items()}
             whole.append(Emitter(block, model.loc).linear(form._replace(terms=terms)))
         indices = {array: whole, cache: [whole[axis] for axis in axes]}
-        load = Load(
-            memory=source, indices=indices[source], type=word_type(array.dtype), loc=model.loc
-        )
+        load = Load(memory=source, indices=indices[source], type=array.dtype.word, loc=model.loc)
         block += [load, Store(memory=target, indices=indices[target], value=load, loc=model.loc)]
     for access in accesses:
         access.memory, access.indices = cache, [access.indices[axis] for axis in axes]

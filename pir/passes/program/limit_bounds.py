@@ -6,6 +6,7 @@ from pir.graph.program.build import constant
 from pir.graph.program.nodes import Block, Index, Loop, Statement, Value
 from pir.graph.program.rewrite import Emitter, expand, substitute
 from pir.passes.state import Compilation
+from tungsten.number_types import I32
 
 
 def limit_bounds(work: Compilation) -> None:
@@ -20,7 +21,7 @@ def limit_bounds(work: Compilation) -> None:
     def visit(statement: Statement, block: Block) -> None:
         if isinstance(statement, Loop) and statement in crowded:
             index, opening = statement.index, Emitter([], statement.loc)
-            statement.index = Index(type="i32", name=f"{index.name}_count", loc=index.loc)
+            statement.index = Index(type=I32, name=f"{index.name}_count", loc=index.loc)
             replacements[index] = opening(
                 "imad", statement.index, statement.step, statement.start, name=index.name
             )
@@ -45,4 +46,4 @@ def _trips(loop: Loop, stop: Value, emit: Emitter) -> Value:
     low, high = emit("select", rising, loop.start, stop), emit("select", rising, stop, loop.start)
     # Unsigned, since the span may not fit a signed word.
     steps = emit("udiv", emit("isub", emit("isub", high, low), 1), emit("iabs", loop.step))
-    return emit("select", emit("ilt", low, high), emit("iadd", steps, 1), 0, type="i32")
+    return emit("select", emit("ilt", low, high), emit("iadd", steps, 1), 0, type=I32)

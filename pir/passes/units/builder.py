@@ -111,7 +111,7 @@ class NetlistBuilder:
         loc = Loc(link.file, link.line)
         unit = self.add_unit("pmu", loc)
         # Words are cheap, and DRAM may be slower than was guessed.
-        depth = min(4 * room, self.arch.sram.bytes // 4 // link.lanes)
+        depth = min(4 * room, self.arch.sram.words // link.lanes)
         queue = Queue(
             name=self.name("queue"), base=0, depth=depth, lanes=link.lanes, **loc._asdict()
         )

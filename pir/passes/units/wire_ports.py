@@ -7,7 +7,6 @@ from pir.graph.analysis.scopes import Nest
 from pir.graph.contexts.memory import MemoryLayout, access_kind
 from pir.graph.program.nodes import Access, Store
 from pir.graph.units.demand import Demand, widths
-from pir.passes.memory.lay_out import itemsize
 from pir.passes.units.builder import NetlistBuilder
 from tungsten import netlist
 from tungsten.netlist import Client, Link, LinkKind
@@ -112,8 +111,8 @@ def add_stream(builder: NetlistBuilder, caller: Caller, dense: bool) -> int:
         client=_serve(builder, caller, unit),
         lanes=caller.lanes,
         dense=dense,
-        itemsize=itemsize(memory.dtype),
-        signed=memory.dtype in ("i8", "i16"),
+        itemsize=memory.dtype.itemsize,
+        signed=memory.dtype.extends_sign,
         memory=memory.label,
         **loc._asdict(),
     )

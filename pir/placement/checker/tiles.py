@@ -98,7 +98,7 @@ def _scratchpad_problems(netlist: Netlist, unit: Unit) -> Iterator[Problem]:
                 yield problem(unit, f"gives the same words to {name} and {other}")
         windows.append((name, queue.base, size))
 
-    capacity = netlist.arch.sram.bytes // 4
+    capacity = netlist.arch.sram.words
     for name, base, words in windows:
         if base < 0 or words < 0 or base + words > capacity:
             fault = f"gives words {base}..{base + words - 1} to {name}, and has {capacity}"

@@ -108,7 +108,7 @@ class RegisterPlan:
         return self.splats[operand]
 
     def emit(self, level: int, opcode: str, vector: bool, operands: list[int]) -> int:
-        result = self.allocate(vector and not opcode.startswith("reduce_"))
+        result = self.allocate(vector and (opcode == "splat" or not OPS[opcode].combines))
         lanes = self.width if vector else 1
         self.instructions.append(Instruction(level, opcode, lanes, result, operands))
         return result

@@ -23,6 +23,7 @@ from pir.graph.program.nodes import (
     walk,
 )
 from pir.graph.program.rewrite import Emitter, section
+from tungsten.number_types import I32, WORD_BITS
 
 
 class Window(NamedTuple):
@@ -92,7 +93,7 @@ class ArraySum:
         for axis, window in self.windows.items():
             lanes = min(self.lanes, window.length) if axis == max(self.windows) else 1
             sweep = Loop(
-                index=Index(type="i32", loc=loop.loc),
+                index=Index(type=I32, loc=loop.loc),
                 start=constant(0),
                 stop=constant(window.length),
                 step=constant(1),
@@ -117,9 +118,7 @@ def find_array_sum(
     """The array sum that these accesses, all those of a loop to one memory, amount to."""
     scopes, facts, memory = dependences.scopes, dependences.facts, accesses[0].memory
     # Adding the parts touches elements that the loop may not, and another task may own those.
-    if memory.dtype not in ("i32", "u32", "f32") or (
-        scopes.places[loop].tasks != scopes.home(memory).tasks
-    ):
+    if memory.dtype.bits < WORD_BITS or (scopes.places[loop].tasks != scopes.home(memory).tasks):
         return None
     forms = {access: [facts.form(index) for index in access.indices] for access in accesses}
     stores = [access for access in accesses if isinstance(access, Store)]
