@@ -12,7 +12,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 import pir
 from benchmarks import published
-from pir.diagnose import diagnose
+from pir.diagnose.report import diagnose
 
 MOST = 0.1
 REPEATS = 3

@@ -8,7 +8,7 @@ from pir.flow.app import Case, app
 from pir.flow.config import Config, kernel_config
 from pir.flow.design import Design, load
 from pir.flow.run import Run
-from pir.lang.kernel import Kernel, free_threads, func, kernel
+from pir.lang.kernel import Kernel, free_threads, kernel
 from pir.lang.library import (
     boolean,
     copy,
@@ -36,6 +36,7 @@ from pir.lang.library import (
     u16,
     u32,
 )
+from pir.lang.marks import func
 from pir.lang.traces import traces
 
 if TYPE_CHECKING:

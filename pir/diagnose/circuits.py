@@ -144,5 +144,5 @@ def _classify(run: Measured, waits: list[Wait]) -> tuple[Kind, Wait]:
             found.setdefault("sequential", wait)
     kinds: tuple[Kind, ...] = ("sequential", "memory", "value", "buffers")
     fifos = [wait for wait in waits if run.fifo(wait.on)]
-    ring: tuple[Kind, Wait] = "feedback", min(fifos or waits, key=lambda wait: wait.actor.place)
+    ring: tuple[Kind, Wait] = "feedback", min(fifos or waits, key=lambda wait: wait.actor.loc)
     return next(((kind, found[kind]) for kind in kinds if kind in found), ring)

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from pir.diagnose.depths import Cure
 from pir.diagnose.finding import Finding, counted, lines_text, listed, suggest_depth
 from pir.diagnose.knots import Knot, find_knots
-from pir.diagnose.measured import Actor, Measured, Place, Wait, place_of
+from pir.diagnose.measured import Actor, Measured, Wait, loc_of
 from pir.graph.blueprint import MemoryInfo
+from pir.graph.program.nodes import Loc
 
 _MOST_TOLD = 6
 
@@ -22,9 +23,9 @@ def explain_deadlock(run: Measured, find_cure: Callable[[], Cure | None]) -> Fin
     if stories[0].has_full_fifo and (cure := find_cure()):
         _prescribe(finding, cure, stories[0])
     for other in (story.finding() for story in stories[1:_MOST_TOLD]):
-        if other.places[0] not in finding.places:
+        if other.locs[0] not in finding.locs:
             finding.summary.append(f"Apart from that: {other.summary[0]}")
-            finding.places += other.places
+            finding.locs += other.locs
         finding.edges += other.edges
     return finding
 
@@ -56,27 +57,27 @@ class _Story:
     def _suspicion(self, wait: Wait) -> tuple[bool, int, bool, int]:
         depth = self._fifo(wait).shape[0] if wait.for_room else 0
         user = self._user(wait)
-        return not wait.for_room, depth, user.is_daemon, user.place.line
+        return not wait.for_room, depth, user.is_daemon, user.loc.line
 
     def _too_small(self) -> Finding:
         fifo = self._fifo(self.waits[0])
-        full = [place_of(self._fifo(wait)) for wait in self.waits if wait.for_room]
+        full = [loc_of(self._fifo(wait)) for wait in self.waits if wait.for_room]
         headline = f"The FIFO `{fifo.name}` at line {fifo.line} is full, in a cycle of waits:"
         advice = (
             f"Make `{fifo.name}` at line {fifo.line} deeper than {fifo.shape[0]}: it must hold all"
             " that is put before its reader can go on."
         )
-        return self._told(headline, full + self._places(), advice)
+        return self._told(headline, full + self._locs(), advice)
 
     def _nobody_first(self) -> Finding:
         names = listed(f"`{self._fifo(wait).name}`" for wait in self.waits)
         headline = f"Each `get` in a cycle waits for a `put` that comes after another: {names}."
         advice = (
             "No depth cures this. Put an element before the first `get`, or reorder the"
-            f" operations at {lines_text(self._places())}."
+            f" operations at {lines_text(self._locs())}."
         )
-        puts = [place for wait in self.waits for place in self._partners(wait)]
-        return self._told(headline, self._places() + puts, advice)
+        puts = [loc for wait in self.waits for loc in self._partners(wait)]
+        return self._told(headline, self._locs() + puts, advice)
 
     def _exhausted(self) -> Finding:
         root, last = self.waits[0], self.waits[-1]
@@ -84,45 +85,45 @@ class _Story:
         source = f"`{self._fifo(last).name}`"
         ended = f"its producer at {lines_text(puts)} has finished" if puts else "nothing puts there"
         headline = (
-            f"Line {self._user(root).place.line} waits for data that never comes: {source} was"
+            f"Line {self._user(root).loc.line} waits for data that never comes: {source} was"
             f" given {counted(sent, 'element')}, and {ended}."
         )
-        get = f"the {self._operation(root)} at line {self._user(root).place.line}"
+        get = f"the {self._operation(root)} at line {self._user(root).loc.line}"
         arrived = self._counts(root)[0]
         if arrived == sent:
             cure = f"Make {get} and the `put` into {source} run equally often."
         else:
             cure = (
-                f"The daemons between, at {lines_text(self._places()[1:])}, turn those {sent:,}"
+                f"The daemons between, at {lines_text(self._locs()[1:])}, turn those {sent:,}"
                 f" into {arrived:,}: make that as many as {get} takes."
             )
-        places = [self._places()[0], *puts, *self._places()]
-        return self._told(headline, places, f"No depth cures this. {cure}")
+        locs = [self._locs()[0], *puts, *self._locs()]
+        return self._told(headline, locs, f"No depth cures this. {cure}")
 
     def _unread(self) -> Finding:
         root, last = self.waits[0], self.waits[-1]
         gets, taken, fifo = self._partners(last), self._counts(last)[1], self._fifo(last)
         ended = f"its reader at {lines_text(gets)} has finished" if gets else "nothing gets from it"
         headline = (
-            f"Line {self._user(root).place.line} waits for room that never comes: `{fifo.name}` is"
+            f"Line {self._user(root).loc.line} waits for room that never comes: `{fifo.name}` is"
             f" full, and {ended}, after {counted(taken, 'element')}."
         )
-        put = f"the `put` at line {self._user(root).place.line}"
+        put = f"the `put` at line {self._user(root).loc.line}"
         if root is last:
             advice = f"Make {put} and the `get` from `{fifo.name}` run equally often."
         else:
             advice = (
-                f"Make {put}, through the daemons at {lines_text(self._places()[1:])}, give"
+                f"Make {put}, through the daemons at {lines_text(self._locs()[1:])}, give"
                 f" `{fifo.name}` as many elements as are taken from it."
             )
-        places = [self._places()[0], *gets, place_of(fifo), *self._places()]
-        return self._told(headline, places, advice)
+        locs = [self._locs()[0], *gets, loc_of(fifo), *self._locs()]
+        return self._told(headline, locs, advice)
 
-    def _told(self, headline: str, places: list[Place], advice: str) -> Finding:
+    def _told(self, headline: str, locs: list[Loc], advice: str) -> Finding:
         told = [self._describe(wait) for wait in self.waits[:_MOST_TOLD]]
         if len(self.waits) > _MOST_TOLD:
             told.append(f"And so on, through {counted(len(self.waits) - _MOST_TOLD, 'more FIFO')}.")
-        return Finding("deadlock", places, [headline, *told], advice, list(self.edges))
+        return Finding("deadlock", locs, [headline, *told], advice, list(self.edges))
 
     def _describe(self, wait: Wait) -> str:
         user, fifo = self._user(wait), self._fifo(wait)
@@ -136,7 +137,7 @@ class _Story:
         else:
             verb = self._operation(wait).strip("`")
             state = f"{verb} from `{fifo.name}`, which is empty: {sent:,} sent{of}"
-        return f"Line {user.place.line}{who} waits to {state}."
+        return f"Line {user.loc.line}{who} waits to {state}."
 
     def _fifo(self, wait: Wait) -> MemoryInfo:
         fifo = self.run.fifo(wait.on)
@@ -158,14 +159,14 @@ class _Story:
         access = wait.actor.context.access if wait.actor.context else None
         return "`peek`" if access and access.kind == "peek" else "`get`"
 
-    def _places(self) -> list[Place]:
-        return [self._user(wait).place for wait in self.waits]
+    def _locs(self) -> list[Loc]:
+        return [self._user(wait).loc for wait in self.waits]
 
-    def _partners(self, wait: Wait) -> list[Place]:
+    def _partners(self, wait: Wait) -> list[Loc]:
         actors = self.run.awaited(wait)
         if wait.for_room and not self.is_cycle:
             actors = [actor for actor in actors if actor.counters["finished"]] or actors
-        return [user.place for actor in actors for user in self.run.requesters(actor)]
+        return [user.loc for actor in actors for user in self.run.requesters(actor)]
 
     def _counts(self, wait: Wait) -> tuple[int, int]:
         """The elements sent, and those that the slowest reader has taken."""
@@ -209,10 +210,10 @@ class _Story:
 
 def _prescribe(finding: Finding, cure: Cure, story: _Story) -> None:
     """Puts in what the direct call shows: which depths it needs, or that none will do."""
-    places = [each.place for each in cure.deepenings]
+    locs = [each.loc for each in cure.deepenings]
     if cure.remaining:
         root = next(wait for wait in reversed(cure.remaining) if not wait.daemon)
-        finding.places.insert(0, Place(*root.loc))
+        finding.locs.insert(0, root.loc)
         finding.summary.insert(
             0,
             f"Even with FIFOs of any depth, line {root.loc.line} waits for data that never comes:"
@@ -223,10 +224,10 @@ def _prescribe(finding: Finding, cure: Cure, story: _Story) -> None:
             f" `put` into `{root.fifo.name}` run equally often, and in a possible order."
         )
     elif cure.deepenings:
-        finding.suggestions = [suggest_depth(each.place, each.needed) for each in cure.deepenings]
+        finding.suggestions = [suggest_depth(each.loc, each.needed) for each in cure.deepenings]
         if story.is_cycle:
             # The direct call may need more than the chip did, and the chip's cycle comes first.
-            finding.places[:0] = sorted(places, key=lambda place: place not in finding.places)
+            finding.locs[:0] = sorted(locs, key=lambda loc: loc not in finding.locs)
             proof = "That is the least with which the direct call finishes, on any network."
             if not cure.complete:
                 proof = "The direct call was too long to follow to its end."
@@ -242,13 +243,13 @@ def _without_fifos(run: Measured, knots: list[Knot]) -> Finding:
     """The compiler adds no deadlock, so this is an edited netlist, or a bug."""
     waits = [wait for knot in knots[:1] for wait in knot.cycle or knot.lead[::-1]]
     told = [
-        f"{wait.actor.name} (line {wait.actor.place.line}) waits for {wait.kind}"
+        f"{wait.actor.name} (line {wait.actor.loc.line}) waits for {wait.kind}"
         f" {wait.on if wait.link is None else f'go{wait.link}'}."
         for wait in waits[:_MOST_TOLD]
     ]
     return Finding(
         "deadlock",
-        [wait.actor.place for wait in waits] or [run.host.place],
+        [wait.actor.loc for wait in waits] or [run.host.loc],
         ["Nothing can move, and no FIFO of the kernel is involved.", *told],
         "Unless the design was edited, this is a bug in pir; `--opt-level 0` may get around it.",
         [wait.link for wait in waits if wait.link is not None],

@@ -11,10 +11,10 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from pir.diagnose.finding import listed
-from pir.diagnose.measured import Place
 from pir.errors import Deadlock, Error
-from pir.lang.direct import DirectCall
-from pir.lang.direct.scheduler import Queue, Task, Wait
+from pir.graph.program.nodes import Loc
+from pir.lang.direct.call import DirectCall
+from pir.lang.direct.scheduler import Blocked, Queue, Task
 
 MOST_STEPS = 500_000  # FIFO operations; a few seconds of Python
 _PUTTING = -1  # the end of a FIFO that is no reader's
@@ -24,7 +24,7 @@ Depths = dict[Queue, int]
 
 class Deepening(NamedTuple):
     name: str
-    place: Place  # of its `pir.fifo`
+    loc: Loc  # of its `pir.fifo`
     depth: int
     needed: int
 
@@ -32,14 +32,14 @@ class Deepening(NamedTuple):
 class Cure(NamedTuple):
     deepenings: list[Deepening]  # in the order in which the call needs them
     complete: bool  # whether the call was followed to its end; if not, they are lower bounds
-    remaining: list[Wait]  # a deadlock that no depth cures, from its first victim to its root
+    remaining: list[Blocked]  # a deadlock that no depth cures, from its first victim to its root
 
     @property
     def changes(self) -> str:
         """What to give which FIFO, in words."""
         least = "" if self.complete else "at least "
         return listed(
-            f"`{each.name}` at line {each.place.line} a depth of {least}{each.needed}"
+            f"`{each.name}` at line {each.loc.line} a depth of {least}{each.needed}"
             for each in self.deepenings
         )
 
@@ -56,12 +56,12 @@ def find_cure(kernel: Any, args: Sequence[Any], params: Mapping[str, Any]) -> Cu
             call.run()
         complete = True
     history = _History(call.scheduler.tasks, finished=complete and not call.waits)
-    by_place: dict[Place, Deepening] = {}
+    by_loc: dict[Loc, Deepening] = {}
     for queue, needed in history.smallest_depths().items():
-        place = Place(*queue.memory.loc)
-        if place not in by_place or needed > by_place[place].needed:
-            by_place[place] = Deepening(queue.memory.name, place, queue.depth, needed)
-    return Cure(list(by_place.values()), complete, history.remaining())
+        loc = queue.memory.loc
+        if loc not in by_loc or needed > by_loc[loc].needed:
+            by_loc[loc] = Deepening(queue.memory.name, loc, queue.depth, needed)
+    return Cure(list(by_loc.values()), complete, history.remaining())
 
 
 class _History:
@@ -97,11 +97,11 @@ class _History:
             depths[queue] = high
         return {queue: depth for queue, depth in depths.items() if depth > queue.depth}
 
-    def remaining(self) -> list[Wait]:
+    def remaining(self) -> list[Blocked]:
         """With bottomless FIFOs, each task that is stuck waits for the one that puts."""
         stuck = {task: task.stuck for task in self.tasks if task.stuck}
         task = next((task for task in stuck if not task.daemon), None)
-        chain: list[Wait] = []
+        chain: list[Blocked] = []
         while task and stuck[task] not in chain:
             chain.append(stuck[task])
             queues = (queue for queue, _ in self.users if queue.memory is chain[-1].fifo)

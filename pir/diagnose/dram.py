@@ -5,8 +5,9 @@ from collections.abc import Mapping
 
 from pir.diagnose.circuits import Circuit
 from pir.diagnose.finding import Finding, Suggestion, suggest_option
-from pir.diagnose.measured import Actor, Measured, Place, Wait
+from pir.diagnose.measured import Actor, Measured, Wait
 from pir.diagnose.stages import Stages
+from pir.graph.program.nodes import Loc
 from tungsten.arch import BURST_BYTES
 
 SATURATED = 0.75  # of peak bandwidth, or of the bursts that one MC can pass
@@ -54,11 +55,11 @@ def explain_dram(
 ) -> Finding:
     """`circuit` is the cycle that keeps accesses from overlapping, if there is one."""
     ports = streams(run)
-    waited: Counter[Place] = Counter()
-    bursts: Counter[Place] = Counter()
+    waited: Counter[Loc] = Counter()
+    bursts: Counter[Loc] = Counter()
     for stream in ports:
-        bursts[stream.place] += stream.counters["bursts"]
-        waited[stream.place] += sum(path.get(Wait(stream, k), 0) for k in ("dram", "active"))
+        bursts[stream.loc] += stream.counters["bursts"]
+        waited[stream.loc] += sum(path.get(Wait(stream, k), 0) for k in ("dram", "active"))
     if circuit is None:
         # By Little's law, this is how many requests were under way while the run waited for one.
         under_way = sum(s.counters["requests"] * s.counters["latency"] for s in ports)
@@ -70,30 +71,30 @@ def explain_dram(
     queueing |= any(is_flat_out(run, stream) for stream in ports)
     most = max(bursts.values())
     if queueing:  # the line that moves most holds the others up
-        places = sorted(bursts, key=lambda p: (-min(bursts[p], 0.9 * most), -waited[p]))
+        locs = sorted(bursts, key=lambda p: (-min(bursts[p], 0.9 * most), -waited[p]))
     else:
-        places = sorted(+waited or bursts, key=lambda place: -waited[place])
-    stream = max((s for s in ports if s.place == places[0]), key=lambda s: s.counters["bursts"])
+        locs = sorted(+waited or bursts, key=lambda loc: -waited[loc])
+    stream = max((s for s in ports if s.loc == locs[0]), key=lambda s: s.counters["bursts"])
     if queueing:
         summary, advice, suggestions = _bandwidth(run, stream, stages)
     else:
         summary, advice, suggestions = _latency(run, stream, circuit)
-    edges = [each.clients[0].reply for each in ports if each.place == places[0]]
-    return Finding("dram-bound", places, summary, advice, edges, suggestions)
+    edges = [each.clients[0].reply for each in ports if each.loc == locs[0]]
+    return Finding("dram-bound", locs, summary, advice, edges, suggestions)
 
 
 def _named(run: Measured, stream: Actor) -> str:
     memory = run.memory(stream.memory)
     noun = "write to" if stream.clients[0].data else "read of"
-    return f"the {noun} `{memory.name if memory else 'DRAM'}` at line {stream.place.line}"
+    return f"the {noun} `{memory.name if memory else 'DRAM'}` at line {stream.loc.line}"
 
 
 def _bandwidth(
     run: Measured, stream: Actor, stages: Stages
 ) -> tuple[list[str], str, list[Suggestion]]:
-    dram, line = run.state["dram"], stream.place.line
+    dram, line = run.state["dram"], stream.loc.line
     total = (dram["read_bytes"] + dram["write_bytes"]) / BURST_BYTES
-    copies = [s for s in streams(run) if (s.place, s.memory) == (stream.place, stream.memory)]
+    copies = [s for s in streams(run) if (s.loc, s.memory) == (stream.loc, stream.memory)]
     bursts = sum(copy.counters["bursts"] for copy in copies)
     used = _used(stream)
     summary = [
@@ -131,7 +132,7 @@ def _bandwidth(
 def _latency(
     run: Measured, stream: Actor, circuit: Circuit | None
 ) -> tuple[list[str], str, list[Suggestion]]:
-    line = stream.place.line
+    line = stream.loc.line
     summary = [
         f"DRAM latency limits the run: {_named(run, stream)} takes"
         f" {stream.counters['latency']:.0f} cycles, while DRAM moves only"

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from pir.diagnose.measured import Place
+from pir.graph.program.nodes import Loc
 
 Verdict = Literal[
     "deadlock", "dram-bound", "retiming", "imbalanced", "recurrence", "network", "balanced"
@@ -17,7 +17,7 @@ _MOST_NAMED = 4
 @dataclass
 class Finding:
     verdict: Verdict
-    places: list[Place]  # likeliest first
+    locs: list[Loc]  # likeliest first
     summary: list[str]
     advice: str
     edges: list[int] = field(default_factory=list)
@@ -26,12 +26,12 @@ class Finding:
     gain: float = 0  # the cycles that removing the cause might save
 
 
-def suggest_par(place: Place, par: int) -> Suggestion:
-    return {"change": "par", **place._asdict(), "value": par}
+def suggest_par(loc: Loc, par: int) -> Suggestion:
+    return {"change": "par", **loc._asdict(), "value": par}
 
 
-def suggest_depth(place: Place, depth: int) -> Suggestion:
-    return {"change": "depth", **place._asdict(), "value": depth}
+def suggest_depth(loc: Loc, depth: int) -> Suggestion:
+    return {"change": "depth", **loc._asdict(), "value": depth}
 
 
 def suggest_option(name: str, value: object) -> Suggestion:
@@ -46,8 +46,8 @@ def listed(items: Iterable[object]) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
-def lines_text(places: Iterable[Place]) -> str:
-    numbers = sorted({place.line for place in places})
+def lines_text(locs: Iterable[Loc]) -> str:
+    numbers = sorted({loc.line for loc in locs})
     return f"line{'s' * (len(numbers) > 1)} {listed(numbers)}"
 
 

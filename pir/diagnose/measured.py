@@ -9,18 +9,14 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from pir.graph.blueprint import Blueprint, MemoryInfo
+from pir.graph.program.nodes import Loc
 from tungsten import netlist as nl
 
 Json = Mapping[str, Any]
 
 
-class Place(NamedTuple):
-    file: str
-    line: int
-
-
-def place_of(thing: Any) -> Place:
-    return Place(thing.file, thing.line)
+def loc_of(thing: Any) -> Loc:
+    return Loc(thing.file, thing.line)
 
 
 @dataclass(eq=False)
@@ -29,7 +25,7 @@ class Actor:
 
     name: str
     role: str  # a context's role, or `merge`, `stream` or `host`
-    place: Place
+    loc: Loc
     unit: nl.Unit
     counters: Json  # its entry in the state
     busy: int  # the cycles in which it fired, or was held up by nothing but its own banks
@@ -124,7 +120,7 @@ class Measured:
         counters = self.state["modules"][spec.name]
         busy = counters["active"] + counters["waits"].get("bank", 0)
         outputs = [link for link in sent if link is not None]
-        actor = Actor(spec.name, role, place_of(spec), unit, counters, busy, taken, outputs)
+        actor = Actor(spec.name, role, loc_of(spec), unit, counters, busy, taken, outputs)
         self.actors[actor.name] = actor
         for link in outputs:
             self.senders[link].append(actor)

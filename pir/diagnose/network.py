@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from pir.diagnose.finding import Finding, counted, lines_text, suggest_option
-from pir.diagnose.measured import Measured, Place, Wait, place_of
+from pir.diagnose.measured import Measured, Wait, loc_of
+from pir.graph.program.nodes import Loc
 from tungsten.netlist import Link
 
 _CONGESTED = 0.15  # of the run, in which both ends of a link wait for it
@@ -27,15 +28,15 @@ def explain_network(run: Measured, path: Mapping[Wait, int]) -> Finding | None:
     through = counted(switches, "router" if link.route.layer == "dynamic" else "static hop")
     summary = (
         f"The costliest link takes {f'`{link.name}`' if link.name else 'a value'} from line"
-        f" {sender.place.line} to {lines_text(taker.place for taker in takers)}, through"
+        f" {sender.loc.line} to {lines_text(taker.loc for taker in takers)}, through"
         f" {through}{shared}."
     )
     edges = [each for each in edges if lost[each] >= 0.1 * lost[link.id]]
-    places = [_producer(run, each) for each in edges]
-    finding = Finding("network", places, [summary], "", edges, gain=sum(lost.values()))
+    locs = [_producer(run, each) for each in edges]
+    finding = Finding("network", locs, [summary], "", edges, gain=sum(lost.values()))
     units = (run.netlist.units[end] for e in edges for end in _ends(run.links[e]))
     if any(unit.pin for unit in units):
-        finding.advice = f"Pin the tasks of {lines_text(places)} nearer each other, or not at all."
+        finding.advice = f"Pin the tasks of {lines_text(locs)} nearer each other, or not at all."
     elif run.netlist.net == "dynamic":
         finding.advice = "Use `--net hybrid`, which gives busy links wires of their own."
         finding.suggestions = [suggest_option("net", "hybrid")]
@@ -44,9 +45,9 @@ def explain_network(run: Measured, path: Mapping[Wait, int]) -> Finding | None:
     return finding
 
 
-def _producer(run: Measured, link: int) -> Place:
+def _producer(run: Measured, link: int) -> Loc:
     """A FIFO's link has the line that made the FIFO, and any other the line of its value."""
-    return run.senders[link][0].place if run.fifo(link) else place_of(run.links[link])
+    return run.senders[link][0].loc if run.fifo(link) else loc_of(run.links[link])
 
 
 def _ends(link: Link) -> list[int]:

@@ -9,7 +9,8 @@ from pir.diagnose.finding import (
     suggest_depth,
     suggest_option,
 )
-from pir.diagnose.measured import Measured, Place, Wait, place_of
+from pir.diagnose.measured import Measured, Wait, loc_of
+from pir.graph.program.nodes import Loc
 
 _MARGIN = 1.5  # on a suggested depth, for the routes of another placement
 
@@ -20,8 +21,8 @@ def explain_retiming(run: Measured, circuit: Circuit, slowdown: float) -> Findin
         return _buffers(run, circuit)
     full, awaited = circuit.closing, circuit.after(circuit.closing)
     short = [wait for wait in circuit.waits if wait.for_room]
-    long = [wait.actor.place for wait in circuit.waits if not wait.for_room]
-    join, fork = _join(full, awaited), short[0].actor.place
+    long = [wait.actor.loc for wait in circuit.waits if not wait.for_room]
+    join, fork = _join(full, awaited), short[0].actor.loc
     assert full.on is not None
     fifos = [(wait.on, fifo) for wait in short if (fifo := run.fifo(wait.on))]
     name = fifos[0][1].name if fifos else run.links[full.link].name if full.link is not None else ""
@@ -44,7 +45,7 @@ def explain_retiming(run: Measured, circuit: Circuit, slowdown: float) -> Findin
     if fifos:
         fifo = min((fifo for _, fifo in fifos), key=lambda fifo: fifo.shape[0])
         advice = f"Give `{fifo.name}` at line {fifo.line} a depth of {depth}."
-        suggestions = [suggest_depth(place_of(fifo), depth)]
+        suggestions = [suggest_depth(loc_of(fifo), depth)]
     elif not run.ran("Simplify"):
         advice = "Compile with `--opt-level 2`, which buffers short paths."
         suggestions = [suggest_option("opt_level", 2)]
@@ -54,12 +55,12 @@ def explain_retiming(run: Measured, circuit: Circuit, slowdown: float) -> Findin
     else:
         advice = f"The compiler's retiming falls short here; try `--fifo-depth {depth}`."
         suggestions = [suggest_option("fifo_depth", depth)]
-    places = [join, *(place_of(fifo) for _, fifo in fifos), fork, *long]
+    locs = [join, *(loc_of(fifo) for _, fifo in fifos), fork, *long]
     edges = [wait.link for wait in (*short, awaited) if wait.link is not None]
-    return Finding("retiming", places, summary, advice, edges, suggestions)
+    return Finding("retiming", locs, summary, advice, edges, suggestions)
 
 
-def _join(short: Wait, long: Wait) -> Place:
+def _join(short: Wait, long: Wait) -> Loc:
     """The first operation that needs both paths, in the context that takes them."""
     context = long.actor.context
     inputs = [input_of(Wait(long.actor, "input", short.on)), input_of(long)]
@@ -67,23 +68,23 @@ def _join(short: Wait, long: Wait) -> Place:
     for op in context.ops if context and len(reached) == 2 else []:
         sides = [side for side in reached if side.intersection(op.args)]
         if len(sides) == 2 and op.line:
-            return place_of(op)
+            return loc_of(op)
         for side in sides:
             side.add(op.result)
-    return long.actor.place
+    return long.actor.loc
 
 
 def _buffers(run: Measured, circuit: Circuit) -> Finding:
     assert circuit.closing.link is not None
     link = run.links[circuit.closing.link]
-    memory, writer = run.memory(link.memory), circuit.closing.actor.place
+    memory, writer = run.memory(link.memory), circuit.closing.actor.loc
     assert memory
     summary = (
         f"Line {writer.line} waits for a free buffer of `{memory.name}`, which has"
         f" {memory.buffers}, until line {link.line} is done with an earlier tile."
     )
-    places = [place_of(link), place_of(memory), writer]
-    finding = Finding("retiming", places, [summary], "", circuit.edges)
+    locs = [loc_of(link), loc_of(memory), writer]
+    finding = Finding("retiming", locs, [summary], "", circuit.edges)
     if run.ran("Simplify"):
         finding.advice = f"Make the tile `{memory.name}` at line {memory.line} larger."
     else:

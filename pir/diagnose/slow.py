@@ -7,11 +7,12 @@ from pir.diagnose import dram
 from pir.diagnose.circuits import Circuit, find_circuits
 from pir.diagnose.finding import Finding
 from pir.diagnose.loops import Pace
-from pir.diagnose.measured import Measured, Place, Wait
+from pir.diagnose.measured import Measured, Wait
 from pir.diagnose.network import explain_network
 from pir.diagnose.recurrence import explain_circuit, explain_interval
 from pir.diagnose.retiming import explain_retiming
 from pir.diagnose.stages import Stage, Stages
+from pir.graph.program.nodes import Loc
 
 # As parts of the run.
 _WORTH_NAMING = 0.2  # a cause that costs less leaves the run `balanced`
@@ -44,14 +45,14 @@ class Causes:
         return sum(self.left.pop(wait, 0) for wait in waits)
 
     def _add_intervals(self) -> None:
-        by_place: dict[Place, Finding] = {}
+        by_loc: dict[Loc, Finding] = {}
         for wait in self.path:
             if wait.kind == "carry" and wait.actor.loops:
                 finding = explain_interval(self.run, wait.actor)
-                finding = by_place.setdefault(finding.places[0], finding)
+                finding = by_loc.setdefault(finding.locs[0], finding)
                 finding.cycles += self._take([wait, Wait(wait.actor, "active")])
                 finding.gain = finding.cycles
-        self.findings += by_place.values()
+        self.findings += by_loc.values()
 
     def _stages_of(self, circuit: Circuit) -> list[Stage]:
         return list(filter(None, dict.fromkeys(map(self.stages.of, circuit.actors))))
@@ -138,11 +139,7 @@ class Causes:
         run, saturated = self.run, dram.load(self.run) >= dram.SATURATED
         for stream in dram.streams(run):
             stage = self.stages.of(stream)
-            if (
-                stage
-                and stage.place in work.places
-                and (saturated or dram.is_flat_out(run, stream))
-            ):
+            if stage and stage.loc in work.locs and (saturated or dram.is_flat_out(run, stream)):
                 finding = dram.explain_dram(run, self.path, self.stages, None)
                 finding.cycles = self._take(
                     [w for w in self.path if self.stages.of(w.actor) is stage]
@@ -151,15 +148,15 @@ class Causes:
                 return finding
         return None
 
-    def shares(self, chosen: Finding) -> dict[Place, float]:
+    def shares(self, chosen: Finding) -> dict[Loc, float]:
         """The parts of the critical path, by the line to look at for them."""
-        cycles: Counter[Place] = Counter()
+        cycles: Counter[Loc] = Counter()
         # The network's links lie on the other findings' cycles, so it takes the path afresh.
         afresh = chosen.verdict == "network"
         for finding in [] if afresh else self.findings:
-            cycles[finding.places[0]] += round(finding.cycles)
+            cycles[finding.locs[0]] += round(finding.cycles)
         for wait, spent in (self.path if afresh else self.left).items():
             stage = self.stages.of(wait.actor) if wait.on is None and wait.kind != "dram" else None
             sender = self.run.senders[wait.on][0] if wait.on is not None else wait.actor
-            cycles[stage.place if stage else sender.place] += spent
-        return {place: spent / self.run.cycles for place, spent in cycles.items()}
+            cycles[stage.loc if stage else sender.loc] += spent
+        return {loc: spent / self.run.cycles for loc, spent in cycles.items()}

@@ -17,8 +17,9 @@ from pir.diagnose.finding import (
     suggest_par,
 )
 from pir.diagnose.loops import Pace
-from pir.diagnose.measured import Actor, Measured, Place, Wait, place_of
+from pir.diagnose.measured import Actor, Measured, Wait, loc_of
 from pir.graph.blueprint import LoopInfo
+from pir.graph.program.nodes import Loc
 from tungsten.grid import site_counts
 
 _PEER = 0.75  # a stage that is this busy, beside the busiest, would soon limit the run itself
@@ -30,7 +31,7 @@ _MOST_COPIES = 4  # times as many as a loop has, in one piece of advice
 class Stage:
     """The contexts directly inside the loops that are written at one line."""
 
-    place: Place
+    loc: Loc
     actors: list[Actor] = field(default_factory=list)
     critical: int = 0  # the cycles of the critical path that it works in
 
@@ -49,38 +50,38 @@ class Stages:
         self.run = run
         self.paces = paces
         self.loops = run.blueprint.loops
-        self.by_place: dict[Place, Stage] = {}
+        self.by_loc: dict[Loc, Stage] = {}
         for actor in run.actors.values():
             # A port is as busy as all its users together. Merges and streams work both ways.
-            if (actor.loops or actor.role == "port") and (place := self._place(actor)):
-                self.by_place.setdefault(place, Stage(place)).actors.append(actor)
+            if (actor.loops or actor.role == "port") and (loc := self._loc(actor)):
+                self.by_loc.setdefault(loc, Stage(loc)).actors.append(actor)
         for wait, cycles in path.items():
             if wait.on is None and (stage := self.of(wait.actor)):
                 stage.critical += cycles
 
     def of(self, actor: Actor) -> Stage | None:
-        place = self._place(actor)
-        return self.by_place[place] if place else None
+        loc = self._loc(actor)
+        return self.by_loc[loc] if loc else None
 
-    def _place(self, actor: Actor) -> Place | None:
+    def _loc(self, actor: Actor) -> Loc | None:
         while actor.role == "retime":
             actor = self.run.senders[actor.inputs[0].link if actor.inputs else actor.queue or ""][0]
         loops = actor.loops or max(self.run.requesters(actor), key=lambda user: user.busy).loops
-        return place_of(self.loops[loops[-1]]) if loops else None
+        return loc_of(self.loops[loops[-1]]) if loops else None
 
     def loop(self, stage: Stage) -> LoopInfo:
         return self.loops[stage.nest[0]]
 
     def name(self, stage: Stage) -> str:
         noun = "transfer" if self.loop(stage).kind == "copy" else "loop"
-        return f"the {noun} at line {stage.place.line}"
+        return f"the {noun} at line {stage.loc.line}"
 
     def explain(self) -> Finding:
         """`imbalanced` or `balanced`, for the stage in which the critical path works most."""
-        if not self.by_place:
+        if not self.by_loc:
             advice = "There is no loop to speed up."
-            return Finding("balanced", [self.run.host.place], ["The kernel has no loop."], advice)
-        top = max(self.by_place.values(), key=lambda stage: (stage.critical, stage.busy))
+            return Finding("balanced", [self.run.host.loc], ["The kernel has no loop."], advice)
+        top = max(self.by_loc.values(), key=lambda stage: (stage.critical, stage.busy))
         others = sorted(self._neighbours(top), key=lambda stage: -stage.busy)
         peers = _peers(top, others)
         rest = others[len(peers) :]
@@ -110,12 +111,12 @@ class Stages:
         text = f"nothing in particular limits the run: {self.name(first)} is the busiest, working"
         summary = [sentence(f"{text} in {self.run.percent(first.busy)} of the cycles")]
         if peers:
-            lines = lines_text(stage.place for stage in peers)
+            lines = lines_text(stage.loc for stage in peers)
             summary.append(f"The work at {lines} takes about as long.")
         if first.busy < self.run.cycles / 2:
             summary.append("The stages overlap little: each starts when its data has come.")
-        places = [stage.place for stage in (first, *peers)]
-        return Finding("balanced", places, summary, "", self._edges(first))
+        locs = [stage.loc for stage in (first, *peers)]
+        return Finding("balanced", locs, summary, "", self._edges(first))
 
     def _imbalanced(self, top: Stage, rest: list[Stage]) -> Finding:
         percent = self.run.percent
@@ -126,8 +127,8 @@ class Stages:
             sentence(f"the next busiest, {self.name(rest[0])}, works in {percent(rest[0].busy)}"),
         ]
         inner = set(rest[0].nest)
-        places = [place_of(self.loops[loop]) for loop in top.nest if loop not in inner]
-        finding = Finding("imbalanced", [top.place, *places], summary, "", self._edges(top))
+        locs = [loc_of(self.loops[loop]) for loop in top.nest if loop not in inner]
+        finding = Finding("imbalanced", [top.loc, *locs], summary, "", self._edges(top))
         finding.gain = min(top.critical, top.busy - rest[0].busy)
         return finding
 
@@ -139,8 +140,8 @@ class Stages:
                 if actor.role != "host" and (actor.role != "join" or actor.loops):
                     reached.add(actor)
                     pending.append(actor)
-        around = {place_of(self.loops[loop]) for loop in top.nest}
-        others = [stage for stage in self.by_place.values() if stage.place not in around]
+        around = {loc_of(self.loops[loop]) for loop in top.nest}
+        others = [stage for stage in self.by_loc.values() if stage.loc not in around]
         return [stage for stage in others if reached.intersection(stage.actors)] or others
 
     def _edges(self, stage: Stage) -> list[int]:
@@ -166,11 +167,11 @@ class Stages:
             memory, lost = self.run.memory(actor.memory), actor.counters["waits"]["bank"]
             name = f"`{memory.name}`" if memory else "its scratchpad"
             finding.summary.append(
-                f"Bank conflicts in {name} cost the access at line {actor.place.line}"
+                f"Bank conflicts in {name} cost the access at line {actor.loc.line}"
                 f" {self.run.percent(lost)} of the cycles: it takes"
                 f" {actor.busy / actor.counters['active']:.1f} for each vector."
             )
-            finding.places.append(actor.place)
+            finding.locs.append(actor.loc)
 
     def advise(self, stages: list[Stage], room: float) -> tuple[str, list[Suggestion]]:
         """How to speed all these stages up, by `room` times at most."""
@@ -183,7 +184,7 @@ class Stages:
         elif actor:
             banks = self.run.netlist.arch.sram.banks
             return (
-                f"Spread the addresses at line {actor.place.line} over the {banks} banks: an odd"
+                f"Spread the addresses at line {actor.loc.line} over the {banks} banks: an odd"
                 " stride, such as a row that is one element longer, has no conflicts."
             ), []
         options = [list(self._widenings(stage, room)) for stage in stages]
@@ -195,17 +196,17 @@ class Stages:
             return sentence(f"no `par` that fits the chip would speed up {self.name(stuck)}"), []
         chosen = dict(option[0] for option in options)
         # Copies of a loop around them all do for every stage.
-        for place, par in options[0]:
-            if len(chosen) > 1 and place in chosen and all(place in dict(o) for o in options):
-                chosen = {place: par}
-        copies = {place_of(loop) for loop in self.loops if loop.kind == "copy"}
+        for loc, par in options[0]:
+            if len(chosen) > 1 and loc in chosen and all(loc in dict(o) for o in options):
+                chosen = {loc: par}
+        copies = {loc_of(loop) for loop in self.loops if loop.kind == "copy"}
         changes = listed(
-            f"the {'transfer' if place in copies else 'loop'} at line {place.line} `par={par}`"
-            for place, par in chosen.items()
+            f"the {'transfer' if loc in copies else 'loop'} at line {loc.line} `par={par}`"
+            for loc, par in chosen.items()
         )
         return f"Give {changes}.", [suggest_par(*item) for item in chosen.items()]
 
-    def _widenings(self, stage: Stage, room: float) -> Iterator[tuple[Place, int]]:
+    def _widenings(self, stage: Stage, room: float) -> Iterator[tuple[Loc, int]]:
         """Each `par` that the compiler would grant and that would help, the cheapest first."""
         lanes = self.run.netlist.arch.lanes
         for number in stage.nest:
@@ -223,7 +224,7 @@ class Stages:
             # A transfer has a `par` to raise only where the user has lowered it.
             is_open = loop.kind == "for" or (loop.innermost and loop.par_asked < wanted <= lanes)
             if wanted >= 1.5 * par and is_open and not loop.sequential:
-                yield place_of(loop), wanted
+                yield loc_of(loop), wanted
 
     def _gathers(self, stage: Stage) -> bool:
         """Whether it takes a DRAM burst in most cycles already, so that lanes would only queue."""

@@ -13,7 +13,7 @@ from pir.flow.run import Run
 from pir.flow.user_code import running_user_code
 from pir.flow.what_if import cure
 from pir.lang.arguments import bind_arguments
-from pir.lang.direct import DirectCall
+from pir.lang.direct.call import DirectCall
 from pir.lang.direct.scheduler import BudgetError
 from pir.lang.numbers import from_word
 from tungsten.formats.values import suggest

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pir.diagnose import diagnose
-from pir.diagnose.measured import place_of
+from pir.diagnose.measured import loc_of
+from pir.diagnose.report import diagnose
 from pir.errors import ConfigError, Deadlock, RunError
 from pir.flow import taps, what_if
 from pir.flow.design import Design
@@ -54,7 +54,7 @@ class Run:
         cure = partial(what_if.cure, self.design, self.inputs)
         ideal = partial(what_if.ideal_cycles, self.design, self.inputs)
         blueprint, failure = self.design.blueprint, self.outcome.failure
-        failed_at = place_of(blueprint.sites[failure.site]) if failure else None
+        failed_at = loc_of(blueprint.sites[failure.site]) if failure else None
         return diagnose(blueprint, self.state, cure, ideal, failed_at)
 
     @property

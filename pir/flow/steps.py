@@ -37,11 +37,11 @@ class Staged(NamedTuple):
 
 @collecting_rarely()
 def stage(kernel: Any, args: Sequence[Any], params: Mapping[str, Any]) -> Staged:
-    from pir.lang import frontend
+    from pir.lang.frontend.staging import stage_call
 
     _refuse_options(kernel, params)
     start = time.perf_counter()
-    program = frontend.stage(kernel, tuple(args), dict(params))
+    program = stage_call(kernel, tuple(args), dict(params)).program
     bound, constants = bind_arguments(kernel, args, params)
     values = [from_word(a.word, a.dtype) if a.array is None else a.array for a in bound]
     return Staged(program, values, time.perf_counter() - start, Origin(kernel, constants))

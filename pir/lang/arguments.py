@@ -15,7 +15,7 @@ from pir.errors import CompileError
 from pir.graph.program.build import MASK
 from pir.graph.program.nodes import NOWHERE, Loc
 from pir.lang import library, numbers
-from pir.lang.kernel import Kernel
+from pir.lang.marks import MarkedKernel
 from tungsten.number_types import F32, I32, NumberType
 
 # Deciding whether two strided views overlap can take exponential time. Past this, they do.
@@ -32,16 +32,16 @@ class Argument:
     word: int = 0
 
 
-def location_of(kernel: Kernel) -> Loc:
+def location_of(kernel: MarkedKernel) -> Loc:
     code = kernel.function.__code__
     return Loc(code.co_filename, code.co_firstlineno)
 
 
 def bind_arguments(
-    kernel: Kernel, args: Sequence[Any], params: Mapping[str, Any]
+    kernel: MarkedKernel, args: Sequence[Any], params: Mapping[str, Any]
 ) -> tuple[list[Argument], dict[str, Any]]:
     """The run-time arguments in order, defaults included, and the compile-time ones by name."""
-    if not isinstance(kernel, Kernel):
+    if not isinstance(kernel, MarkedKernel):
         name = getattr(kernel, "__name__", kernel)
         raise CompileError(f"`{name}` is not a kernel; write @pir.kernel above it")
     loc = location_of(kernel)
@@ -64,7 +64,7 @@ def bind_arguments(
     return arguments, bound.kwargs
 
 
-def _declared_type(kernel: Kernel, name: str) -> NumberType | None:
+def _declared_type(kernel: MarkedKernel, name: str) -> NumberType | None:
     annotation = kernel.function.__annotations__.get(name)
     if isinstance(annotation, str):  # under `from __future__ import annotations`
         annotation = float if annotation == "float" else annotation.rpartition(".")[2]

@@ -8,7 +8,7 @@ import pytest
 import pir
 from pir.diagnose import depths
 from pir.diagnose.depths import find_cure
-from pir.lang.direct import DirectCall
+from pir.lang.direct.call import DirectCall
 
 FIFOS = 4
 
@@ -60,15 +60,15 @@ def finishes(scripts, sizes):
 def test_the_depths_are_enough_and_none_is_too_much(seed):
     scripts = random_scripts(seed)
     cure = find_cure(network, (), {"scripts": scripts})
-    sizes = {tuple(each.place): each.needed for each in cure.deepenings}
+    sizes = {tuple(each.loc): each.needed for each in cure.deepenings}
     assert cure.complete
     if cure.remaining:
         first = network.function.__code__.co_firstlineno
         assert not finishes(scripts, {(__file__, first + 2 + n): 10**6 for n in range(FIFOS)})
         return
     assert finishes(scripts, sizes)
-    for place, size in sizes.items():
-        assert not finishes(scripts, sizes | {place: size - 1})
+    for loc, size in sizes.items():
+        assert not finishes(scripts, sizes | {loc: size - 1})
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -11,7 +11,7 @@ import pir
 import tungsten
 from pir.graph.program.text import program_listing
 from pir.graph.program.verify import verify_program
-from pir.lang.frontend import stage_call
+from pir.lang.frontend.staging import stage_call
 from pir.passes.program.expand_copies import expand_copies
 from tests.lang.interpreter import Interpreter
 

@@ -6,7 +6,7 @@ from pir.graph.blueprint import listing_text
 from pir.graph.program import nodes as ir
 from pir.graph.program.text import program_listing
 from pir.graph.program.verify import InvalidProgramError, verify_program
-from pir.lang.frontend import stage
+from pir.lang.frontend.staging import stage
 
 WEIGHTS = pir.lut([0.5, 1.5])
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import pir
-from pir.lang.direct import DirectCall
+from pir.lang.direct.call import DirectCall
 from pir.lang.direct.scheduler import BudgetError
 from tests.lang.harness import agreed, fails, ints, refused
 

@@ -15,7 +15,7 @@ import numpy as np
 
 import pir
 from pir.flow.design import Design
-from pir.lang.frontend import stage
+from pir.lang.frontend.staging import stage
 from pir.passes.pipeline import OPTIONAL_PASSES, Options, lower
 from pir.placement.checker import check_netlist
 

@@ -10,7 +10,7 @@ import numpy as np
 from pir.errors import RunError
 from pir.lang import library, numbers
 from pir.lang.direct.races import Marks
-from pir.lang.facts import BAD_STEP
+from pir.lang.notes import BAD_STEP
 from tungsten.number_types import F32, I32, U32, NumberType
 
 NDArray = np.ndarray[Any, Any]

@@ -1,7 +1,7 @@
 """Makes the copy of a function that the direct call runs.
 
 The copy keeps the file, the lines and the variables of the original, so that a debugger steps
-through it. Its operators, subscripts and calls go through `runtime`, and it is handed the `Facts`
+through it. Its operators, subscripts and calls go through `runtime`, and it is handed the `Notes`
 that the front end found for the call, which it looks up by the `id` of each original node.
 """
 
@@ -26,7 +26,7 @@ from pir.lang.source import (
 )
 
 RUNTIME = "_pir"  # the closure variable that holds the runtime
-FACTS = "_pir_facts"  # the keyword parameter that takes the facts
+NOTES = "_pir_notes"  # the keyword parameter that takes the notes
 
 N = TypeVar("N", bound=ast.AST)
 
@@ -83,7 +83,7 @@ class _Rewriter:
     """Builds a new tree. The original stays as it is, since the front end reads it too."""
 
     def __init__(self) -> None:
-        self.facts = FACTS  # the variable that holds the facts here
+        self.notes = NOTES  # the variable that holds the notes here
         self.variables = 0
 
     def new_variable(self) -> str:
@@ -91,7 +91,7 @@ class _Rewriter:
         return f"{RUNTIME}_{self.variables}"
 
     def site(self, node: ast.AST) -> tuple[ast.expr, ast.expr]:
-        return _name(self.facts), ast.Constant(id(node))
+        return _name(self.notes), ast.Constant(id(node))
 
     def visit(self, node: Any) -> Any:
         if isinstance(node, list):
@@ -109,10 +109,10 @@ class _Rewriter:
             setattr(twin, field, self.visit(value))
         return twin
 
-    def under(self, facts: str, node: Any) -> Any:
-        outer, self.facts = self.facts, facts
+    def under(self, notes: str, node: Any) -> Any:
+        outer, self.notes = self.notes, notes
         twin = self.visit(node)
-        self.facts = outer
+        self.notes = outer
         return twin
 
     def function(self, node: Definition, outermost: bool = False) -> Definition:
@@ -122,21 +122,21 @@ class _Rewriter:
         spec.kw_defaults = [None if outermost else self.visit(d) for d in node.args.kw_defaults]
         for parameter in parameters_of(twin):
             parameter.annotation = None
-        spec.kwonlyargs.append(ast.arg(FACTS))
-        spec.kw_defaults.append(_helper("Facts"))
-        twin.body = self.under(FACTS, node.body)
+        spec.kwonlyargs.append(ast.arg(NOTES))
+        spec.kw_defaults.append(_helper("Notes"))
+        twin.body = self.under(NOTES, node.body)
         if isinstance(twin, ast.FunctionDef):
-            outer, self.facts = self.facts, FACTS
+            outer, self.notes = self.notes, NOTES
             widened = [self.widening(p.arg, p, twin.body[0]) for p in parameters_of(node)]
-            self.facts = outer
+            self.notes = outer
             twin.body, twin.decorator_list, twin.returns = widened + twin.body, [], None
         return twin
 
     def widening(self, name: str, node: ast.AST, place: ast.AST) -> ast.stmt:
         """Converts a variable after its assignment, if the front end found it a wider type."""
-        facts, site = self.site(node)
-        needed = ast.Compare(site, [ast.In()], [ast.Attribute(facts, "kinds", ast.Load())])
-        widen = ast.Assign([_target(name)], _helper("widen", _name(name), facts, site))
+        notes, site = self.site(node)
+        needed = ast.Compare(site, [ast.In()], [ast.Attribute(notes, "kinds", ast.Load())])
+        widen = ast.Assign([_target(name)], _helper("widen", _name(name), notes, site))
         return _at(ast.If(needed, [widen], []), place)
 
     def widenings(self, targets: list[ast.expr], place: ast.AST) -> list[ast.stmt]:
@@ -196,29 +196,29 @@ class _Rewriter:
         return [_at(step, node) for step in steps]
 
     def iteration(self, node: ast.For | ast.comprehension) -> tuple[str, ast.expr, ast.expr]:
-        """Pairs each item with its facts. Gives their variable, the target and the iterable."""
+        """Pairs each item with its notes. Gives their variable, the target and the iterable."""
         iterable = _helper("iterate", self.visit(node.iter), *self.site(node))
-        facts = self.new_variable()
-        target = ast.Tuple([_target(facts), self.under(facts, node.target)], ast.Store())
-        return facts, target, ast.copy_location(iterable, node.iter)
+        notes = self.new_variable()
+        target = ast.Tuple([_target(notes), self.under(notes, node.target)], ast.Store())
+        return notes, target, ast.copy_location(iterable, node.iter)
 
     def for_loop(self, node: ast.For) -> ast.stmt:
-        twin, outer = copy.copy(node), self.facts
-        self.facts, twin.target, twin.iter = self.iteration(node)
+        twin, outer = copy.copy(node), self.notes
+        self.notes, twin.target, twin.iter = self.iteration(node)
         twin.body = self.widenings([node.target], node) + self.visit(node.body)
-        self.facts = outer
+        self.notes = outer
         twin.orelse = self.visit(node.orelse)
         return twin
 
     def while_loop(self, node: ast.While) -> list[ast.stmt]:
-        """The first test of the condition has its own facts, as it is staged on its own."""
-        facts = self.new_variable()
+        """The first test of the condition has its own notes, as it is staged on its own."""
+        notes = self.new_variable()
         first, later = (
-            _at(ast.Assign([_target(facts)], _helper("child", *self.site(node), number)), node)
+            _at(ast.Assign([_target(notes)], _helper("child", *self.site(node), number)), node)
             for number in (ast.Constant(0), ast.Constant(1))
         )
         twin = copy.copy(node)
-        twin.test, twin.orelse = self.under(facts, node.test), self.visit(node.orelse)
+        twin.test, twin.orelse = self.under(notes, node.test), self.visit(node.orelse)
         twin.body = [later, *self.visit(node.body)]
         leaves = any(isinstance(part, ast.Break | ast.Return) for part in own_nodes(node.body))
         if isinstance(node.test, ast.Constant) and not leaves:
@@ -280,9 +280,9 @@ class _Rewriter:
     def comprehension(
         self, node: ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
     ) -> ast.expr:
-        outer, clauses = self.facts, []
+        outer, clauses = self.notes, []
         for clause in node.generators:
-            self.facts, target, iterable = self.iteration(clause)
+            self.notes, target, iterable = self.iteration(clause)
             clauses.append(ast.comprehension(target, iterable, self.visit(clause.ifs), 0))
         twin: ast.expr
         if isinstance(node, ast.DictComp):
@@ -291,5 +291,5 @@ class _Rewriter:
             twin = _helper("iterator", ast.ListComp(self.visit(node.elt), clauses))
         else:
             twin = type(node)(self.visit(node.elt), clauses)
-        self.facts = outer
+        self.notes = outer
         return twin

@@ -41,8 +41,8 @@ class _Stopped(BaseException):
     """Unwinds a task when the call is over."""
 
 
-class Wait(NamedTuple):
-    """What a task was waiting for when nothing could move."""
+class Blocked(NamedTuple):
+    """A task, and what it was waiting for, when nothing could move."""
 
     task: str
     daemon: bool
@@ -61,7 +61,7 @@ class Wait(NamedTuple):
         )
 
 
-class Event(NamedTuple):
+class Action(NamedTuple):
     """Something that a task did in a rehearsal: a FIFO operation, or an end of a `parallel`."""
 
     operation: Operation | Literal["start", "join"]
@@ -82,11 +82,11 @@ class Task:
     done: bool = False
     idle_rounds: int = 0  # iterations of endless loops since its last `get` or `parallel`
     ready: Callable[[], bool] | None = None  # while it is not running: whether it can
-    wait: Callable[[], Wait] | None = None
+    wait: Callable[[], Blocked] | None = None
     gate: SimpleQueue[None] = field(default_factory=SimpleQueue)  # an item lets it run
     thread: threading.Thread | None = None
-    history: list[Event] = field(default_factory=list)
-    stuck: Wait | None = None  # after a deadlock
+    history: list[Action] = field(default_factory=list)
+    stuck: Blocked | None = None  # after a deadlock
 
     def runs_beside(self, earlier: Task) -> bool:
         """Whether `earlier` is in the same `parallel` as this task, or is a daemon."""
@@ -119,7 +119,7 @@ class Scheduler:
         self.rehearsal = False  # FIFOs are bottomless, and tasks keep their history
         self.steps = 0  # FIFO operations so far
         self.tasks = [Task(self, 0, name)]
-        self.waits: list[Wait] = []
+        self.waits: list[Blocked] = []
         self.lock = threading.Lock()
         self._live = deque(self.tasks)
         self._running = 1
@@ -190,9 +190,9 @@ class Scheduler:
                 )
                 self._live.append(task)
                 task.thread.start()
-            self.record(Event("start", tasks=started))
+            self.record(Action("start", tasks=started))
             self.wait_until(lambda: all(task.done or task.daemon for task in started))
-            self.record(Event("join", tasks=started))
+            self.record(Action("join", tasks=started))
             if self.free:
                 self._dispatch()
 
@@ -220,14 +220,16 @@ class Scheduler:
         self._error, self._stopping = self._error or error, True
         self.tasks[0].gate.put(None)
 
-    def wait_until(self, ready: Callable[[], bool], wait: Callable[[], Wait] | None = None) -> None:
+    def wait_until(
+        self, ready: Callable[[], bool], wait: Callable[[], Blocked] | None = None
+    ) -> None:
         """Called with the lock held."""
         if not ready():
             self._give_way(ready, wait)
         if self._stopping:
             raise _Stopped
 
-    def _give_way(self, ready: Callable[[], bool], wait: Callable[[], Wait] | None) -> None:
+    def _give_way(self, ready: Callable[[], bool], wait: Callable[[], Blocked] | None) -> None:
         task = self.current
         task.ready, task.wait = ready, wait
         self._running -= 1
@@ -238,9 +240,9 @@ class Scheduler:
         finally:
             self.lock.acquire()
 
-    def record(self, event: Event) -> None:
+    def record(self, action: Action) -> None:
         if self.rehearsal:
-            self.current.history.append(event)
+            self.current.history.append(action)
 
     def count_step(self) -> None:
         """Called with the lock held, after each FIFO operation."""
@@ -303,10 +305,10 @@ class Queue(library.Fifo):
     ) -> None:
         task, loc = self.scheduler.current, kernel_line(sys._getframe())
 
-        def describe() -> Wait:
+        def describe() -> Blocked:
             lengths = [len(self.unread[reader]) for reader in readers]
             got = self.count - (max(lengths) if operation == "put" else min(lengths))
-            return Wait(
+            return Blocked(
                 task.name, task.daemon, operation, loc, self.memory, self.depth, self.count, got
             )
 
@@ -320,7 +322,7 @@ class Queue(library.Fifo):
             for items in self.unread:
                 items.append(value)
             self.count += 1
-            self.scheduler.record(Event("put", self))
+            self.scheduler.record(Action("put", self))
             self.scheduler.count_step()
 
     def take(self, readers: Sequence[int], operation: Operation) -> Any:
@@ -335,6 +337,6 @@ class Queue(library.Fifo):
             if operation == "get":
                 for items in queues:
                     items.popleft()
-            self.scheduler.record(Event(operation, self, readers))
+            self.scheduler.record(Action(operation, self, readers))
             self.scheduler.count_step()
         return value

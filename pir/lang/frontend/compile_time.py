@@ -15,10 +15,10 @@ import numpy as np
 
 from pir.errors import CompileError, Error
 from pir.lang import library, numbers
-from pir.lang.facts import CallResult, snapshot
 from pir.lang.frontend.stager import Closure, Stager
 from pir.lang.frontend.values import LoopRange, RunTime, View, describe, find, run_time_part
 from pir.lang.limits import MAX_UNROLL
+from pir.lang.notes import CallResult, snapshot
 from tungsten.number_types import NumberType
 
 # These only arrange what they are given, so they may be given run-time values.
@@ -89,13 +89,13 @@ def call(
     if tied or node is None:
         return s.made(_call_guarded(s, function, args, keywords, given))
     inputs = [function, *keywords, *given]
-    earlier = s.facts.earlier_results.get(id(node))
+    earlier = s.notes.earlier_results.get(id(node))
     if earlier and len(earlier.inputs) == len(inputs) and all(map(_same, earlier.inputs, inputs)):
         result = snapshot(earlier.value)
     else:
         result = _call_guarded(s, function, args, keywords, given)
     if isinstance(result, _PLAIN_DATA):
-        s.facts.results[id(node)] = CallResult(inputs, snapshot(result))
+        s.notes.results[id(node)] = CallResult(inputs, snapshot(result))
     return s.made(result)
 
 

@@ -13,7 +13,6 @@ from pir.errors import CompileError
 from pir.graph.program.build import MASK, constant, known
 from pir.graph.program.nodes import Axis, Bounds, Copy, Load, Memory, Op, Store, Value
 from pir.lang import library, numbers
-from pir.lang.facts import BAD_STEP
 from pir.lang.frontend.stager import Stager
 from pir.lang.frontend.switching import dispatch
 from pir.lang.frontend.values import (
@@ -26,6 +25,7 @@ from pir.lang.frontend.values import (
     is_scalar,
     run_time_part,
 )
+from pir.lang.notes import BAD_STEP
 from tungsten.number_types import I32, U32
 
 COPY_PAR = 16
@@ -206,7 +206,7 @@ class _Cut:
         if step == 0:
             raise CompileError("the step of a slice must not be zero")
         if step < 0:
-            s.facts.from_end.setdefault(id(self.node), set()).add((self.position, 2))
+            s.notes.from_end.setdefault(id(self.node), set()).add((self.position, 2))
         return step, None
 
     def _place(self, index: Any, end: int) -> Value:
@@ -215,7 +215,7 @@ class _Cut:
         word = s.integer(index, "an index")
         if isinstance(index, Scalar) or index >= 0:
             return word
-        s.facts.from_end.setdefault(id(self.node), set()).add((self.position, end))
+        s.notes.from_end.setdefault(id(self.node), set()).add((self.position, end))
         moved = s.operate("add", _length(s, self.dim), index)
         return word if not isinstance(moved, Scalar) and moved < 0 else s.word(moved, I32)
 
@@ -347,7 +347,7 @@ def _broadcast(s: Stager, target: View, source: View, node: ast.AST) -> list[Dim
     still = Dim(None, 0, constant(1))
     rank = max(len(target.dims), len(source.dims))
     targets, sources = ([still] * (rank - len(v.dims)) + v.dims for v in (target, source))
-    stretched = s.facts.stretched.setdefault(id(node), set())
+    stretched = s.notes.stretched.setdefault(id(node), set())
     matched = []
     for position, (to, dim) in enumerate(zip(targets, sources, strict=True)):
         if known(dim.length) == 1 and known(to.length) != 1:

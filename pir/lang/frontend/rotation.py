@@ -20,10 +20,10 @@ def stage_rotated(
     s: Stager, site: int, entries: dict[Variable, Binding], stage_body: Callable[[], None]
 ) -> None:
     """`entries` gives what the variables that the loop changes held before it."""
-    board, facts = s.switchboard, s.facts
+    board, notes = s.switchboard, s.notes
     variables = [variable for variable in entries if variable.key in board.held]
     first = _arrangements([entries[variable] for variable in variables]) if variables else None
-    key = facts, site, *(variable.key for variable in variables)
+    key = notes, site, *(variable.key for variable in variables)
     expected = first and board.rotations.setdefault(key, first)
     if not first or not expected:
         stage_body()

@@ -16,9 +16,8 @@ from typing import Any, Literal
 from pir.errors import CompileError
 from pir.graph.program.build import S, constant
 from pir.graph.program.nodes import Assert, Block, If, Load, Loc, Memory, Op, Value
-from pir.lang.facts import Facts, widen
 from pir.lang.frontend.arithmetic import Arithmetic
-from pir.lang.frontend.switching import Switchboard
+from pir.lang.frontend.switchboard import Switchboard
 from pir.lang.frontend.values import Queue, RunTime, Scalar, View, describe, kind_of, widest_kind
 from pir.lang.frontend.variables import (
     RESULT,
@@ -32,6 +31,7 @@ from pir.lang.frontend.variables import (
 )
 from pir.lang.library import Static, Table, TaskCall
 from pir.lang.limits import MAX_NESTING, MAX_STATEMENTS, MAX_STEPS
+from pir.lang.notes import Notes, convert_each
 from pir.lang.numbers import NUMBERS
 from pir.lang.source import Definition
 from tungsten.number_types import BOOLEAN, I32
@@ -41,7 +41,7 @@ _UNCHANGING = (*NUMBERS, NoneType, str, tuple, range, RunTime, Static, Table, Ta
 
 
 class RestageError(Exception):
-    """The facts have grown in a way that makes the rest of this round pointless."""
+    """The notes have grown in a way that makes the rest of this round pointless."""
 
 
 @dataclass(eq=False)
@@ -90,7 +90,7 @@ class Frame:
     """One inlined call."""
 
     scope: Scope
-    facts: Facts
+    notes: Notes
     returned: Variable
     result: Variable
     loops: list[LoopFlags] = field(default_factory=list)
@@ -108,7 +108,7 @@ class Region:
     kind: Literal["branch", "loop", "task"]
     before: dict[Variable, Binding] = field(default_factory=dict)  # the outer variables it assigns
     reads: dict[Variable, Loc] = field(default_factory=dict)  # of a task
-    carried: list[Hashable] = field(default_factory=list)  # of a loop: its `Facts.carried`
+    carried: list[Hashable] = field(default_factory=list)  # of a loop: its `Notes.carried`
 
 
 class Stager(Arithmetic):
@@ -136,8 +136,8 @@ class Stager(Arithmetic):
         self._made: dict[int, tuple[Any, Region | None]] = {}
 
     @property
-    def facts(self) -> Facts:
-        return self.frame.facts
+    def notes(self) -> Notes:
+        return self.frame.notes
 
     def emit(self, statement: S) -> S:
         self._statements += 1
@@ -157,11 +157,11 @@ class Stager(Arithmetic):
         return before
 
     @contextmanager
-    def using(self, facts: Facts) -> Iterator[None]:
+    def using(self, notes: Notes) -> Iterator[None]:
         self._steps += _STEPS_PER_ITERATION
-        before, self.frame.facts = self.facts, facts
+        before, self.frame.notes = self.notes, notes
         yield
-        self.frame.facts = before
+        self.frame.notes = before
 
     # Variables
 
@@ -186,12 +186,12 @@ class Stager(Arithmetic):
                 f"`{variable.name}` is assigned while the daemon `{self.frozen[variable]}` may "
                 "still read it; pass it to the daemon as an argument of pir.task"
             )
-        kinds, site = self.facts.kinds, id(node)
+        kinds, site = self.notes.kinds, id(node)
         if site in kinds:
             kind = widest_kind(kinds.pop(site), kind_of(value))
             if kind is not None:
                 kinds[site] = kind
-                value = widen(value, kind, self.cast)
+                value = convert_each(value, kind, self.cast)
         if variable.name != RESULT:
             _give_name(value, variable.name)
         if variable.key in self.switchboard.held:
@@ -199,7 +199,7 @@ class Stager(Arithmetic):
             self.merger.stale |= is_new
             self.bind(variable, Assigned(number))
         else:
-            self.bind(variable, Assigned(value, site=(self.facts, site)))
+            self.bind(variable, Assigned(value, site=(self.notes, site)))
         return value
 
     @contextmanager

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 from pir.errors import CompileError
 from pir.graph.program.nodes import Bounds, Memory, Value
 from pir.lang import library, numbers
-from pir.lang.facts import Kind
+from pir.lang.notes import Kind
 from tungsten.number_types import NumberType, widest
 
 
@@ -122,6 +122,12 @@ def describe(value: Any) -> str:
 
 def is_scalar(value: Any) -> bool:
     return isinstance(value, Scalar) or numbers.is_number(value)
+
+
+def is_switchable(value: Any) -> bool:
+    """Whether it is all of an array or a scratchpad, or a choice between such."""
+    views = value.options.values() if isinstance(value, Either) else [value]
+    return all(isinstance(view, View) and view.number is not None for view in views)
 
 
 def type_of(scalar: Any) -> NumberType:

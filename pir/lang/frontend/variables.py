@@ -15,20 +15,20 @@ from pir.errors import CompileError
 from pir.graph.program.build import constant, new_carry
 from pir.graph.program.nodes import Carry, If, Joined, Loc, Loop, Value
 from pir.lang import numbers
-from pir.lang.facts import Facts, Kind, rebuild
-from pir.lang.frontend.switching import is_switchable
 from pir.lang.frontend.values import (
     Scalar,
     describe,
     flatten,
+    is_switchable,
     kind_of,
     unflatten,
     widest_kind,
 )
+from pir.lang.notes import Kind, Notes, rebuild
 from tungsten.number_types import BOOLEAN
 
 RESULT = "return"  # the variable that holds a function's result
-Site = tuple[Facts, Hashable]  # an entry of `Facts.kinds`
+Site = tuple[Notes, Hashable]  # an entry of `Notes.kinds`
 
 
 class SwitchError(CompileError):
@@ -217,8 +217,8 @@ def _is_recorded(site: Site) -> bool:
 
 def _record(binding: Binding, kind: Kind) -> None:
     if binding.site:
-        facts, key = binding.site
-        facts.kinds[key] = kind
+        notes, key = binding.site
+        notes.kinds[key] = kind
 
 
 def _unread(roots: list[Binding]) -> tuple[list[Merge], list[Binding]]:

@@ -1,4 +1,4 @@
-"""What the front end finds out about a kernel that the direct call cannot see as it runs."""
+"""The front end's notes for the direct call: what that cannot see of a kernel as it runs."""
 
 from __future__ import annotations
 
@@ -24,8 +24,8 @@ class CallResult(NamedTuple):
 
 
 @dataclass(eq=False, slots=True)
-class Facts:
-    """The facts about one inlined call or one unrolled iteration, by the `id` of a syntax node."""
+class Notes:
+    """The notes on one inlined call or one unrolled iteration, by the `id` of a syntax node."""
 
     # The type to which an assignment, a `return` or a conditional expression converts.
     kinds: dict[Hashable, Kind] = field(default_factory=dict)
@@ -46,12 +46,12 @@ class Facts:
     unrolled: set[int] = field(default_factory=set)
     # Kept by the direct call: what a call last called, and what stood in for that.
     callees: dict[int, tuple[Any, Any]] = field(default_factory=dict)
-    children: dict[tuple[int, int], Facts] = field(default_factory=dict)
+    children: dict[tuple[int, int], Notes] = field(default_factory=dict)
 
-    def child(self, site: int, number: int = 0) -> Facts:
-        """The facts inside a call, or inside iteration or task `number` of a statement."""
+    def child(self, site: int, number: int = 0) -> Notes:
+        """The notes inside a call, or inside iteration or task `number` of a statement."""
         key = site, number
-        return self.children.get(key) or self.children.setdefault(key, Facts())
+        return self.children.get(key) or self.children.setdefault(key, Notes())
 
     def start_round(self) -> None:
         """Forgets what the next round of the front end will find again."""
@@ -68,11 +68,11 @@ def rebuild(like: tuple[Any, ...], items: list[Any]) -> tuple[Any, ...]:
     return getattr(like, "_make", tuple)(items)
 
 
-def widen(value: Any, kind: Kind, convert: Callable[[Any, NumberType], Any]) -> Any:
+def convert_each(value: Any, kind: Kind, convert: Callable[[Any, NumberType], Any]) -> Any:
     """Converts a number, or each number in a tuple."""
     if isinstance(kind, NumberType):
         return convert(value, kind)
-    return rebuild(value, [widen(*pair, convert) for pair in zip(value, kind, strict=True)])
+    return rebuild(value, [convert_each(*pair, convert) for pair in zip(value, kind, strict=True)])
 
 
 def snapshot(value: Any) -> Any:

@@ -14,8 +14,7 @@ import numpy as np
 from pir.errors import CompileError, FitError
 from pir.graph.program.nodes import Alloc, Load, Memory, Store
 from pir.lang import library
-from pir.lang.facts import CallResult
-from pir.lang.frontend import memories, messages, tasks
+from pir.lang.frontend import memories
 from pir.lang.frontend.arithmetic import refuse_wrapped
 from pir.lang.frontend.compile_time import in_python
 from pir.lang.frontend.stager import Stager
@@ -29,7 +28,9 @@ from pir.lang.frontend.values import (
     describe,
     run_time_part,
 )
+from pir.lang.frontend.walk import messages, tasks
 from pir.lang.limits import MAX_ELEMENTS, MAX_PAR
+from pir.lang.notes import CallResult
 from tungsten.number_types import F32, I32, U32
 
 _HOW_TO_FIX_EARLY = (
@@ -154,7 +155,7 @@ def _allocate(s: Stager, node: ast.Call, memory: Memory) -> Memory:
             f"this pir.{memory.space} has {size:,} elements, {size - MAX_ELEMENTS:,} over the "
             f"limit of {MAX_ELEMENTS:,} for on-chip memory; reduce its size"
         )
-    s.facts.memories[id(node)] = memory
+    s.notes.memories[id(node)] = memory
     s.emit(Alloc(memory=memory))
     return memory
 
@@ -168,7 +169,7 @@ def _sram(s: Stager, node: ast.Call, dtype: Any, *shape: Any) -> View:
     sizes = tuple(_count(size, "the size of a scratchpad", 0) for size in shape)
     memory = Memory(name="", space="sram", dtype=name, shape=sizes, loc=s.loc)
     view = memories.whole(_allocate(s, node, memory))
-    return s.switchboard.declare(view, (s.facts, id(node)), s.regions)
+    return s.switchboard.declare(view, (s.notes, id(node)), s.regions)
 
 
 def _lut(s: Stager, node: ast.Call, array: Any) -> View:
@@ -178,7 +179,7 @@ def _lut(s: Stager, node: ast.Call, array: Any) -> View:
             "pass the array as a keyword-only parameter"
         )
     table = array if isinstance(array, library.Table) else library.lut(array)
-    s.facts.results[id(node)] = CallResult([], table)
+    s.notes.results[id(node)] = CallResult([], table)
     view: View = memories.as_view(s, table)
     return view
 
@@ -194,7 +195,7 @@ def _copy(s: Stager, node: ast.Call, dst: Any, src: Any, par: Any = memories.COP
 def _fifo(s: Stager, node: ast.Call, dtype: Any, depth: Any) -> Queue:
     shape = (_count(depth, "the depth of a FIFO", 1),)
     memory = Memory(name="", space="fifo", dtype=library.dtype_named(dtype), shape=shape, loc=s.loc)
-    s.facts.readers[id(node)] = s.reader_lists[memory] = []
+    s.notes.readers[id(node)] = s.reader_lists[memory] = []
     return Queue(_allocate(s, node, memory))
 
 
@@ -204,7 +205,7 @@ def _put(s: Stager, _: ast.Call, queue: Queue, value: Any) -> None:
 
 def _get(s: Stager, node: ast.Call, queue: Queue, peek: bool = False) -> Scalar:
     load = s.emit(Load(memory=queue.memory, type=queue.memory.dtype.word, peek=peek))
-    s.facts.readers[id(node)] = s.reader_lists[load] = []
+    s.notes.readers[id(node)] = s.reader_lists[load] = []
     return Scalar(load, load.type)
 
 

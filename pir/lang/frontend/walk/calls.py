@@ -12,15 +12,16 @@ from typing import Any
 from pir.errors import CompileError
 from pir.graph.program.nodes import Block, Loc
 from pir.lang import library
-from pir.lang.facts import Facts
-from pir.lang.frontend import compile_time, expressions, intrinsics, statements
+from pir.lang.frontend import compile_time
 from pir.lang.frontend.compile_time import in_python
 from pir.lang.frontend.stager import Closure, Frame, Region, Scope, Stager
 from pir.lang.frontend.values import RunTime, describe, run_time_part
 from pir.lang.frontend.variables import FALSE, RESULT, UNUSED
+from pir.lang.frontend.walk import expressions, intrinsics, statements
 from pir.lang.functions import call_numeric, is_numeric_function
-from pir.lang.kernel import Kernel, func, is_func
 from pir.lang.limits import MAX_CALL_DEPTH
+from pir.lang.marks import MarkedKernel, func, is_func
+from pir.lang.notes import Notes
 from pir.lang.source import Definition, bound_names, own_nodes, parameters_of, source_of
 
 
@@ -30,7 +31,7 @@ def _call_from_python(
     """A call by Python code that runs at compile time, as of the `key` of `sorted`."""
     emitted: Block = []
     with s.inside(emitted, region := Region("branch")):
-        result = inline(s, closure, args, keywords, Facts())
+        result = inline(s, closure, args, keywords, Notes())
     if emitted or region.before or run_time_part(result) is not None:
         raise CompileError(
             f"`{closure.__name__}` works on run-time values, so a function that runs at compile "
@@ -107,12 +108,12 @@ def unwrap(
 def _call(
     s: Stager, function: Any, args: Sequence[Any], keywords: dict[str, Any], node: ast.Call
 ) -> Any:
-    if isinstance(function, Kernel):
+    if isinstance(function, MarkedKernel):
         function = closure_of(s, function.function)
     elif is_func(function):
         function = closure_of(s, function)
     if isinstance(function, Closure):
-        return inline(s, function, args, keywords, s.facts.child(id(node)))
+        return inline(s, function, args, keywords, s.notes.child(id(node)))
     if isinstance(function, RunTime) or not callable(function):
         raise CompileError(f"{describe(function)} cannot be called")
     result = intrinsics.call(s, function, args, keywords, node)
@@ -142,7 +143,7 @@ def _local_names(definition: Definition) -> list[str]:
 
 
 def inline(
-    s: Stager, closure: Closure, args: Sequence[Any], keywords: dict[str, Any], facts: Facts
+    s: Stager, closure: Closure, args: Sequence[Any], keywords: dict[str, Any], notes: Notes
 ) -> Any:
     definition = closure.definition
     try:
@@ -166,10 +167,10 @@ def inline(
     s.loc = Loc(closure.file, definition.lineno)
     scope = Scope(closure.scope.function, closure.scope)
     scope.variables = {
-        name: s.new_variable(name, (facts, name)) for name in _local_names(definition)
+        name: s.new_variable(name, (notes, name)) for name in _local_names(definition)
     }
-    returned = s.new_variable("returned", (facts, 0), FALSE)
-    s.frame = frame = Frame(scope, facts, returned, s.new_variable(RESULT, (facts, 1), UNUSED))
+    returned = s.new_variable("returned", (notes, 0), FALSE)
+    s.frame = frame = Frame(scope, notes, returned, s.new_variable(RESULT, (notes, 1), UNUSED))
     for parameter in parameters_of(definition):
         s.assign(scope.variables[parameter.arg], bound.arguments[parameter.arg], parameter)
     if isinstance(definition, ast.Lambda):

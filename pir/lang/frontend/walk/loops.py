@@ -11,12 +11,13 @@ from pir.errors import CompileError
 from pir.graph.program.build import constant, known, new_carry, surely_iterates
 from pir.graph.program.nodes import Index, Loop, Value
 from pir.lang import library
-from pir.lang.frontend import early_loops, expressions, memories, statements
+from pir.lang.frontend import early_loops, memories
 from pir.lang.frontend.compile_time import items_of
 from pir.lang.frontend.rotation import stage_rotated
 from pir.lang.frontend.stager import LoopFlags, Region, Stager
 from pir.lang.frontend.values import LoopRange, Scalar, Walk
 from pir.lang.frontend.variables import FALSE, TRUE, Assigned, open_header
+from pir.lang.frontend.walk import expressions, statements
 from pir.lang.limits import MAX_IMPLICIT_UNROLL, MAX_UNROLL
 from pir.lang.source import bound_names, own_nodes
 from tungsten.number_types import BOOLEAN, I32
@@ -43,7 +44,7 @@ def stage_for(s: Stager, node: ast.For) -> None:
 
 def _new_flags(s: Stager, node: ast.stmt) -> LoopFlags:
     leaving, skipping = (
-        s.new_variable(name, (s.facts, id(node), name), FALSE) for name in ("leaving", "skipping")
+        s.new_variable(name, (s.notes, id(node), name), FALSE) for name in ("leaving", "skipping")
     )
     return LoopFlags(leaving, skipping)
 
@@ -51,12 +52,12 @@ def _new_flags(s: Stager, node: ast.stmt) -> LoopFlags:
 def _unroll(s: Stager, node: ast.For, iterable: Any) -> None:
     limit = MAX_UNROLL if isinstance(iterable, library.Static) else MAX_IMPLICIT_UNROLL
     items = items_of(s, iterable, limit)
-    s.facts.unrolled.add(id(node))
+    s.notes.unrolled.add(id(node))
     flags, returned, loc = _new_flags(s, node), s.frame.returned.binding, s.loc
 
     def iterate(number: int) -> None:
         s.bind(flags.skipping, FALSE)
-        with s.using(s.facts.child(id(node), number)):
+        with s.using(s.notes.child(id(node), number)):
             statements.assign(s, node.target, items[number])
             statements.stage_block(s, node.body)
 
@@ -148,7 +149,7 @@ def stage_while(s: Stager, node: ast.While) -> None:
         return
 
     def condition(number: int) -> Any:
-        with s.using(s.facts.child(id(node), number)):
+        with s.using(s.notes.child(id(node), number)):
             return expressions.test(s, node.test)
 
     first = condition(0)
@@ -161,7 +162,7 @@ def stage_while(s: Stager, node: ast.While) -> None:
     always = False
 
     def proceed(flags: LoopFlags) -> Any:
-        again = s.new_variable("proceed", (s.facts, id(node), "proceed"), FALSE)
+        again = s.new_variable("proceed", (s.notes, id(node), "proceed"), FALSE)
 
         def retest() -> None:
             nonlocal always
@@ -193,7 +194,7 @@ def _stage_loop(
     """
     frame, site, returned = s.frame, id(node), s.frame.returned.binding
     parts = [node.target if isinstance(node, ast.For) else node.test, *node.body]
-    region = Region("loop", carried=s.facts.carried.setdefault(site, []))
+    region = Region("loop", carried=s.notes.carried.setdefault(site, []))
     changed = [frame.scope.lookup(name) for name in bound_names(parts)]
     changed += [s.variables[key] for key in region.carried if key in s.variables]
     if any(isinstance(part, ast.Return) for part in own_nodes(node.body)):
@@ -201,7 +202,7 @@ def _stage_loop(
     headers = {}
     for variable in dict.fromkeys(filter(None, changed)):
         region.before[variable] = variable.binding
-        hint = s.facts, (site, variable.key)
+        hint = s.notes, (site, variable.key)
         variable.binding = headers[variable] = open_header(
             variable.name, loop, variable.binding, hint
         )

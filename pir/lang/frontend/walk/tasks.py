@@ -23,12 +23,12 @@ from pir.graph.program.nodes import (
     walk,
 )
 from pir.lang import library, text
-from pir.lang.frontend import calls
 from pir.lang.frontend.fifos import count_runs
 from pir.lang.frontend.sharing import check_sharing, writes
 from pir.lang.frontend.stager import Closure, Region, Stager
-from pir.lang.kernel import Kernel
+from pir.lang.frontend.walk import calls
 from pir.lang.limits import MAX_IDLE_ROUNDS, MAX_TASKS
+from pir.lang.marks import MarkedKernel
 from tungsten.number_types import BOOLEAN, I32
 
 
@@ -52,7 +52,7 @@ def stage_parallel(s: Stager, node: ast.Call, given: Sequence[Any]) -> None:
         task = Task(name=closure.__name__, body=[], loc=loc, at=call.at, daemon=call.daemon)
         with s.inside(task.body, region := Region("task")):
             s.tasks.append(region)
-            calls.inline(s, closure, args, keywords, s.facts.child(id(node), number))
+            calls.inline(s, closure, args, keywords, s.notes.child(id(node), number))
             s.tasks.pop()
         if task.daemon:
             _check_daemon(task, region)
@@ -63,7 +63,7 @@ def stage_parallel(s: Stager, node: ast.Call, given: Sequence[Any]) -> None:
 
 
 def _as_closure(s: Stager, function: Any) -> Closure:
-    if isinstance(function, Kernel):
+    if isinstance(function, MarkedKernel):
         function = function.function
     if isinstance(function, FunctionType) and function.__module__ != library.__name__:
         function = calls.closure_of(s, function)

@@ -8,11 +8,12 @@ from collections.abc import Callable
 from typing import Any
 
 from pir.errors import CompileError
-from pir.lang.frontend import calls, expressions, loops, memories, messages
+from pir.lang.frontend import memories
 from pir.lang.frontend.compile_time import in_python, items_of
 from pir.lang.frontend.stager import Stager
 from pir.lang.frontend.values import Either, RunTime, Scalar, View, describe
 from pir.lang.frontend.variables import FALSE, TRUE, Variable
+from pir.lang.frontend.walk import calls, expressions, loops, messages
 from pir.lang.source import OPERATORS
 
 _INSTEAD: dict[type[ast.stmt], tuple[str, str]] = {

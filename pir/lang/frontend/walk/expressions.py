@@ -13,8 +13,7 @@ from pir.errors import CompileError
 from pir.graph.program.build import known
 from pir.graph.program.nodes import Alloc, Const, Joined, Op, Value, walk
 from pir.lang import library, numbers
-from pir.lang.facts import BAD_POSITION, CallResult, Kind, rebuild
-from pir.lang.frontend import calls, memories, messages, statements, switching
+from pir.lang.frontend import memories, switching
 from pir.lang.frontend.arithmetic import require_scalar
 from pir.lang.frontend.compile_time import in_python, items_of
 from pir.lang.frontend.stager import Scope, Stager
@@ -28,12 +27,15 @@ from pir.lang.frontend.values import (
     describe,
     flatten,
     is_scalar,
+    is_switchable,
     kind_of,
     run_time_part,
     unflatten,
     widest_kind,
 )
+from pir.lang.frontend.walk import calls, messages, statements
 from pir.lang.limits import MAX_ELEMENTS
+from pir.lang.notes import BAD_POSITION, CallResult, Kind, rebuild
 from pir.lang.source import OPERATORS
 from tungsten.number_types import BOOLEAN, I32, U32
 
@@ -151,7 +153,7 @@ def _choose(
         if sides[0] is sides[1]:
             return sides[0]
         made = any(isinstance(part, Alloc) for part in walk([choice]))
-        if not made and all(map(switching.is_switchable, sides)):
+        if not made and all(map(is_switchable, sides)):
             return switching.pick(s, condition, sides[::-1])
         raise CompileError(
             f"a run-time condition cannot choose between {describe(sides[0])} and "
@@ -159,7 +161,7 @@ def _choose(
             "an `if` statement"
         )
     if node:
-        s.facts.kinds[id(node)] = kind
+        s.notes.kinds[id(node)] = kind
     outer, words = s.block, []
     for s.block, side in zip(choice.blocks(), sides, strict=True):
         words.append([s.word(*pair) for pair in zip(flatten(side), flatten(kind), strict=True)])
@@ -255,8 +257,8 @@ def _in(s: Stager, item: Any, collection: Any) -> Any:
 def subscript(s: Stager, owner: Any, index: Any, node: ast.AST) -> Any:
     owner = memories.as_view(s, owner)
     if isinstance(owner, list | tuple | np.ndarray) and run_time_part(index) is not None:
-        if isinstance(index, Scalar) and len(owner) and all(map(switching.is_switchable, owner)):
-            s.facts.chosen.add(id(node))
+        if isinstance(index, Scalar) and len(owner) and all(map(is_switchable, owner)):
+            s.notes.chosen.add(id(node))
             return _chosen_memory(s, list(owner), index)
         owner = _as_table(s, owner, node)
     if isinstance(owner, View | Either):
@@ -286,7 +288,7 @@ def _as_table(s: Stager, items: Any, node: ast.AST) -> Any:
         return items
     if isinstance(node, ast.Subscript) and isinstance(node.value, ast.Name):
         s.table_names[table] = node.value.id
-    s.facts.results[id(node)] = CallResult([], table)
+    s.notes.results[id(node)] = CallResult([], table)
     return memories.as_view(s, table)
 
 
@@ -320,7 +322,7 @@ def _comprehension(
     for clause in node.generators:
         for target in ast.walk(clause.target):
             if isinstance(target, ast.Name):
-                scope.variables[target.id] = s.new_variable(target.id, (s.facts, id(target)))
+                scope.variables[target.id] = s.new_variable(target.id, (s.notes, id(target)))
     items: list[Any] = []
 
     def run(clauses: list[ast.comprehension]) -> None:
@@ -329,11 +331,11 @@ def _comprehension(
             items.append(evaluate_items(s, pair) if pair else evaluate(s, node.elt))  # type: ignore[union-attr]
             return
         clause = clauses[0]
-        s.facts.unrolled.add(id(clause))
+        s.notes.unrolled.add(id(clause))
         iterable = items_of(s, evaluate(s, clause.iter))
         s.frame.scope = scope
         for number, item in enumerate(iterable):
-            with s.using(s.facts.child(id(clause), number)):
+            with s.using(s.notes.child(id(clause), number)):
                 statements.assign(s, clause.target, item)
                 if all(test(s, condition) for condition in clause.ifs):
                     run(clauses[1:])

@@ -1,0 +1,93 @@
+"""Runs one direct call, from its arguments to its result.
+
+The front end goes first. It refuses what the chip could not run, and leaves `Notes` on what
+running cannot show, such as the type of a variable that a later line widens.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from traceback import walk_tb
+from typing import Any
+
+import numpy as np
+
+from pir.errors import Error, RunError
+from pir.graph.program.nodes import Param
+from pir.lang import numbers
+from pir.lang.direct import runtime
+from pir.lang.direct.rewrite import NOTES, RUNTIME, rewritten
+from pir.lang.direct.scheduler import Blocked
+from pir.lang.direct.state import CallState
+from pir.lang.frontend.staging import stage_call
+from pir.lang.marks import MarkedKernel
+
+
+class DirectCall(CallState):
+    """One direct call. What it leaves can be read after `run`, even if that raised.
+
+    `depths` overrides the depth of the FIFOs that are made at a (file, line). After `max_steps`
+    FIFO operations the call raises `BudgetError`. A `quiet` call does not print. In a `rehearsal`
+    no FIFO is ever full, and each of the scheduler's tasks keeps its history.
+    """
+
+    def __init__(
+        self,
+        kernel: MarkedKernel,
+        args: Sequence[Any],
+        params: Mapping[str, Any],
+        *,
+        threads: bool = False,
+        depths: Mapping[tuple[str, int], int] | None = None,
+        max_steps: int | None = None,
+        quiet: bool = False,
+        rehearsal: bool = False,
+    ) -> None:
+        self.kernel = kernel
+        staged = stage_call(kernel, args, params)
+        super().__init__(staged, threads, depths or {}, max_steps, quiet)
+        self.scheduler.rehearsal = rehearsal
+
+    @property
+    def waits(self) -> list[Blocked]:
+        """After a `Deadlock`, what each task was waiting for."""
+        return self.scheduler.waits
+
+    def run(self) -> Any:
+        staged, values = self.staged, []
+        for parameter, given in zip(staged.program.parameters, staged.arguments, strict=True):
+            if isinstance(parameter, Param):
+                values.append(numbers.cast(numbers.from_word(given.word, given.dtype), given.dtype))
+            elif given.array is not None:
+                values.append(self.array(parameter, given.array))
+        function = rewritten(self.kernel.function, runtime)
+        try:
+            with np.errstate(all="ignore"):
+                main = partial(function, *values, **staged.params, **{NOTES: staged.notes})
+                result = self.scheduler.run(main)
+                return self._typed(result)
+        except NameError as error:
+            name = error.name or str(error).split("'")[1]
+            unassigned = RunError(f"`{name}` is read before it is assigned")
+            raise _located(unassigned, error) from None
+        except Error as error:
+            _located(error, error)
+            raise
+
+    def _typed(self, result: Any) -> Any:
+        program = self.staged.program
+        items = zip(
+            result if program.returns_tuple else [result], program.result_types, strict=False
+        )
+        values = tuple(numbers.from_word(numbers.to_word(x, dtype), dtype) for x, dtype in items)
+        return values if program.returns_tuple else next(iter(values), None)
+
+
+def _located(error: Error, raised: BaseException) -> Error:
+    """Gives an error the innermost line of the kernel that `raised` came through."""
+    if error.file is None:
+        for frame, line in walk_tb(raised.__traceback__):
+            if RUNTIME in frame.f_code.co_freevars:
+                error.file, error.line = frame.f_code.co_filename, line
+    return error

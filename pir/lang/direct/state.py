@@ -1,0 +1,55 @@
+"""What the tasks of one direct call share: its scheduler, memories and traces."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Mapping
+from types import FunctionType
+from typing import Any
+
+from pir.graph.program.nodes import Access, Memory, walk
+from pir.lang import library
+from pir.lang.direct.arrays import Array, NDArray
+from pir.lang.direct.races import Marks
+from pir.lang.direct.scheduler import Scheduler
+from pir.lang.frontend.sharing import contested_memories
+from pir.lang.frontend.staging import Staged
+from pir.lang.traces import TraceBuffer, Traces
+
+
+class CallState:
+    def __init__(
+        self,
+        staged: Staged,
+        threads: bool,
+        depths: Mapping[tuple[str, int], int],
+        max_steps: int | None,
+        quiet: bool,
+    ) -> None:
+        self.staged = staged
+        self.depths = depths
+        self.quiet = quiet
+        self.traces: Traces = {}
+        # There are no cycles, so timestamps only count.
+        self.clock: Iterator[int] = itertools.count()
+        self.twins: dict[FunctionType, FunctionType] = {}
+        program = self.staged.program
+        has_fifos = any(
+            isinstance(s, Access) and s.memory.space == "fifo" for s in walk(program.body)
+        )
+        self.scheduler = Scheduler(self, program.name, threads, has_fifos, max_steps)
+        self._contested = contested_memories(program.body)
+        self._tables: dict[library.Table, Array] = {}
+
+    def array(self, memory: Memory, data: NDArray, written: NDArray | None = None) -> Array:
+        marks = Marks.fresh(self.scheduler, memory.shape) if memory in self._contested else None
+        return Array(memory.name, data, written, marks)
+
+    def table(self, table: library.Table) -> Array:
+        if table not in self._tables:
+            self._tables[table] = Array(self.staged.table_names.get(table, "lut"), table.array)
+        return self._tables[table]
+
+    def trace(self, tracer: library.Tracer, entry: Any) -> None:
+        x, y = self.scheduler.current.at or (None, None)
+        self.traces.setdefault((x, y, tracer.key), TraceBuffer()).add(entry, tracer.buffer_size)

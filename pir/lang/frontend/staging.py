@@ -1,0 +1,149 @@
+"""Walks a kernel's syntax tree and builds its program.
+
+Compile-time values are evaluated on the way. A variable's type depends on assignments that come
+later, so the walk is repeated until no type widens; most kernels take one or two rounds.
+"""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pir.errors import CompileError, Error
+from pir.graph.program.nodes import Access, Alloc, Copy, Memory, Param, Program, walk
+from pir.graph.recursion import deep_recursion
+from pir.lang.arguments import Argument, bind_arguments, check_written, location_of
+from pir.lang.frontend import memories
+from pir.lang.frontend.early_loops import TooLongError
+from pir.lang.frontend.fifos import connect_fifos
+from pir.lang.frontend.sharing import writes
+from pir.lang.frontend.stager import RestageError, Stager
+from pir.lang.frontend.switchboard import Switchboard
+from pir.lang.frontend.values import Scalar, describe, is_scalar, type_of
+from pir.lang.frontend.walk import calls
+from pir.lang.library import Table
+from pir.lang.limits import MAX_TYPING_ROUNDS, PYTHON_FRAMES
+from pir.lang.marks import MarkedKernel
+from pir.lang.notes import Notes
+
+
+@dataclass(frozen=True)
+class Staged:
+    """A program, with what the direct call needs to run the same kernel."""
+
+    program: Program
+    notes: Notes
+    arguments: list[Argument]
+    params: dict[str, Any]
+    table_names: dict[Table, str]
+
+
+def stage(kernel: MarkedKernel, args: Sequence[Any], params: Mapping[str, Any]) -> Program:
+    """The program of a kernel, for arguments of these types and shapes."""
+    return stage_call(kernel, args, params).program
+
+
+def stage_call(kernel: MarkedKernel, args: Sequence[Any], params: Mapping[str, Any]) -> Staged:
+    arguments, params = bind_arguments(kernel, args, params)
+    return _settle(kernel, arguments, params, runs_loops_early=False)
+
+
+def _settle(
+    kernel: MarkedKernel, arguments: list[Argument], params: dict[str, Any], runs_loops_early: bool
+) -> Staged:
+    notes, loc = Notes(), location_of(kernel)
+    switchboard = Switchboard()
+    rounds = 0
+    while rounds < MAX_TYPING_ROUNDS:
+        notes.start_round()
+        switchboard.start_round()
+        s = Stager(loc, switchboard, runs_loops_early)
+        try:
+            with deep_recursion(PYTHON_FRAMES), np.errstate(all="ignore"):
+                program = _attempt(s, kernel, arguments, params, notes)
+        except RestageError:
+            continue
+        except CompileError as error:
+            if runs_loops_early or not s.has_early_loops:
+                raise
+            try:
+                return _settle(kernel, arguments, params, runs_loops_early=True)
+            except TooLongError:
+                raise error from None
+        if program:
+            for place, message in s.surprises.items():
+                warnings.warn_explicit(message, RuntimeWarning, *place)
+            check_written(
+                arguments, {m.name for m, _ in writes(program.body) if m.space == "dram"}, loc
+            )
+            names = {table: view.memory.name for table, view in s.tables.items()}
+            return Staged(program, notes, arguments, params, names)
+        rounds += 1
+    raise CompileError(
+        "the types of the variables do not settle; start each in its final type, as in pir.f32(0)",
+        *loc,
+    )
+
+
+def _attempt(
+    s: Stager, kernel: MarkedKernel, arguments: list[Argument], params: dict[str, Any], notes: Notes
+) -> Program | None:
+    """One round. It gives None if types widened, since even its errors may then be false."""
+    try:
+        program = _build(s, kernel, arguments, params, notes)
+    except RecursionError:
+        raise CompileError("the kernel is nested too deeply; split this line up", *s.loc) from None
+    except Error as error:
+        if s.merger.stale:
+            return None
+        error.file, error.line = error.file or s.loc.file, error.line or s.loc.line
+        raise error.with_traceback(None) from error.__cause__
+    return None if s.merger.stale else program
+
+
+def _build(
+    s: Stager, kernel: MarkedKernel, arguments: list[Argument], params: dict[str, Any], notes: Notes
+) -> Program:
+    closure = calls.closure_of(s, kernel.function)
+    s.loc = loc = s.loc._replace(line=closure.definition.lineno)
+    parameters: list[Param | Memory] = [
+        Param(name=given.name, type=given.dtype.word, loc=loc)
+        if given.array is None
+        else Memory(
+            name=given.name, space="dram", dtype=given.dtype, shape=given.array.shape, loc=loc
+        )
+        for given in arguments
+    ]
+    values = [
+        Scalar(p, p.type)
+        if isinstance(p, Param)
+        else s.switchboard.declare(memories.whole(p), p.name, [])
+        for p in parameters
+    ]
+    result = calls.inline(s, closure, values, params, notes)
+    program = Program(name=kernel.__name__, loc=loc, parameters=parameters, body=s.block)
+    program.sources, program.returns_tuple = s.sources, isinstance(result, tuple)
+    for item in result if isinstance(result, tuple) else [] if result is None else [result]:
+        if not is_scalar(item):
+            raise CompileError(
+                f"a kernel returns nothing, a number or a tuple of numbers, not {describe(item)}; "
+                "write other results to an array argument"
+            )
+        program.results.append(s.word(item, type_of(item)))
+        program.result_types.append(type_of(item))
+    _name_memories(program)
+    connect_fifos(program.body, s.reader_lists)
+    return program
+
+
+def _name_memories(program: Program) -> None:
+    """Names the memories that no variable ever held."""
+    for statement in walk(program.body):
+        memory = statement.source if isinstance(statement, Copy) else None
+        memory = statement.memory if isinstance(statement, Alloc | Access) else memory
+        if memory and not memory.name:
+            memory.name = memory.space
