@@ -77,7 +77,8 @@ def genpir(journal: Journal, staged: Staged, key: str = "") -> None:
 
 @collecting_rarely()
 def gentst(journal: Journal, staged: Staged, config: Config, chip: Arch, key: str = "") -> Design:
-    from pir.passes.pipeline import Options, lower
+    from pir.passes.lower import lower
+    from pir.passes.state import Options
     from pir.placement.checker import check_netlist
 
     settings = config.settings()

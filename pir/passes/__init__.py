@@ -1,1 +1,1 @@
-"""Compiler passes, one per file. `pipeline` orders them."""
+"""Compiler passes, one per file, in a folder for each stage. `pipeline` orders them."""

@@ -1,11 +1,11 @@
-"""What the passes share while one kernel is compiled."""
+"""What the passes of each stage work on. A state holds only what its stage can know."""
 
 from dataclasses import dataclass, field
 
 from pir.graph.blueprint import Counts, LoopInfo, MemoryInfo, Parameter, TapSite
 from pir.graph.contexts.graph import ContextGraph
-from pir.graph.contexts.memory import MemoryLayout, Ordering, Path, Port
-from pir.graph.program.nodes import Access, Loc, Memory, Program
+from pir.graph.contexts.memory import MemoryPlan
+from pir.graph.program.nodes import Loc, Program
 from pir.graph.units.demand import BankUse
 from tungsten.arch import Arch
 from tungsten.netlist import Netlist
@@ -21,33 +21,75 @@ class Options:
 
 
 @dataclass
-class Compilation:
-    """Each pass reads the fields of earlier passes, and fills or changes its own."""
+class SourceMap:
+    """What ties the design to the kernel's source. The `Blueprint` explains each table."""
 
-    program: Program
+    loops: list[LoopInfo] = field(default_factory=list)
+    memories: list[MemoryInfo] = field(default_factory=list)
+    parameters: list[Parameter] = field(default_factory=list)
+    sites: list[TapSite] = field(default_factory=list)
+    parallels: list[list[tuple[int, int]]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One try at fitting the chip: its terms, and what its passes write down for the user."""
+
     arch: Arch
     options: Options
     frugal: bool = False  # spend no tile on speed alone: the first attempt did not fit
     most_copies: int | None = None  # of scratchpads, beyond the first of each; more did not fit
-
-    loops: list[LoopInfo] = field(default_factory=list)
-    memories: list[MemoryInfo] = field(default_factory=list)
-    sites: list[TapSite] = field(default_factory=list)
-    parallels: list[list[tuple[int, int]]] = field(default_factory=list)
-    parameters: list[Parameter] = field(default_factory=list)
-    dram_bytes: int = 0
-    copies: int = 0  # of scratchpads, beyond the first of each
-    layouts: dict[Memory, MemoryLayout] = field(default_factory=dict)
-    orderings: list[Ordering] = field(default_factory=list)
-    ports: list[Port] = field(default_factory=list)
-    paths: dict[Access, Path] = field(default_factory=dict)
-    graph: ContextGraph = field(init=False)
-    netlist: Netlist = field(init=False)
-    counts: Counts = field(default_factory=Counts)
-    bank_uses: dict[int, list[BankUse]] = field(default_factory=dict)  # by unit
-
+    source: SourceMap = field(default_factory=SourceMap)
     decisions: list[str] = field(default_factory=list)  # of the pass that is running
     warnings: list[tuple[str, Loc]] = field(default_factory=list)
 
-    def decide(self, loc: Loc, decision: str) -> None:
-        self.decisions.append(f"line {loc.line}: {decision}" if loc.line else decision)
+
+@dataclass
+class State:
+    attempt: Attempt
+
+    @property
+    def arch(self) -> Arch:
+        return self.attempt.arch
+
+    @property
+    def source(self) -> SourceMap:
+        return self.attempt.source
+
+    def decide(self, loc: Loc | None, decision: str) -> None:
+        """Writes a line of the pass's log. Without a `loc`, it concerns the whole kernel."""
+        self.attempt.decisions.append(
+            f"line {loc.line}: {decision}" if loc and loc.line else decision
+        )
+
+
+@dataclass
+class ProgramState(State):
+    """The program, while it is simplified and given its `par`."""
+
+    program: Program
+
+
+@dataclass
+class MemoryState(ProgramState):
+    """The program, while its memories get their places, their ports and their order."""
+
+    plan: MemoryPlan = field(default_factory=MemoryPlan)
+    copies: int = 0  # of scratchpads, beyond the first of each
+
+
+@dataclass
+class ContextState(State):
+    """The contexts, while they are cut to size and ordered. The program no longer changes."""
+
+    graph: ContextGraph
+
+
+@dataclass
+class UnitState(State):
+    """The netlist, while its units are packed into tiles. The program is gone."""
+
+    netlist: Netlist
+    counts: Counts
+    bank_uses: dict[int, list[BankUse]]  # by unit, before packing
+    run_time: int  # a guess at the cycles, against which conflicts are weighed

@@ -4,8 +4,9 @@ import pytest
 import pir
 from pir.graph.blueprint import listing_text
 from pir.graph.program import nodes as ir
+from pir.graph.program.invalid import InvalidGraphError
 from pir.graph.program.text import program_listing
-from pir.graph.program.verify import InvalidProgramError, verify_program
+from pir.graph.program.verify import verify_program
 from pir.lang.frontend.staging import stage
 
 WEIGHTS = pir.lut([0.5, 1.5])
@@ -59,11 +60,11 @@ def test_the_verifier_finds_a_value_out_of_scope(program):
     verify_program(program)
     loop = next(s for s in program.body if isinstance(s, ir.Loop))
     program.results = [loop.carries[0]]
-    with pytest.raises(InvalidProgramError, match="`n` is used where it is not defined"):
+    with pytest.raises(InvalidGraphError, match="`n` is used where it is not defined"):
         verify_program(program)
 
 
 def test_the_verifier_finds_a_missing_allocation(program):
     program.body = [s for s in program.body if not isinstance(s, ir.Alloc)]
-    with pytest.raises(InvalidProgramError, match="`tile` is used where it is not defined"):
+    with pytest.raises(InvalidGraphError, match="`tile` is used where it is not defined"):
         verify_program(program)

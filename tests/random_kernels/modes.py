@@ -16,7 +16,9 @@ import numpy as np
 import pir
 from pir.flow.design import Design
 from pir.lang.frontend.staging import stage
-from pir.passes.pipeline import OPTIONAL_PASSES, Options, lower
+from pir.passes.lower import lower
+from pir.passes.pipeline import OPTIONAL_PASSES
+from pir.passes.state import Options
 from pir.placement.checker import check_netlist
 
 MAX_CYCLES = 1_000_000

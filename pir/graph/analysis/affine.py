@@ -114,6 +114,18 @@ class Facts:
         span = last.plus(self._one_sided(loop.start, step < 0), -1).scaled(1 if step > 0 else -1)
         return max(0, -(-self.highest(span) // abs(step)))
 
+    def by_firing(self, value: Value) -> Form:
+        """The exact form, with each index standing for a count of its loop's steps from 0."""
+        form = self.exact(value)
+        counted = Form({}, form.offset)
+        for atom, factor in form.terms.items():
+            term = Form({atom: 1})
+            if (loop := self.loops.get(atom)) and (step := known(loop.step)):
+                steps = term.scaled(loop.stride if loop.lanes == 1 else 1).shifted(loop.skip)
+                term = self.by_firing(loop.start).plus(steps, step)
+            counted = counted.plus(term, factor)
+        return counted
+
     def residue(self, form: Form, modulus: int) -> int | None:
         """`form % modulus` in lane 0, if it is the same in every firing of this copy."""
         while loose := [atom for atom, factor in form.terms.items() if factor % modulus]:

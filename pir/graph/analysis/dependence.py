@@ -27,29 +27,15 @@ class Dependences:
         self.facts = Facts(program.body)
         self._extremes: dict[tuple[object, int, Value | None], tuple[list[Form], list[Form]]] = {}
 
-    def never_meet(self, first: Access, second: Access) -> bool:
-        """A quick test: on some axis, their indices have no value in common."""
+    def lie_apart(self, first: Access, second: Access) -> bool:
+        """A quick test: on some axis, the ranges of their indices have no value in common."""
         ranges = zip(*(map(self.facts.range, a.indices) for a in (first, second)), strict=True)
         return any(a[1] < b[0] or b[1] < a[0] for a, b in ranges)
 
-    def take_turns(self, first: Access, second: Access) -> bool:
-        """Whether their indices on some axis interleave, as those of the copies of a loop do."""
-        for indices in zip(first.indices, second.indices, strict=True):
-            a, b = map(self.facts.exact, indices)
-            if (modulus := gcd(self._period(a), self._period(b))) > 1:
-                residues = {self.facts.residue(form, modulus) for form in (a, b)}
-                if len(residues - {None}) == 2:
-                    return True
-        return False
-
-    def _period(self, form: Form) -> int:
-        """What the steps of a form, from lane to lane and firing to firing, are multiples of."""
-        steps = []
-        for atom, factor in form.terms.items():
-            loop = self.facts.loops.get(atom)
-            step = (loop and known(loop.step)) or 1
-            steps.append(factor * step * (loop.stride if loop and loop.lanes == 1 else 1))
-        return gcd(*steps)
+    def never_meet(self, first: Access, second: Access) -> bool:
+        """Whether they lie apart or, as the copies of a loop do, interleave on some axis."""
+        pairs = zip(*(map(self.facts.by_firing, a.indices) for a in (first, second)), strict=True)
+        return self.lie_apart(first, second) or any(self._gcd_test(a, b) is None for a, b in pairs)
 
     def subscripts(self, first: Access, second: Access) -> Subscripts:
         pairs = zip(*([*a.indices, *_dividends(a)] for a in (first, second)), strict=True)
@@ -146,27 +132,27 @@ class Dependences:
                     farthest = min(farthest, gap // -slope)
                 elif gap < 0:
                     return None
-        for pair in subscripts:
-            if (wait := self._wait_for_residue(pair, loop, level, nearest)) is None:
+        for a, b in subscripts if step is not None else ():
+            if (wait := self._gcd_test(a, b, level, loop, nearest)) is None:
                 return None
             nearest += wait
         return nearest if nearest <= farthest and self.overlap(subscripts, level - 1) else None
 
-    def _wait_for_residue(
-        self, pair: tuple[Form, Form], loop: Loop, level: int, distance: int
+    def _gcd_test(
+        self, a: Form, b: Form, level: int = 0, loop: Loop | None = None, distance: int = 0
     ) -> int | None:
-        """The GCD test: how much further than `distance` the two indices can first be equal.
+        """How many iterations of `loop` further than `distance` two indices can first be equal.
 
-        Their difference is `gap + slope * distance`, plus a multiple of `modulus` that is unknown.
+        Their difference is `gap + slope * distance`, plus an unknown multiple of `modulus` from
+        all else that varies at `level` or deeper. None means that they are never equal.
         """
-        (a, b), step = pair, known(loop.step)
-        if step is None:
-            return 0
-        difference, slope = b.plus(a, -1), b.terms.get(loop.index, 0) * step
+        index = loop.index if loop else None
+        slope = b.terms.get(loop.index, 0) * (known(loop.step) or 0) if loop else 0
+        difference = b.plus(a, -1)
         moving = (
             factor
             for atom, factor in (*a.terms.items(), *b.terms.items())
-            if atom is not loop.index and self.scopes.variance(atom) >= level
+            if atom is not index and self.scopes.variance(atom) >= level
         )
         modulus = gcd(*difference.terms.values(), *moving)
         if modulus < 2:

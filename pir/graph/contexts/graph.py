@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from pir.graph.analysis.scopes import Scopes
-from pir.graph.contexts.memory import Path
+from pir.graph.contexts.memory import MemoryPlan
 from pir.graph.contexts.nodes import Context, Edge, streamed
 from pir.graph.program.nodes import (
     Access,
@@ -19,6 +19,7 @@ from pir.graph.program.nodes import (
     Load,
     Op,
     Param,
+    Program,
     Store,
     Value,
 )
@@ -29,12 +30,12 @@ from tungsten.number_types import BOOLEAN
 
 
 class ContextGraph:
-    def __init__(self, scopes: Scopes, paths: dict[Access, Path], arch: Arch) -> None:
-        self.scopes = scopes
-        self.paths = paths
+    def __init__(self, program: Program, plan: MemoryPlan, arch: Arch) -> None:
+        self.program = program
+        self.scopes = Scopes(program)
+        self.plan = plan
         self.arch = arch
         self.contexts: list[Context] = []
-        self.results: list[Value] = []
         self.starts: dict[Access, Context] = {}  # where each access begins, and where it is done
         self.ends: dict[Access, Context] = {}
         self.tokens = []
@@ -121,10 +122,10 @@ class ContextGraph:
                 yield Edge(self.starts[access], context, depth(access), "request")
                 if isinstance(access, Store) and not self.sends_data(access):
                     yield Edge(
-                        makers[access.value], context, depth(access), "request", access.value
+                        makers.get(access.value), context, depth(access), "request", access.value
                     )
-        for value in dict.fromkeys(self.results):
-            yield Edge(makers[value], None, 0, "data", value)
+        for value in dict.fromkeys(self.program.results):
+            yield Edge(makers.get(value), None, 0, "data", value)
 
     def link_kind(self, value: Value) -> LinkKind:
         value = value.next if isinstance(value, Carry) else value

@@ -9,6 +9,7 @@ from pir.graph.program.nodes import (
     Access,
     Load,
     Loop,
+    Memory,
 )
 from tungsten.netlist import LinkRole
 
@@ -68,3 +69,14 @@ class Ordering(NamedTuple):
     initial: int
     role: LinkRole
     row_loop: Loop | None = None  # around `first`: it would do to follow that one row by row
+
+
+@dataclass
+class MemoryPlan:
+    """All that the memory passes decide."""
+
+    layouts: dict[Memory, MemoryLayout] = field(default_factory=dict)
+    dram_bytes: int = 0
+    orderings: list[Ordering] = field(default_factory=list)
+    ports: list[Port] = field(default_factory=list)
+    paths: dict[Access, Path] = field(default_factory=dict)

@@ -67,6 +67,11 @@ class Edge(NamedTuple):
     memory: Memory | None = None
 
     @property
+    def is_forward(self) -> bool:
+        """Whether it joins two contexts, and its target waits for it within the same iteration."""
+        return bool(self.source and self.target) and not self.initial and self.role != "carry"
+
+    @property
     def gated(self) -> bool:
         """Whether one end skips iterations. It then joins the innermost loops of the two."""
         if self.source is None or self.target is None or self.role != "token":

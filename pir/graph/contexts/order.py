@@ -6,6 +6,7 @@ import networkx as nx
 
 from pir.graph.contexts.graph import ContextGraph
 from pir.graph.contexts.nodes import Context, Edge
+from pir.graph.program.invalid import InvalidGraphError
 from pir.graph.program.nodes import Loop
 
 _ROUND_TRIP = 10  # the least that a recurrence between contexts takes
@@ -15,11 +16,7 @@ Sets = list[int]  # a bit mask of contexts for each context, all numbered in top
 
 def forward_edges(graph: ContextGraph) -> list[Edge]:
     """The streams between contexts that a context waits for within the same iteration."""
-    return [
-        edge
-        for edge in (*graph.streams(), *graph.tokens)
-        if edge.source and edge.target and not edge.initial and edge.role != "carry"
-    ]
+    return [edge for edge in (*graph.streams(), *graph.tokens) if edge.is_forward]
 
 
 def least_periods(edges: Iterable[Edge]) -> dict[Loop, float]:
@@ -33,7 +30,7 @@ def least_periods(edges: Iterable[Edge]) -> dict[Loop, float]:
 
 
 def topological(contexts: list[Context], forward: list[Edge]) -> list[Context]:
-    """As near to program order as the streams allow. Raises ValueError if they form a cycle."""
+    """As near to program order as the streams allow. They must form no cycle."""
     numbers: dict[Context | None, int] = {context: n for n, context in enumerate(contexts)}
     waits: nx.DiGraph[int] = nx.DiGraph()
     waits.add_nodes_from(range(len(contexts)))
@@ -43,7 +40,7 @@ def topological(contexts: list[Context], forward: list[Edge]) -> list[Context]:
         return [contexts[number] for number in order]
     except nx.NetworkXUnfeasible:
         lines = sorted({contexts[edge[0]].loc.line for edge in nx.find_cycle(waits)})
-        raise ValueError(f"the contexts of lines {lines} wait for one another") from None
+        raise InvalidGraphError(f"the contexts of lines {lines} wait for one another") from None
 
 
 def closure(arcs: list[tuple[int, int]], count: int) -> tuple[Sets, Sets]:

@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 from pir.graph.program import nodes as ir
+from pir.graph.program.invalid import require
 from tungsten.ops import OPS
-
-
-class InvalidProgramError(AssertionError):
-    """A program breaks an invariant: a fault of the compiler, not of the kernel."""
 
 
 def verify_program(program: ir.Program, addressed: bool = False) -> None:
@@ -18,12 +15,7 @@ def verify_program(program: ir.Program, addressed: bool = False) -> None:
     verifier.block(program.body)
     for result in program.results:
         verifier.use(result, program.loc)
-    _require(len(program.results) == len(program.result_types), "a result has no type", program.loc)
-
-
-def _require(holds: bool, problem: str, loc: ir.Loc) -> None:
-    if not holds:
-        raise InvalidProgramError(f"{loc.file}:{loc.line}: {problem}")
+    require(len(program.results) == len(program.result_types), "a result has no type", program.loc)
 
 
 def _describe(thing: ir.Node | ir.Memory) -> str:
@@ -40,15 +32,15 @@ class _Verifier:
 
     def define(self, thing: ir.Node | ir.Memory, loc: ir.Loc) -> None:
         if thing in self.seen:
-            _require(False, f"{_describe(thing)} appears twice", loc)
+            require(False, f"{_describe(thing)} appears twice", loc)
         self.seen.add(thing)
         self.visible[thing] = None
 
     def use(self, thing: ir.Value | ir.Memory, loc: ir.Loc) -> None:
         if isinstance(thing, ir.Const):
-            _require(0 <= thing.bits < 1 << 32, f"the constant {thing.bits} is not a word", loc)
+            require(0 <= thing.bits < 1 << 32, f"the constant {thing.bits} is not a word", loc)
         elif thing not in self.visible and getattr(thing, "space", None) != "lut":
-            _require(False, f"{_describe(thing)} is used where it is not defined", loc)
+            require(False, f"{_describe(thing)} is used where it is not defined", loc)
 
     def end_scope(self, size: int) -> list[ir.Node | ir.Memory]:
         """Hides, and gives, what was defined since `size` things were visible."""
@@ -57,7 +49,7 @@ class _Verifier:
     def block(self, block: ir.Block) -> None:
         for statement in block:
             loc = statement.loc
-            _require(loc.line > 0, f"a {type(statement).__name__} has no source line", loc)
+            require(loc.line > 0, f"a {type(statement).__name__} has no source line", loc)
             for operand in statement.operands():
                 self.use(operand, loc)
             self.statement(statement, loc)
@@ -67,16 +59,16 @@ class _Verifier:
         match statement:
             case ir.Op(opcode=opcode, args=args):
                 fits = opcode in OPS and OPS[opcode].arity == len(args)
-                _require(fits, f"there is no `{opcode}` with {len(args)} operands", loc)
+                require(fits, f"there is no `{opcode}` with {len(args)} operands", loc)
             case ir.Alloc(memory=memory):
-                _require(memory.space in ("sram", "fifo"), f"a {memory.space} is allocated", loc)
+                require(memory.space in ("sram", "fifo"), f"a {memory.space} is allocated", loc)
                 self.define(memory, loc)
             case ir.Access(memory=memory, indices=indices):
                 self.access(memory, len(indices), isinstance(statement, ir.Store), loc)
             case ir.Copy():
                 self.copy(statement, loc)
             case ir.Message(values=values, types=types):
-                _require(len(values) == len(types), "a message's value has no type", loc)
+                require(len(values) == len(types), "a message's value has no type", loc)
             case ir.If():
                 self.branch(statement, loc)
             case ir.Loop():
@@ -88,16 +80,16 @@ class _Verifier:
         self.use(memory, loc)
         expected = 0 if memory.space == "fifo" else len(memory.shape)
         fits = rank == expected or self.addressed
-        _require(fits, f"`{memory.name}` takes {expected} indices, not {rank}", loc)
-        _require(not (writes and memory.space == "lut"), f"`{memory.name}` is constant", loc)
+        require(fits, f"`{memory.name}` takes {expected} indices, not {rank}", loc)
+        require(not (writes and memory.space == "lut"), f"`{memory.name}` is constant", loc)
 
     def copy(self, copy: ir.Copy, loc: ir.Loc) -> None:
-        _require((copy.source is None) != (copy.value is None), "a copy needs one source", loc)
+        require((copy.source is None) != (copy.value is None), "a copy needs one source", loc)
         self.access(copy.target, len(copy.target_starts), True, loc)
         if copy.source:
             self.access(copy.source, len(copy.source_starts), False, loc)
         for axis in copy.target_axes + copy.source_axes:
-            _require((axis.extent or 0) < max(len(copy.extents), 1), "an axis has no extent", loc)
+            require((axis.extent or 0) < max(len(copy.extents), 1), "an axis has no extent", loc)
 
     def branch(self, statement: ir.If, loc: ir.Loc) -> None:
         size = len(self.visible)
@@ -110,8 +102,8 @@ class _Verifier:
             self.define(join, loc)
 
     def loop(self, loop: ir.Loop, loc: ir.Loc) -> None:
-        _require(loop.proceed is None or loop.proceed in loop.carries, "`proceed` is lost", loc)
-        _require(min(loop.par, loop.lanes, loop.stride) >= 1, "a loop has no lanes", loc)
+        require(loop.proceed is None or loop.proceed in loop.carries, "`proceed` is lost", loc)
+        require(min(loop.par, loop.lanes, loop.stride) >= 1, "a loop has no lanes", loc)
         size = len(self.visible)
         for carry in loop.carries:
             self.use(carry.init, loc)

@@ -17,6 +17,11 @@ class _Located(Protocol):
     line: int
 
 
+def contexts_listing(netlist: Netlist) -> list[Line]:
+    contexts = (context for unit in netlist.units for context in unit.contexts)
+    return [line for context in contexts for line in context_listing(context)]
+
+
 def units_listing(netlist: Netlist) -> list[Line]:
     """Each virtual unit with its contexts, then the links between them."""
     lines: list[Line] = []

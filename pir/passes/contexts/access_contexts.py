@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from pir.graph.analysis.affine import Facts
 from pir.graph.analysis.estimates import Estimates
-from pir.graph.analysis.scopes import Scopes, is_reduction
+from pir.graph.analysis.scopes import is_reduction
 from pir.graph.blueprint import TapSite
 from pir.graph.contexts.graph import ContextGraph
 from pir.graph.contexts.nodes import Context, Watch, streamed
@@ -13,7 +13,7 @@ from pir.graph.program.nodes import Access, Load, Loc, Memory, Op, Value
 from pir.graph.units.demand import Demand
 from pir.passes.memory.assign_ports import PORT_CONTEXT
 from pir.passes.program.isolate_carries import accumulators
-from pir.passes.state import Compilation
+from pir.passes.state import MemoryState, SourceMap
 from tungsten.netlist import ContextRole
 from tungsten.number_types import I32
 from tungsten.ops import OPS
@@ -21,17 +21,16 @@ from tungsten.ops import OPS
 _TOKENS_AND_REPLY = Demand(inputs=(0, 0, 3), outputs=(1, 0, 1))
 
 
-def add_access_contexts(work: Compilation) -> None:
-    scopes = Scopes(work.program)
-    work.graph = graph = ContextGraph(scopes, work.paths, work.arch)
-    graph.results = work.program.results
+def access_contexts(state: MemoryState) -> ContextGraph:
+    graph = ContextGraph(state.program, state.plan, state.arch)
+    scopes = graph.scopes
     for chain in accumulators(scopes):
         graph.accumulators.setdefault(chain[0].next, []).append(chain)
 
     residents: dict[Memory, list[Context]] = defaultdict(list)
     for access, place in list(scopes.places.items()):
         if isinstance(access, Access):
-            path = work.paths[access]
+            path = state.plan.paths[access]
             roles: list[ContextRole] = ["request", "response"] if path.port else [_role(access)]
             made = [Context(role, place, access.loc, access=access) for role in roles]
             graph.contexts += made
@@ -41,19 +40,19 @@ def add_access_contexts(work: Compilation) -> None:
             elif not path.linked:
                 residents[access.memory].append(made[0])
 
-    estimates = Estimates(Facts(work.program.body))
+    estimates = Estimates(Facts(state.program.body))
     for memory, contexts in residents.items():
-        ports = [PORT_CONTEXT for port in work.ports if port.members[0].memory is memory]
+        ports = [PORT_CONTEXT for port in state.plan.ports if port.members[0].memory is memory]
         for context in sorted(contexts, key=lambda c: -estimates.firings(c.place.loops)):
             others = [graph.demand(c) + _TOKENS_AND_REPLY for c in contexts if c is not context]
             _absorb(context, graph, sum(others + ports, Demand()), "pmu")
 
     for access, context in graph.starts.items():
-        for axis, operand, dense in work.paths[access].checks:
+        for axis, operand, dense in state.plan.paths[access].checks:
             context.watches.append(
                 Watch(
                     "bounds",
-                    bounds_site(work, access.memory, axis, access.loc, "index"),
+                    bounds_site(state.source, access.memory, axis, access.loc, "index"),
                     len(context.place.loops),
                     [access.indices[operand]],
                     access.enable,
@@ -63,18 +62,19 @@ def add_access_contexts(work: Compilation) -> None:
                     order=access.order if len(access.order) == len(context.place.loops) + 1 else (),
                 )
             )
+    return graph
 
 
-def bounds_site(work: Compilation, memory: Memory, axis: int, loc: Loc, noun: str) -> int:
+def bounds_site(source: SourceMap, memory: Memory, axis: int, loc: Loc, noun: str) -> int:
     assert memory.label is not None
-    rank = len(work.memories[memory.label].shape)
+    rank = len(source.memories[memory.label].shape)
     name = memory.name.replace("{", "{{").replace("}", "}}")
     where = f"axis {memory.axes[axis] if memory.axes else axis} of {name}" if rank > 1 else name
     template = f"{noun} {{0}} is out of range for {where}, which has length {memory.shape[axis]}"
     site = TapSite(kind="bounds", file=loc.file, line=loc.line, template=template, types=[I32])
-    if site not in work.sites:
-        work.sites.append(site)
-    return work.sites.index(site)
+    if site not in source.sites:
+        source.sites.append(site)
+    return source.sites.index(site)
 
 
 def _role(access: Access) -> ContextRole:

@@ -5,14 +5,14 @@ from collections import defaultdict
 from pir.graph.contexts.graph import ContextGraph
 from pir.graph.contexts.nodes import Context, Edge
 from pir.graph.program.nodes import Load, Loop, Task
-from pir.passes.state import Compilation
+from pir.passes.state import ContextState
 
 
-def add_tokens(work: Compilation) -> None:
-    graph = work.graph
+def add_tokens(state: ContextState) -> None:
+    graph = state.graph
     tokens = [
         Edge(graph.ends[first], graph.ends[second], level, role, None, initial, first.memory)
-        for first, second, level, initial, role, _ in work.orderings
+        for first, second, level, initial, role, _ in graph.plan.orderings
     ]
     tokens += _daemon_tokens(graph)
     for loop in graph.scopes.loops:

@@ -8,7 +8,7 @@ from pir.graph.contexts.graph import ContextGraph
 from pir.graph.contexts.nodes import Context, Watch, streamed
 from pir.graph.program.nodes import Assert, Bounds, Carry, Load, Message, Op, Tap, Trace, Value
 from pir.passes.contexts.access_contexts import bounds_site
-from pir.passes.state import Compilation
+from pir.passes.state import ContextState
 
 
 def watched_values(tap: Tap) -> list[Value]:
@@ -36,22 +36,22 @@ def _values(tap: Tap) -> list[Value]:
     return [tap.condition, *tap.values] if isinstance(tap, Assert) else tap.values
 
 
-def attach_taps(work: Compilation) -> None:
-    graph = work.graph
+def attach_taps(state: ContextState) -> None:
+    graph = state.graph
     finder = _HostFinder(graph)
     sites: dict[tuple[int, ...], int] = {}  # copies of a loop share their taps' sites
     for tap, place in list(graph.scopes.places.items()):
         if isinstance(tap, Tap):
             if tap.order not in sites:
-                sites[tap.order] = _site(tap, work)
+                sites[tap.order] = _site(tap, state)
             for watch in _watches(tap, sites[tap.order], len(place.loops)):
                 finder.host(watch, place).watches.append(watch)
 
 
-def _site(tap: Tap, work: Compilation) -> int:
+def _site(tap: Tap, state: ContextState) -> int:
     if isinstance(tap, Bounds):
         what = "slice bound" if tap.limit > tap.memory.shape[tap.axis] else "index"
-        return bounds_site(work, tap.memory, tap.axis, tap.loc, what)
+        return bounds_site(state.source, tap.memory, tap.axis, tap.loc, what)
     assert isinstance(tap, Message)
     site = TapSite(kind="print", file=tap.loc.file, line=tap.loc.line)
     site.template, site.types = tap.template, list(tap.types)
@@ -61,8 +61,8 @@ def _site(tap: Tap, work: Compilation) -> int:
         site.pieces = max(1, len(tap.values))
     if isinstance(tap, Trace):
         site.kind, site.key, site.buffer_size = tap.entry, tap.key, tap.buffer_size
-    work.sites.append(site)
-    return len(work.sites) - 1
+    state.source.sites.append(site)
+    return len(state.source.sites) - 1
 
 
 def _watches(tap: Tap, site: int, level: int) -> list[Watch]:
@@ -116,7 +116,7 @@ class _HostFinder:
             return False
         access = context.access
         if access is not None:
-            on_a_pcu = self.graph.paths[access].linked or context.role == "response"
+            on_a_pcu = self.graph.plan.paths[access].linked or context.role == "response"
             loaded = isinstance(access, Load) and access in needs
             checked_too_soon = watch.kind != "record" and loaded and not on_a_pcu
             if checked_too_soon or (place.pin and not on_a_pcu):

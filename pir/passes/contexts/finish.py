@@ -7,13 +7,13 @@ from pir.graph.analysis.scopes import Place
 from pir.graph.contexts.graph import ContextGraph
 from pir.graph.contexts.nodes import Context, Edge
 from pir.graph.contexts.order import forward_edges, topological
-from pir.passes.state import Compilation
+from pir.passes.state import ContextState
 
 _MOST_TOKENS = 4  # into a context that shares its tile
 
 
-def finish(work: Compilation) -> None:
-    graph = work.graph
+def finish(state: ContextState) -> None:
+    graph = state.graph
     # Tokens were aimed at ports, which reduces best; it is the request that can wait for them.
     incoming: dict[Context | None, list[Edge]] = defaultdict(list)
     for token in map(graph.at_request, graph.tokens):
@@ -22,46 +22,48 @@ def finish(work: Compilation) -> None:
     for target, tokens in incoming.items():
         levels = sorted({token.level for token in tokens})
         if target and target.role == "join" and len(levels) == 1:
-            gathered += _gather_early_ones(tokens, work)
+            gathered += _gather_early_ones(tokens, state)
             continue
         for level in levels:
             own = [token for token in tokens if token.level == level]
-            gathered += _gather(own, 1 if len(tokens) > _MOST_TOKENS else len(own), work)
+            gathered += _gather(own, 1 if len(tokens) > _MOST_TOKENS else len(own), state)
     graph.tokens = gathered
 
     done = [Edge(context, None, 0, "done") for context in _unobserved(graph)]
-    graph.tokens += _gather(done, work.arch.host.inputs.control, work)
-    work.decisions.append(f"the host waits for {len(done)} contexts")
+    graph.tokens += _gather(done, state.arch.host.inputs.control, state)
+    state.decide(None, f"the host waits for {len(done)} contexts")
 
 
-def _fan_in(work: Compilation) -> int:
-    return max(2, work.arch.pcu.inputs.control // 2)
+def _fan_in(state: ContextState) -> int:
+    return max(2, state.arch.pcu.inputs.control // 2)
 
 
-def _gather_early_ones(tokens: list[Edge], work: Compilation) -> list[Edge]:
+def _gather_early_ones(tokens: list[Edge], state: ContextState) -> list[Edge]:
     """Each join adds to a sequential iteration, so the tokens that come last pass through none."""
-    if len(tokens) <= _fan_in(work):
+    if len(tokens) <= _fan_in(state):
         return tokens
     tokens = sorted(tokens, key=lambda token: token.source.place.position if token.source else 0)
-    direct = _fan_in(work) - 1
-    return _gather(tokens[:-direct], 1, work) + tokens[-direct:]
+    direct = _fan_in(state) - 1
+    return _gather(tokens[:-direct], 1, state) + tokens[-direct:]
 
 
-def _gather(tokens: list[Edge], most: int, work: Compilation) -> list[Edge]:
+def _gather(tokens: list[Edge], most: int, state: ContextState) -> list[Edge]:
     """Leads tokens of one target and level through a tree of joins, if there are too many."""
     gathered = []
-    fan_in = _fan_in(work)
+    fan_in = _fan_in(state)
     while len(tokens) > max(most, 1):
         joined, tokens = tokens[:fan_in], tokens[fan_in:]
         model = joined[0]
         if model.target is None:
-            join = Context("join", Place(position=len(work.graph.scopes.places)), work.program.loc)
+            join = Context(
+                "join", Place(position=len(state.graph.scopes.places)), state.graph.program.loc
+            )
         else:
             place = model.target.place
             join = Context(
                 "join", place._replace(loops=place.loops[: model.level]), model.target.loc
             )
-        work.graph.contexts.append(join)
+        state.graph.contexts.append(join)
         gathered += [token._replace(target=join) for token in joined]
         tokens.append(Edge(join, model.target, model.level, "token" if model.target else "done"))
     return gathered + tokens

@@ -11,20 +11,20 @@ import networkx as nx
 from pir.graph.contexts.graph import ContextGraph
 from pir.graph.contexts.nodes import Context
 from pir.graph.program.nodes import Carry, Node, Op, Store, Tap, Value
-from pir.passes.contexts.access_contexts import add_access_contexts
+from pir.passes.contexts.access_contexts import access_contexts
 from pir.passes.contexts.attach_taps import may_be_held_up, watched_values
-from pir.passes.state import Compilation
+from pir.passes.state import ContextState, MemoryState
 
 Group = list[Op]
 
 
-def form_contexts(work: Compilation) -> None:
-    add_access_contexts(work)
-    graph = work.graph
+def form_contexts(state: MemoryState) -> ContextState:
+    graph = access_contexts(state)
     grouper = _Grouper(graph)
     for group in grouper.groups():
         last = group[-1]
         graph.contexts.append(Context("compute", graph.scopes.places[last], last.loc, ops=group))
+    return ContextState(state.attempt, graph)
 
 
 class _Grouper:
@@ -49,7 +49,7 @@ class _Grouper:
                 self.exported[value] = min(position, self.exported.get(value, position))
 
         cautious = may_be_held_up(scopes)
-        export(graph.results, len(self.places))
+        export(graph.program.results, len(self.places))
         for context in graph.contexts:
             export(graph.imports(context), context.place.position)
             if context.role == "response" and isinstance(context.access, Store):

@@ -21,7 +21,7 @@ from pir.graph.contexts.nodes import Context, Edge
 from pir.graph.contexts.order import forward_edges, least_periods
 from pir.graph.program.nodes import Loop
 from pir.passes.contexts.row_tokens import follow_in_step, follow_loosely
-from pir.passes.state import Compilation
+from pir.passes.state import ContextState
 
 _GAIN_IN_STEP = 0.01  # the least that is worth having, as a share of the run
 _GAIN_LOOSELY = 0.04  # more, since it takes several contexts
@@ -32,13 +32,13 @@ Step = Loop | Context  # what a block does: its loops, and the contexts that are
 Pair = tuple[Loop, Loop]  # a leader and a follower
 
 
-def overlap_loops(work: Compilation) -> None:
-    graph = work.graph
+def overlap_loops(state: ContextState) -> None:
+    graph = state.graph
     if any(memory.space == "fifo" for memory in graph.scopes.accesses):
         return  # tasks may wait for each other in ways that no edge shows
     rows: dict[tuple[Context | None, Context | None], Loop] = {
         (graph.ends[each.first], graph.ends[each.second]): each.row_loop
-        for each in work.orderings
+        for each in graph.plan.orderings
         if each.row_loop
     }
     if not rows:
@@ -46,9 +46,9 @@ def overlap_loops(work: Compilation) -> None:
     recurrent = least_periods(
         edge for edge in (*graph.streams(), *graph.tokens) if edge.role in ("recurrence", "carry")
     )
-    facts = Facts(work.program.body)
+    facts = Facts(graph.program.body)
     estimates = Estimates(facts, recurrent)
-    whole_run = estimates.cycles(work.program.body)
+    whole_run = estimates.cycles(graph.program.body)
 
     blocks: dict[Nest, list[Edge]] = defaultdict(list)
     for edge in forward_edges(graph):
@@ -86,7 +86,7 @@ def overlap_loops(work: Compilation) -> None:
                     passes = 1 if exposed == len(nest) else 2
                     room = passes * min(estimates.trips(leader), estimates.trips(follower))
                     follow_loosely(leader, follower, tokens, room, graph)
-                work.decide(follower.loc, f"follows the loop at line {leader.loc.line} row by row")
+                state.decide(follower.loc, f"follows the loop at line {leader.loc.line} row by row")
 
 
 def _can_keep_step(pair: Pair, row_loops: list[Loop]) -> bool:

@@ -10,11 +10,11 @@ from pir.graph.contexts.nodes import Context, streamed
 from pir.graph.program.nodes import Carry, Op, Store, Tap, Value
 from pir.graph.units.demand import Demand
 from pir.passes.contexts.attach_taps import values_that_may_travel
-from pir.passes.state import Compilation
+from pir.passes.state import ContextState
 
 
-def partition(work: Compilation) -> None:
-    graph = work.graph
+def partition(state: ContextState) -> None:
+    graph = state.graph
     cutter = _Cutter(graph)
     contexts: list[Context] = []
     for context in graph.contexts:
@@ -22,7 +22,7 @@ def partition(work: Compilation) -> None:
         contexts += pieces
         if len(pieces) > 1:
             sizes = " + ".join(str(graph.stages(piece)) for piece in pieces)
-            work.decide(context.loc, f"a context is cut into {sizes} stages")
+            state.decide(context.loc, f"a context is cut into {sizes} stages")
     graph.contexts = contexts
 
 
@@ -31,7 +31,7 @@ class _Cutter:
         self.graph = graph
         # The ops that use each value; None stands for a user that no cut can bring near.
         self.users: dict[Value, list[Op | None]] = defaultdict(list)
-        elsewhere = list(graph.results)
+        elsewhere = list(graph.program.results)
         for context in graph.contexts:
             if context.role == "compute":
                 for op in context.ops:

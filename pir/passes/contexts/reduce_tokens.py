@@ -11,7 +11,7 @@ from typing import NamedTuple
 from pir.graph.contexts.graph import ContextGraph
 from pir.graph.contexts.nodes import Context, Edge
 from pir.graph.contexts.order import Sets, closure, forward_edges, members, topological
-from pir.passes.state import Compilation
+from pir.passes.state import ContextState
 
 Arc = tuple[int, int]
 
@@ -23,8 +23,8 @@ class _Token(NamedTuple):
     initial: int
 
 
-def reduce_tokens(work: Compilation) -> None:
-    graph = work.graph
+def reduce_tokens(state: ContextState) -> None:
+    graph = state.graph
     forward = forward_edges(graph)
     # Tokens are aimed at ports, and will be taken by requests; both orders must be respected.
     numbers: dict[Context | None, int] = {
@@ -58,12 +58,12 @@ def reduce_tokens(work: Compilation) -> None:
         kept += [tokens[level][token] for token in needed]
         climbs, descents = paths.onward, paths.backward
 
-    work.decisions.append(f"{len(graph.tokens) - len(kept)} tokens are implied by other streams")
+    state.decide(None, f"{len(graph.tokens) - len(kept)} tokens are implied by other streams")
     graph.tokens = kept
     for edge in kept:
         assert edge.source is not None and edge.target is not None
         subject = f" for {edge.memory.name}" if edge.memory else ""
-        work.decide(
+        state.decide(
             edge.target.loc,
             f"keeps a {edge.role} from line {edge.source.loc.line}{subject},"
             f" at level {edge.level}, starting with {edge.initial}",

@@ -12,7 +12,7 @@ from pir.graph.contexts.graph import ContextGraph
 from pir.graph.contexts.nodes import Context, Edge
 from pir.graph.contexts.order import forward_edges, least_periods
 from pir.graph.program.nodes import Access, Load, Loop, Store
-from pir.passes.state import Compilation
+from pir.passes.state import ContextState
 
 _DRAM_LATENCY = 96  # cycles, with some queueing
 _DRAM_WRITE_LATENCY = 512  # a channel holds writes back, to serve many together
@@ -31,7 +31,7 @@ def _port_latency(edge: Edge, graph: ContextGraph) -> int:
     access = edge.target.access if edge.target else None
     if edge.role != "request" or access is None:
         return 0
-    port = graph.paths[access].port
+    port = graph.plan.paths[access].port
     merged = _MERGE_LATENCY * (port is not None and len(port.members) > 1)
     if access.memory.space != "dram":
         return merged + graph.arch.sram.latency
@@ -65,9 +65,9 @@ def _head_starts(edges: list[Edge], graph: ContextGraph) -> set[Edge]:
     }
 
 
-def retime(work: Compilation) -> None:
-    graph = work.graph
-    estimates = Estimates(Facts(work.program.body))
+def retime(state: ContextState) -> None:
+    graph = state.graph
+    estimates = Estimates(Facts(graph.program.body))
     periods = {loop: float(estimates.period(loop)) for loop in graph.scopes.loops}
     for loop, least in least_periods((*graph.streams(), *graph.tokens)).items():
         periods[loop] = max(periods[loop], least)
@@ -83,9 +83,9 @@ def retime(work: Compilation) -> None:
         if len(loops) > edge.level:  # it is sent when the loops within have ended
             delay += (estimates.trips(loops[edge.level]) - 1) * periods[loops[edge.level]]
         if edge in head_starts:
-            delay += max(0, work.arch.mc_buffer - _DRAM_LATENCY)
+            delay += max(0, state.arch.mc_buffer - _DRAM_LATENCY)
         schedule.require(edge.source, edge.target, delay)
-        if edge.level and estimates.firings(loops[: edge.level]) > 2 * work.arch.fifo_depth:
+        if edge.level and estimates.firings(loops[: edge.level]) > 2 * state.arch.fifo_depth:
             # The two differ where one loop follows another, and the slower then sets the pace.
             around = loops[edge.level - 1], edge.target.place.loops[edge.level - 1]
             limited.append((edge, delay, max(around, key=periods.__getitem__)))
@@ -98,7 +98,7 @@ def retime(work: Compilation) -> None:
     limited.sort(key=urgency)
     for edge, delay, loop in limited:
         assert edge.source is not None and edge.target is not None
-        period, depth = periods[loop], work.arch.fifo_depth
+        period, depth = periods[loop], state.arch.fifo_depth
         covered = depth * period - _latency(edge.source, graph)
         is_address = _is_address(edge)
         if is_address:  # a port that reads keeps replies that are early
@@ -106,7 +106,7 @@ def retime(work: Compilation) -> None:
         lacking = schedule.limit(edge.source, edge.target, delay + max(0, covered)) / period
         if lacking > _SMALLEST_GAIN * depth and not loop.sequential and not is_address:
             graph.extra_room[edge] = max(int(lacking) + 1, graph.extra_room.get(edge, 0))
-            work.decide(
+            state.decide(
                 edge.target.loc,
                 f"the stream from line {edge.source.loc.line} gets {int(lacking) + 1} more slots",
             )

@@ -10,19 +10,19 @@ from pir.graph.program.build import known
 from pir.graph.program.form import Form
 from pir.graph.program.nodes import Access, Block, Index, Statement, Value
 from pir.graph.program.rewrite import Emitter, expand
-from pir.passes.state import Compilation
+from pir.passes.state import MemoryState
 from tungsten.number_types import I32
 
 
-def address(work: Compilation) -> None:
-    scopes, facts = Scopes(work.program), Facts(work.program.body)
+def address(state: MemoryState) -> None:
+    scopes, facts = Scopes(state.program), Facts(state.program.body)
 
     def visit(statement: Statement, block: Block) -> None:
         if isinstance(statement, Access) and statement.memory.space != "fifo":
-            _address(statement, Emitter(block, statement.loc), work, scopes, facts)
+            _address(statement, Emitter(block, statement.loc), state, scopes, facts)
         block.append(statement)
 
-    expand(work.program.body, visit)
+    expand(state.program.body, visit)
 
 
 def is_dense(access: Access, layout: MemoryLayout, scopes: Scopes, facts: Facts) -> bool:
@@ -61,9 +61,9 @@ def _flat(forms: list[Form], layout: MemoryLayout) -> Form:
 
 
 def _address(
-    access: Access, emit: Emitter, work: Compilation, scopes: Scopes, facts: Facts
+    access: Access, emit: Emitter, state: MemoryState, scopes: Scopes, facts: Facts
 ) -> None:
-    layout, path = work.layouts[access.memory], work.paths[access]
+    layout, path = state.plan.layouts[access.memory], state.plan.paths[access]
     loop = scopes.places[access].loops[-1] if path.dense and scopes.lanes(access) > 1 else None
 
     def value_of(form: Form) -> Value:

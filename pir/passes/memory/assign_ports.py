@@ -13,7 +13,7 @@ from pir.graph.program.nodes import Access, Carry, Store
 from pir.graph.units.demand import Demand, widths
 from pir.passes.memory.address import is_dense
 from pir.passes.memory.copy_memories import is_link
-from pir.passes.state import Compilation
+from pir.passes.state import MemoryState
 from tungsten.grid import site_counts
 from tungsten.netlist import LinkKind
 from tungsten.number_types import BOOLEAN
@@ -21,8 +21,8 @@ from tungsten.number_types import BOOLEAN
 PORT_CONTEXT = Demand(contexts=1, counters=1, inputs=(2, 0, 0), outputs=(1, 0, 0))
 
 
-def assign_ports(work: Compilation) -> None:
-    scopes, facts = Scopes(work.program), Facts(work.program.body)
+def assign_ports(state: MemoryState) -> None:
+    scopes, facts = Scopes(state.program), Facts(state.program.body)
     estimates = Estimates(facts)
 
     def firings(access: Access) -> int:
@@ -31,34 +31,34 @@ def assign_ports(work: Compilation) -> None:
     def stream_kind(access: Access) -> Hashable:
         dtype = access.memory.dtype
         extends = dtype.extends_sign and not isinstance(access, Store)
-        return access_kind(access), dtype.itemsize, extends, work.paths[access].dense
+        return access_kind(access), dtype.itemsize, extends, state.plan.paths[access].dense
 
     streams: list[Access] = []
     for memory, accesses in scopes.accesses.items():
         for access in accesses:
-            dense = is_dense(access, work.layouts[memory], scopes, facts)
-            work.paths[access], access.lanes = Path(dense), scopes.lanes(access)
+            dense = is_dense(access, state.plan.layouts[memory], scopes, facts)
+            state.plan.paths[access], access.lanes = Path(dense), scopes.lanes(access)
         if memory.space == "dram":
             streams += accesses
-        elif memory.space == "fifo" and is_link(accesses, work):
+        elif memory.space == "fifo" and is_link(accesses, state):
             for access in accesses:
-                work.paths[access].linked = True
+                state.plan.paths[access].linked = True
         else:
-            groups = _share(accesses, access_kind, firings, work.arch.pmu.contexts)
+            groups = _share(accesses, access_kind, firings, state.arch.pmu.contexts)
             direct = [group for group in groups if len(group) == 1]
             needs = {group[0]: _worst_demand(group[0], scopes, facts) for group in direct}
             direct.sort(key=lambda group: sum(needs[group[0]].inputs) + needs[group[0]].counters)
             while direct and not sum(
                 (needs[group[0]] if group in direct else PORT_CONTEXT for group in groups), Demand()
-            ).fits(work.arch, "pmu"):
+            ).fits(state.arch, "pmu"):
                 direct.pop()
             for group in groups:
                 if group not in direct:
-                    _open_port(work, group)
+                    _open_port(state, group)
                     for access in group:
-                        work.paths[access].dense = False
+                        state.plan.paths[access].dense = False
 
-    controllers = site_counts(work.arch)["mc"]
+    controllers = site_counts(state.arch)["mc"]
     groups = _share(streams, stream_kind, firings, controllers)
     if len(groups) > controllers:
         raise FitError(
@@ -67,18 +67,18 @@ def assign_ports(work: Compilation) -> None:
             *groups[-1][0].loc,
         )
     for group in groups:
-        _open_port(work, group)
+        _open_port(state, group)
 
 
-def _open_port(work: Compilation, members: list[Access]) -> None:
+def _open_port(state: MemoryState, members: list[Access]) -> None:
     port = Port(members)
-    work.ports.append(port)
+    state.plan.ports.append(port)
     for access in members:
-        work.paths[access].port = port
+        state.plan.paths[access].port = port
     if len(members) > 1:
         lines = ", ".join(str(line) for line in sorted({access.loc.line for access in members}))
         name = members[0].memory.name
-        work.decide(
+        state.decide(
             members[0].loc, f"{len(members)} accesses share a port of {name}: lines {lines}"
         )
 

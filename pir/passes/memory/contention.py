@@ -7,19 +7,19 @@ from pir.graph.analysis.dependence import Dependences
 from pir.graph.analysis.estimates import Estimates
 from pir.graph.program.nodes import Access, Memory, Parallel, Store
 from pir.passes.memory.following import row_loop
-from pir.passes.state import Compilation
+from pir.passes.state import MemoryState
 
 _TOLERANCE = 1.03
 _MERGED_ROUND_TRIP = 48  # cycles from a write through merges to the credit from a read
 
 
 class Contention:
-    def __init__(self, work: Compilation, analysis: Dependences) -> None:
-        self._arch = work.arch
+    def __init__(self, state: MemoryState, analysis: Dependences) -> None:
+        self._arch = state.arch
         self._analysis = analysis
         self._scopes = analysis.scopes
         self._estimates = Estimates(analysis.facts)
-        self._whole_run = self._estimates.cycles(work.program.body)
+        self._whole_run = self._estimates.cycles(state.program.body)
         self._firings: dict[Access, int] = {}
 
     def is_small(self, memory: Memory) -> bool:

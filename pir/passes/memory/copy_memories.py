@@ -8,7 +8,7 @@ from pir.graph.program.nodes import Access, Load, Memory, Value
 from pir.graph.program.replicate import Dispatch, instances, replicate
 from pir.graph.program.rewrite import Emitter
 from pir.passes.memory.contention import Contention
-from pir.passes.state import Compilation
+from pir.passes.state import MemoryState
 from tungsten.grid import site_counts
 
 _PMU_SHARE = 0.9  # of the chip that memories may fill with copies; the rest is for buffers
@@ -17,48 +17,50 @@ _CHEAP_MERGED_STORES = 16  # over all copies, each of which merges its writes ag
 Groups = list[list[Access]]  # the readers of each copy
 
 
-def copy_memories(work: Compilation) -> None:
-    analysis = Dependences(work.program)
-    scopes, contention = analysis.scopes, Contention(work, analysis)
+def copy_memories(state: MemoryState) -> None:
+    analysis = Dependences(state.program)
+    scopes, contention = analysis.scopes, Contention(state, analysis)
     readers: dict[Memory, Groups] = {}
     queues: dict[Memory, Groups] = {}
     for memory, accesses in scopes.accesses.items():
         loads = [access for access in accesses if isinstance(access, Load)]
-        if memory.space == "fifo" and not is_link(accesses, work):
+        if memory.space == "fifo" and not is_link(accesses, state):
             numbers = dict.fromkeys(load.reader for load in loads)
             queues[memory] = [[load for load in loads if load.reader == n] for n in numbers]
         elif memory.space in ("sram", "lut"):
-            readers[memory] = _groups(accesses, contention, work)
-    spare = max(0, int(_PMU_SHARE * site_counts(work.arch)["pmu"]) - len(readers))
+            readers[memory] = _groups(accesses, contention, state)
+    spare = max(0, int(_PMU_SHARE * site_counts(state.arch)["pmu"]) - len(readers))
     wanted = sum(len(groups) - 1 for groups in readers.values())
-    work.copies = min(wanted, spare if work.most_copies is None else work.most_copies)
-    _economize(readers, wanted - work.copies, scopes, contention)
+    state.copies = min(
+        wanted, spare if state.attempt.most_copies is None else state.attempt.most_copies
+    )
+    _economize(readers, wanted - state.copies, scopes, contention)
 
     plans = {}
     for memory, groups in (readers | queues).items():
         if len(groups) > 1:
             plans[memory] = _plan(memory, groups)
             count = sum(map(len, groups))
-            work.decide(memory.loc, f"{memory.name} has {len(groups)} copies for {count} readers")
-    replicate(work.program, plans)
+            state.decide(memory.loc, f"{memory.name} has {len(groups)} copies for {count} readers")
+    replicate(state.program, plans)
 
 
-def is_link(accesses: list[Access], work: Compilation) -> bool:
+def is_link(accesses: list[Access], state: MemoryState) -> bool:
     """Whether a FIFO can be a plain link: one put, and one get for each reader."""
     loads = [access for access in accesses if isinstance(access, Load)]
     return (
         len(accesses) - len(loads) == 1
         and 0 < len(loads) == len({load.reader for load in loads})
         and not any(load.peek for load in loads)
-        and accesses[0].memory.shape[0] <= work.arch.fifo_depth
+        and accesses[0].memory.shape[0] <= state.arch.fifo_depth
     )
 
 
-def _groups(accesses: list[Access], contention: Contention, work: Compilation) -> Groups:
+def _groups(accesses: list[Access], contention: Contention, state: MemoryState) -> Groups:
     """As many copies as it takes for no reader to slow another."""
     loads = [access for access in accesses if isinstance(access, Load)]
     stores = [access for access in accesses if not isinstance(access, Load)]
-    contexts = work.arch.pmu.contexts
+    contexts = state.arch.pmu.contexts
     room = contexts - len(stores)
     # A copy beats merged requests unless it would serve very few readers, or is several PMUs.
     direct = len(loads) <= room or (

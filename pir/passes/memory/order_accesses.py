@@ -14,7 +14,7 @@ from pir.graph.contexts.memory import Ordering
 from pir.graph.contexts.order import members
 from pir.graph.program.nodes import Access, Carry, Load, Op, Store
 from pir.passes.memory.following import row_loop
-from pir.passes.state import Compilation
+from pir.passes.state import MemoryState
 from tungsten.netlist import LinkRole
 
 _ROUND_TRIPS = {"sram": 14, "dram": 64}  # about the cycles from a read to its write's token
@@ -22,15 +22,15 @@ _ROUND_TRIPS = {"sram": 14, "dram": 64}  # about the cycles from a read to its w
 Token = tuple[int, int, LinkRole]  # its level, how many there are at the start, and its role
 
 
-def order_accesses(work: Compilation) -> None:
-    analysis = Dependences(work.program)
+def order_accesses(state: MemoryState) -> None:
+    analysis = Dependences(state.program)
     places = analysis.scopes.places
     fifo_operations: list[Access] = []
     for memory, accesses in analysis.scopes.accesses.items():
         fifo = memory.space == "fifo"
         fifo_operations += accesses if fifo else []
         if fifo or any(isinstance(access, Store) for access in accesses):
-            work.orderings += _order_one_memory(accesses, analysis, work)
+            state.plan.orderings += _order_one_memory(accesses, analysis, state)
 
     # A task blocks at its first FIFO operation that cannot go on, as it does in the direct call.
     fifo_operations.sort(key=lambda access: places[access].position)
@@ -44,9 +44,9 @@ def order_accesses(work: Compilation) -> None:
             continue
         if not places[first].beside(places[second]) and _can_be_waited_for(first, second, analysis):
             level = places[first].shared_depth(places[second])
-            slack = work.arch.fifo_depth if _would_close_a_cycle(first, second, analysis) else 0
-            work.orderings.append(Ordering(first, second, level, slack, "token"))
-    work.decisions.append(f"{len(work.orderings)} orderings")
+            slack = state.arch.fifo_depth if _would_close_a_cycle(first, second, analysis) else 0
+            state.plan.orderings.append(Ordering(first, second, level, slack, "token"))
+    state.decide(None, f"{len(state.plan.orderings)} orderings")
 
 
 def _would_close_a_cycle(put: Access, get: Access, analysis: Dependences) -> bool:
@@ -67,18 +67,18 @@ def _would_close_a_cycle(put: Access, get: Access, analysis: Dependences) -> boo
 
 
 def _order_one_memory(
-    accesses: list[Access], analysis: Dependences, work: Compilation
+    accesses: list[Access], analysis: Dependences, state: MemoryState
 ) -> list[Ordering]:
     """Within a block, pairs that nearer ones already order are skipped: unrolled code has many."""
     places = analysis.scopes.places
-    plain = accesses[0].memory.space == "fifo" or work.options.opt_level == 0
+    plain = accesses[0].memory.space == "fifo" or state.attempt.options.opt_level == 0
     orderings: list[Ordering] = []
 
     def order(first: Access, second: Access, initial: int) -> bool:
         """Whether the second now waits for the first in their own block, with no more slack."""
         if not _conflict(first, second, analysis):
             return False
-        waits = list((_plain if plain else _needed)(first, second, analysis, work))
+        waits = list((_plain if plain else _needed)(first, second, analysis, state))
         rows = row_loop(first, second, analysis) if waits and not plain else None
         orderings.extend(
             Ordering(first, second, *wait, None if wait[1] else rows) for wait in waits
@@ -122,7 +122,7 @@ def _can_be_waited_for(first: Access, second: Access, analysis: Dependences) -> 
     return daemon is None or daemon is analysis.scopes.places[second].daemon
 
 
-def _plain(first: Access, second: Access, analysis: Dependences, _: Compilation) -> Iterator[Token]:
+def _plain(first: Access, second: Access, analysis: Dependences, _: MemoryState) -> Iterator[Token]:
     here, there = analysis.scopes.places[first], analysis.scopes.places[second]
     level = here.shared_depth(there)
     if here.position < there.position and not here.beside(there):
@@ -133,12 +133,12 @@ def _plain(first: Access, second: Access, analysis: Dependences, _: Compilation)
 
 
 def _needed(
-    first: Access, second: Access, analysis: Dependences, work: Compilation
+    first: Access, second: Access, analysis: Dependences, state: MemoryState
 ) -> Iterator[Token]:
-    if analysis.never_meet(first, second) or analysis.take_turns(first, second):
+    if analysis.never_meet(first, second):
         return
     here, there = analysis.scopes.places[first], analysis.scopes.places[second]
-    shared, layout = here.shared_depth(there), work.layouts[first.memory]
+    shared, layout = here.shared_depth(there), state.plan.layouts[first.memory]
     forward = here.position < there.position and not here.beside(there)
     subscripts = analysis.subscripts(first, second)
     if forward and analysis.overlap(subscripts, shared):
@@ -151,8 +151,8 @@ def _needed(
             loop = here.loops[level - 1]
             firings = -(-(distance - loop.lanes + 1) // loop.stride)
             carried[level] = max(firings, 0 if forward else 1)
-    waits = _spread(first, subscripts, carried, shared, analysis, work.arch.fifo_depth) or [
-        (level, min(firings, work.arch.fifo_depth)) for level, firings in reversed(carried.items())
+    waits = _spread(first, subscripts, carried, shared, analysis, state.arch.fifo_depth) or [
+        (level, min(firings, state.arch.fifo_depth)) for level, firings in reversed(carried.items())
     ]
     for level, initial in waits:
         yield level, initial, "recurrence" if initial else "token"

@@ -20,7 +20,7 @@ from pir.graph.program.nodes import (
 from pir.graph.program.replicate import Dispatch, instances, replicate
 from pir.graph.program.rewrite import Emitter, expand, take_in_turn
 from pir.passes.memory.contention import Contention
-from pir.passes.state import Compilation
+from pir.passes.state import MemoryState
 
 _MOST_SPREAD = 4  # accesses that must go to every part
 _MOST_SPREAD_IF_SLOW = 16  # the same, where the writers would otherwise hold up the run
@@ -34,14 +34,14 @@ class _Split(NamedTuple):
     parts: int
 
 
-def split_memories(work: Compilation) -> None:
-    while plans := (splitter := _Splitter(work)).plans():
+def split_memories(state: MemoryState) -> None:
+    while plans := (splitter := _Splitter(state)).plans():
         if splitter.clearings:  # their copies have one part each, as the next plans will find
-            expand(work.program.body, splitter.share_clearing)
+            expand(state.program.body, splitter.share_clearing)
         else:
-            replicate(work.program, plans)
+            replicate(state.program, plans)
             for decision in splitter.decisions:
-                work.decide(*decision)
+                state.decide(*decision)
 
 
 def _halves(stores: list[Access]) -> list[_Split]:
@@ -65,11 +65,11 @@ def _coarser(split: _Split) -> list[_Split]:
 
 
 class _Splitter:
-    def __init__(self, work: Compilation) -> None:
-        self.work = work
-        analysis = Dependences(work.program)
+    def __init__(self, state: MemoryState) -> None:
+        self.state = state
+        analysis = Dependences(state.program)
         self.scopes, self.facts = analysis.scopes, analysis.facts
-        self.contention = Contention(work, analysis)
+        self.contention = Contention(state, analysis)
         self.decisions: list[tuple[Loc, str]] = []
         self.clearings: dict[Statement, int] = {}  # loops that should have a copy for each part
 
@@ -92,7 +92,7 @@ class _Splitter:
 
     def _options(self, memory: Memory, stores: list[Access]) -> list[tuple[_Split, int]]:
         """The splits to try, each with how many accesses it may send to every part."""
-        ports = max(1, self.work.arch.pmu.contexts - 1)  # one is left for reading
+        ports = max(1, self.state.arch.pmu.contexts - 1)  # one is left for reading
         crowded = len(stores) > ports
         busy = not self.contention.can_share(stores, ports)
         if not (crowded or busy):
@@ -101,7 +101,7 @@ class _Splitter:
         options = [(split, _MOST_SPREAD) for split in by_copy]
         if crowded and (busy or self.contention.reuses_buffers_soon(memory)):
             coarse = _halves(stores) + [each for split in by_copy for each in _coarser(split)]
-            short_of_room = self.work.most_copies is not None
+            short_of_room = self.state.attempt.most_copies is not None
             most = _MOST_SPREAD if short_of_room else _MOST_SPREAD_IF_SLOW
             options += [(split, most) for split in coarse]
         return options

@@ -3,11 +3,11 @@
 from pir.graph.analysis.reductions import find_updates
 from pir.graph.analysis.scopes import Scopes
 from pir.graph.program.rewrite import Emitter
-from pir.passes.state import Compilation
+from pir.passes.state import ProgramState
 
 
-def accumulate(work: Compilation) -> None:
-    scopes = Scopes(work.program)
+def accumulate(state: ProgramState) -> None:
+    scopes = Scopes(state.program)
     for loop in scopes.loops:
         for carry in loop.carries:
             reduction = find_updates(carry, carry.next, carry, scopes)
@@ -15,4 +15,4 @@ def accumulate(work: Compilation) -> None:
                 emit = Emitter(loop.body, reduction.updates[0].loc)
                 added = reduction.contribution(emit)
                 carry.next = emit(reduction.opcode, carry, added, name=carry.name, type=carry.type)
-                work.decide(emit.loc, f"{carry.name} takes one {reduction.opcode} per iteration")
+                state.decide(emit.loc, f"{carry.name} takes one {reduction.opcode} per iteration")

@@ -16,18 +16,18 @@ from pir.graph.program.nodes import (
     Tap,
 )
 from pir.graph.program.rewrite import expand
-from pir.passes.state import Compilation
+from pir.passes.state import ProgramState
 
 _MOST_REGISTERS = 1024
 
 
-def remove_dead_code(work: Compilation) -> None:
-    scopes = Scopes(work.program)
+def remove_dead_code(state: ProgramState) -> None:
+    scopes = Scopes(state.program)
     unread = _unread_registers(scopes)
     live: set[Node] = set()
     # An unused load stays: it may be out of range, and its traffic may be the point.
     pending: list[Node] = [node for node in scopes.places if isinstance(node, Access | Tap)]
-    pending = [node for node in pending if node not in unread] + [*work.program.results]
+    pending = [node for node in pending if node not in unread] + [*state.program.results]
     while pending:
         node = pending.pop()
         if node in live or node not in scopes.places:
@@ -55,7 +55,7 @@ def remove_dead_code(work: Compilation) -> None:
         if wanted:
             block.append(statement)
 
-    expand(work.program.body, keep)
+    expand(state.program.body, keep)
 
 
 def _unread_registers(scopes: Scopes) -> set[Node]:

@@ -14,27 +14,27 @@ from pir.graph.program.nodes import (
     If,
     Load,
     Memory,
-    Program,
     Store,
     Value,
 )
+from pir.passes.state import ProgramState
 from tungsten.number_types import BOOLEAN
 
 # An overlapping copy of up to this many elements goes through a scratchpad, at full rate.
 _BUFFER_LIMIT = 1 << 16
 
 
-def expand_copies(program: Program) -> None:
-    _expand(program.body)
+def expand_copies(state: ProgramState) -> None:
+    expand_in(state.program.body)
 
 
-def _expand(block: Block) -> None:
+def expand_in(block: Block) -> None:
     statements, block[:] = list(block), []
     for statement in statements:
         if not isinstance(statement, Copy):
             block.append(statement)
             for inner in statement.blocks():
-                _expand(inner)
+                expand_in(inner)
             continue
         builder = Builder(block, statement.loc)
         if any(

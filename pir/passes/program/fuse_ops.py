@@ -2,11 +2,11 @@
 
 from pir.graph.analysis.scopes import Scopes
 from pir.graph.program.nodes import Op
-from pir.passes.state import Compilation
+from pir.passes.state import ProgramState
 
 
-def fuse_ops(work: Compilation) -> None:
-    scopes = Scopes(work.program)
+def fuse_ops(state: ProgramState) -> None:
+    scopes = Scopes(state.program)
     for op, place in scopes.places.items():
         if isinstance(op, Op) and op.opcode == "iadd":
             for product, addend in (op.args, op.args[::-1]):
@@ -15,7 +15,7 @@ def fuse_ops(work: Compilation) -> None:
                     and product.opcode == "imul"
                     and scopes.users[product] == [op]
                     and scopes.places[product][:2] == place[:2]
-                    and product not in work.program.results
+                    and product not in state.program.results
                 ):
                     op.opcode, op.args = "imad", [*product.args, addend]
                     break

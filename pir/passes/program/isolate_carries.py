@@ -7,11 +7,11 @@ no context needs more than two ports for it.
 from pir.graph.analysis.scopes import Scopes
 from pir.graph.program.nodes import Carry, Const, Loop, Op, Param, Value
 from pir.graph.program.rewrite import Emitter
-from pir.passes.state import Compilation
+from pir.passes.state import ProgramState
 
 
-def isolate_carries(work: Compilation) -> None:
-    scopes = Scopes(work.program)
+def isolate_carries(state: ProgramState) -> None:
+    scopes = Scopes(state.program)
     spanning = {carry for chain in accumulators(scopes) for carry in chain[1:]}
     for loop in scopes.loops:
         for carry in loop.carries:
@@ -23,10 +23,10 @@ def isolate_carries(work: Compilation) -> None:
                 loc = carry.next.loc if carry.next.loc.line else loop.loc
                 carry.next = Emitter(loop.body, loc)("mov", carry.next, name=carry.name)
 
-    emit = Emitter(work.program.body, work.program.loc)
-    work.program.results = [
+    emit = Emitter(state.program.body, state.program.loc)
+    state.program.results = [
         emit("mov", value) if isinstance(value, Const | Param) else value
-        for value in work.program.results
+        for value in state.program.results
     ]
 
 

@@ -8,25 +8,25 @@ from pir.graph.analysis.scopes import Scopes
 from pir.graph.program.nodes import Access, Alloc, Block, Index, Load, Loop, Statement, Store, walk
 from pir.graph.program.rewrite import Cloner, Emitter, expand, section
 from pir.passes.program.hoisting import can_tell_if_entered, entered, hoist, is_hoistable
-from pir.passes.state import Compilation
+from pir.passes.state import ProgramState
 from tungsten.number_types import I32
 
 
-def keep_on_chip(work: Compilation) -> None:
-    scopes, facts = Scopes(work.program), Facts(work.program.body)
+def keep_on_chip(state: ProgramState) -> None:
+    scopes, facts = Scopes(state.program), Facts(state.program.body)
     around: dict[Statement, tuple[Block, Block]] = {}
     for loop in scopes.loops:  # outer loops first, since they save the most
         inside = [access for access in walk(loop.body) if isinstance(access, Access)]
         for memory in dict.fromkeys(each.memory for each in inside if each.memory.space == "dram"):
             accesses = [access for access in inside if access.memory is memory]
             if _is_revisited(loop, accesses, scopes, facts):
-                _move(loop, accesses, *around.setdefault(loop, ([], [])), scopes, work)
+                _move(loop, accesses, *around.setdefault(loop, ([], [])), scopes, state)
 
     def visit(statement: Statement, block: Block) -> None:
         before, after = around.get(statement, ([], []))
         block += [*before, statement, *after]
 
-    expand(work.program.body, visit)
+    expand(state.program.body, visit)
 
 
 def _is_revisited(loop: Loop, accesses: list[Access], scopes: Scopes, facts: Facts) -> bool:
@@ -57,13 +57,13 @@ def _move(
     before: Block,
     after: Block,
     scopes: Scopes,
-    work: Compilation,
+    state: ProgramState,
 ) -> None:
     depth, model = scopes.depth(loop), accesses[0]
     array, sweeps = model.memory, scopes.places[model].loops[depth + 1 :]
     axes = [k for k, index in enumerate(model.indices) if not is_hoistable(index, depth, scopes)]
     cache = section(array, axes)
-    if not 0 < prod(cache.shape) <= work.arch.sram.words:
+    if not 0 < prod(cache.shape) <= state.arch.sram.words:
         return
     facts = Facts([loop])
     enable = entered(loop, Emitter(before, model.loc))
@@ -73,7 +73,7 @@ def _move(
         for sweep in sweeps:
             for bound in sweep.operands():
                 hoist(bound, depth, scopes, block, clone)
-            lanes = min(sweep.par, work.arch.lanes) if sweep is sweeps[-1] else 1
+            lanes = min(sweep.par, state.arch.lanes) if sweep is sweeps[-1] else 1
             copy = replace(sweep, body=[], carries=[], kind="copy", par=1, label=None)
             copy.map_operands(clone.value)
             copy.lanes, copy.stride, copy.sequential = lanes, lanes, False
@@ -91,4 +91,4 @@ def _move(
         block += [load, Store(memory=target, indices=indices[target], value=load, loc=model.loc)]
     for access in accesses:
         access.memory, access.indices = cache, [access.indices[axis] for axis in axes]
-    work.decide(model.loc, f"{array.name} stays on the chip for the loop at line {loop.loc.line}")
+    state.decide(model.loc, f"{array.name} stays on the chip for the loop at line {loop.loc.line}")

@@ -5,15 +5,15 @@ from collections import defaultdict
 from pir.graph.analysis.scopes import Scopes
 from pir.graph.blueprint import LoopInfo, MemoryInfo
 from pir.graph.program.nodes import Effect, Loop, Memory, Parallel, Task, walk
-from pir.passes.state import Compilation
+from pir.passes.state import ProgramState
 
 
-def label(work: Compilation) -> None:
-    scopes = Scopes(work.program)
+def label(state: ProgramState) -> None:
+    scopes = Scopes(state.program)
     for loop in scopes.loops:
         place = scopes.places[loop]
-        loop.label = len(work.loops)
-        work.loops.append(
+        loop.label = len(state.source.loops)
+        state.source.loops.append(
             LoopInfo(
                 parent=place.loops[-1].label if place.loops else None,
                 kind=loop.kind,
@@ -27,11 +27,11 @@ def label(work: Compilation) -> None:
             )
         )
 
-    arrays = [p for p in work.program.parameters if isinstance(p, Memory)]
+    arrays = [p for p in state.program.parameters if isinstance(p, Memory)]
     for number, memory in enumerate(dict.fromkeys([*arrays, *scopes.allocs, *scopes.accesses])):
         around = scopes.home(memory).loops
         memory.label = number
-        work.memories.append(
+        state.source.memories.append(
             MemoryInfo(
                 name=memory.name,
                 space=memory.space,
@@ -50,4 +50,4 @@ def label(work: Compilation) -> None:
             for group, task in place.tasks:
                 first, last = spans[group].get(task, (place.position, place.position))
                 spans[group][task] = min(first, place.position), max(last, place.position)
-    work.parallels = [list(tasks.values()) for tasks in spans.values()]
+    state.source.parallels = [list(tasks.values()) for tasks in spans.values()]

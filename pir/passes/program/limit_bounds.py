@@ -5,16 +5,19 @@ from pir.graph.contexts.nodes import streamed
 from pir.graph.program.build import constant
 from pir.graph.program.nodes import Block, Index, Loop, Statement, Value
 from pir.graph.program.rewrite import Emitter, expand, substitute
-from pir.passes.state import Compilation
+from pir.passes.state import ProgramState
 from tungsten.number_types import I32
 
 
-def limit_bounds(work: Compilation) -> None:
-    scopes = Scopes(work.program)
+def limit_bounds(state: ProgramState) -> None:
+    scopes = Scopes(state.program)
     crowded: set[Loop] = set()
     for loop in scopes.loops:
         nest = (*scopes.places[loop].loops, loop)
-        if len(streamed(v for outer in nest for v in _bounds(outer))) > work.arch.pcu.inputs.scalar:
+        if (
+            len(streamed(v for outer in nest for v in _bounds(outer)))
+            > state.arch.pcu.inputs.scalar
+        ):
             crowded.update(o for o in nest if len(streamed(_bounds(o))) > (o.stop is not None))
     replacements: dict[Value, Value] = {}
 
@@ -29,11 +32,11 @@ def limit_bounds(work: Compilation) -> None:
             if statement.stop is not None:
                 statement.stop = _trips(statement, statement.stop, Emitter(block, statement.loc))
             statement.start, statement.step = constant(0), constant(1)
-            work.decide(statement.loc, "the loop is sent only its number of iterations")
+            state.decide(statement.loc, "the loop is sent only its number of iterations")
         block.append(statement)
 
-    expand(work.program.body, visit)
-    substitute(work.program, replacements)
+    expand(state.program.body, visit)
+    substitute(state.program, replacements)
 
 
 def _bounds(loop: Loop) -> list[Value | None]:

@@ -2,13 +2,13 @@
 
 from pir.graph.program.nodes import Block, Effect, If, Loop, Parallel, Value, walk
 from pir.graph.program.rewrite import Emitter, substitute
-from pir.passes.state import Compilation
+from pir.passes.state import ProgramState
 
 
-def predicate(work: Compilation) -> None:
+def predicate(state: ProgramState) -> None:
     joined: dict[Value, Value] = {}
-    work.program.body = _flatten(work.program.body, None, joined)
-    substitute(work.program, joined)
+    state.program.body = _flatten(state.program.body, None, joined)
+    substitute(state.program, joined)
 
 
 def _flatten(block: Block, enable: Value | None, joined: dict[Value, Value]) -> Block:

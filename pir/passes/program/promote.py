@@ -18,25 +18,25 @@ from pir.graph.program.nodes import (
 )
 from pir.graph.program.rewrite import Cloner, Emitter, expand, substitute
 from pir.passes.program.hoisting import can_tell_if_entered, entered, hoist, is_hoistable
-from pir.passes.state import Compilation
+from pir.passes.state import ProgramState
 
 
-def promote(work: Compilation) -> None:
-    while _Promoter(work).run():  # each round moves an element out of one more loop
+def promote(state: ProgramState) -> None:
+    while _Promoter(state).run():  # each round moves an element out of one more loop
         pass
 
 
 class _Promoter:
-    def __init__(self, work: Compilation) -> None:
-        self.work = work
-        self.dependences = Dependences(work.program)
+    def __init__(self, state: ProgramState) -> None:
+        self.state = state
+        self.dependences = Dependences(state.program)
         self.scopes = self.dependences.scopes
         self.replacements: dict[Value, Value] = {}
         self.changed = False
 
     def run(self) -> bool:
-        expand(self.work.program.body, self._visit)
-        substitute(self.work.program, self.replacements)
+        expand(self.state.program.body, self._visit)
+        substitute(self.state.program, self.replacements)
         return self.changed
 
     def _visit(self, loop: Statement, block: Block) -> None:
@@ -116,4 +116,4 @@ class _Promoter:
         if stores:
             loop.carries[-1].next = current
         self.changed = True
-        self.work.decide(model.loc, f"one element of {memory.name} stays in a register")
+        self.state.decide(model.loc, f"one element of {memory.name} stays in a register")

@@ -26,17 +26,17 @@ from pir.graph.program.nodes import (
 )
 from pir.graph.program.rewrite import Emitter, nodes
 from pir.passes.program.algebra import cheaper
-from pir.passes.state import Compilation
+from pir.passes.state import ProgramState
 
 _COMMUTATIVE = {"iadd", "imul", "and", "or", "xor", "imin", "imax", "ieq", "ine"}
 
 Recent = dict[Memory, list[Load | Store]]  # the accesses that tell what an element holds now
 
 
-def simplify(work: Compilation) -> None:
+def simplify(state: ProgramState) -> None:
     simplifier = _Simplifier()
-    work.program.body = simplifier.block(work.program.body, {})
-    work.program.results = [simplifier.resolve(value) for value in work.program.results]
+    state.program.body = simplifier.block(state.program.body, {})
+    state.program.results = [simplifier.resolve(value) for value in state.program.results]
 
 
 class _Simplifier:

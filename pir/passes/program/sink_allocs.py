@@ -5,11 +5,11 @@ from pir.graph.analysis.scopes import Scopes
 from pir.graph.program.build import known
 from pir.graph.program.nodes import Access, Alloc, Block, Load, Loop, Statement, Store, Value
 from pir.graph.program.rewrite import expand
-from pir.passes.state import Compilation
+from pir.passes.state import ProgramState
 
 
-def sink_allocs(work: Compilation) -> None:
-    scopes, facts = Scopes(work.program), Facts(work.program.body)
+def sink_allocs(state: ProgramState) -> None:
+    scopes, facts = Scopes(state.program), Facts(state.program.body)
     homes: dict[Alloc, Loop] = {}
     for memory, alloc in scopes.allocs.items():
         first, *others = accesses = scopes.accesses[memory]
@@ -23,8 +23,8 @@ def sink_allocs(work: Compilation) -> None:
         ):
             homes[alloc] = loop = place.loops[level - 1]
             assert memory.label is not None
-            work.memories[memory.label].loop = loop.label
-            work.decide(
+            state.source.memories[memory.label].loop = loop.label
+            state.decide(
                 alloc.loc, f"{memory.name} carries nothing round the loop at line {loop.loc.line}"
             )
 
@@ -32,7 +32,7 @@ def sink_allocs(work: Compilation) -> None:
         if statement not in homes:
             block.append(statement)
 
-    expand(work.program.body, visit)
+    expand(state.program.body, visit)
     for alloc, loop in homes.items():
         loop.body.insert(0, alloc)
 

@@ -8,9 +8,9 @@ from pir.graph.analysis.affine import Facts
 from pir.graph.analysis.estimates import Estimates
 from pir.graph.analysis.scopes import Nest
 from pir.graph.counts import CountsBuilder
-from pir.graph.program.nodes import Loc, Memory
+from pir.graph.program.nodes import Loc, Memory, Program
 from pir.graph.units.demand import BankUse
-from pir.passes.state import Compilation
+from tungsten.arch import Arch
 from tungsten.netlist import (
     Access,
     Context,
@@ -33,13 +33,13 @@ _MOST_RELAYS = 3  # a longer delay takes a PMU
 
 
 class NetlistBuilder:
-    def __init__(self, work: Compilation) -> None:
-        self.arch = work.arch
+    def __init__(self, program: Program, arch: Arch) -> None:
+        self.arch = arch
         self.host = Host()
-        self.units = [Unit(name="host", kind="host", host=self.host, **work.program.loc._asdict())]
+        self.units = [Unit(name="host", kind="host", host=self.host, **program.loc._asdict())]
         self.links: list[Link] = []
-        self.estimates = Estimates(Facts(work.program.body))
-        self.counting = CountsBuilder(work.program)
+        self.estimates = Estimates(Facts(program.body))
+        self.counting = CountsBuilder(program)
         self.nests: list[Sequence[Nest]] = []  # by link: it carries an element per iteration
         self.bank_uses: dict[int, list[BankUse]] = defaultdict(list)  # by unit
         self._delay_lines: dict[int, dict[int, Link]] = {}

@@ -61,7 +61,7 @@ class Configuration:
 
     def access(self, access: Access, layout: MemoryLayout, link: int | None) -> None:
         """Gives the context its access: a request on `link`, or else one to its own PMU."""
-        path = self._graph.paths[access]
+        path = self._graph.plan.paths[access]
         data = None
         if link is None and isinstance(access, Load | Store):
             data = self.operand(access.value if isinstance(access, Store) else access)

@@ -4,7 +4,8 @@ from collections import Counter
 
 from pir.errors import FitError
 from pir.graph.units.demand import stages_used
-from pir.passes.state import Compilation
+from pir.passes.state import UnitState
+from pir.passes.units.builder import HOST
 from pir.passes.units.footprint import footprints
 from tungsten.grid import site_counts
 from tungsten.netlist import Unit, UnitKind
@@ -12,10 +13,10 @@ from tungsten.netlist import Unit, UnitKind
 _TILES: tuple[UnitKind, ...] = ("dag", "pcu", "pmu")
 
 
-def fit(work: Compilation) -> None:
-    units, arch = work.netlist.units, work.arch
+def fit(state: UnitState) -> None:
+    units, arch = state.netlist.units, state.arch
     choices = []
-    for unit, footprint in zip(units, footprints(work.netlist), strict=True):
+    for unit, footprint in zip(units, footprints(state.netlist), strict=True):
         choices.append(footprint.fitting(arch))
         if not choices[-1]:
             name, need, have = next(footprint.demand.shortages(arch, unit.kind))
@@ -40,43 +41,44 @@ def fit(work: Compilation) -> None:
                     unit.kind = other
                     free[other], free[kind] = free[other] - 1, free[kind] + 1
     if free[scarcest := min(_TILES, key=lambda kind: free[kind])] < 0:
-        raise _shortage(work, scarcest, -free[scarcest])
+        raise _shortage(state, scarcest, -free[scarcest])
 
     named: Counter[str] = Counter()
     for unit in units[1:]:
         unit.name = f"{unit.kind}{named[unit.kind]}"
         named[unit.kind] += 1
-    work.decisions.append(", ".join(f"{count} {kind.upper()}" for kind, count in named.items()))
+    state.decide(None, ", ".join(f"{count} {kind.upper()}" for kind, count in named.items()))
 
 
-def _shortage(work: Compilation, kind: UnitKind, lacking: int) -> FitError:
-    units = [unit for unit in work.netlist.units if unit.kind == kind]
-    advice, file, line = _culprit(work, units)
+def _shortage(state: UnitState, kind: UnitKind, lacking: int) -> FitError:
+    units = [unit for unit in state.netlist.units if unit.kind == kind]
+    advice, file, line = _culprit(state, units)
     return FitError(
         f"out of {kind.upper()}s: the design needs {len(units)}, {lacking} more than the"
-        f" {len(units) - lacking} of the chip {work.arch.name}; {advice}",
+        f" {len(units) - lacking} of the chip {state.arch.name}; {advice}",
         file,
         line,
     )
 
 
-def _culprit(work: Compilation, units: list[Unit]) -> tuple[str, str, int]:
+def _culprit(state: UnitState, units: list[Unit]) -> tuple[str, str, int]:
     """The `par`, memory or line that accounts for most of these units."""
     savings: Counter[tuple[str, str, int]] = Counter()
     for unit in units:
         for context in unit.contexts:
             share = round(1000 / len(unit.contexts))
             for counter in context.counters:
-                loop = None if counter.loop is None else work.loops[counter.loop]
+                loop = None if counter.loop is None else state.source.loops[counter.loop]
                 if loop and loop.copies > 1:
                     advice = f"reduce par={loop.par_asked} of the loop at line {loop.line}"
                     savings[advice, loop.file, loop.line] += share - share // loop.copies
             if context.access and context.access.memory is not None and unit.kind == "pmu":
-                memory = work.memories[context.access.memory]
+                memory = state.source.memories[context.access.memory]
                 if memory.space != "dram":
                     advice = f"make the memory {memory.name} smaller, or access it in fewer places"
                     savings[advice, memory.file, memory.line] += share // 3
             for op in context.ops:
                 advice = f"line {op.line} takes the most stages; unroll it less"
-                savings[advice, op.file, op.line] += 1000 // (3 * stages_used(unit, work.arch))
-    return max(savings, key=savings.__getitem__, default=("simplify it", *work.program.loc))
+                savings[advice, op.file, op.line] += 1000 // (3 * stages_used(unit, state.arch))
+    host = state.netlist.units[HOST]  # it has the kernel's own line
+    return max(savings, key=savings.__getitem__, default=("simplify it", host.file, host.line))

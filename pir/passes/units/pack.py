@@ -4,10 +4,8 @@ from collections import defaultdict, deque
 from dataclasses import dataclass, field
 
 from pir.errors import FitError
-from pir.graph.analysis.affine import Facts
-from pir.graph.analysis.estimates import Estimates
 from pir.graph.units.demand import BankUse
-from pir.passes.state import Compilation
+from pir.passes.state import UnitState
 from pir.passes.units.footprint import Footprint, footprints, words
 from tungsten.netlist import Point, Unit
 
@@ -26,26 +24,25 @@ class _Tile:
     bank_uses: list[BankUse] = field(default_factory=list)
 
 
-def pack(work: Compilation) -> None:
-    packer = _Packer(work)
+def pack(state: UnitState) -> None:
+    packer = _Packer(state)
     packer.gather_pinned()
-    if work.options.merge:
+    if state.attempt.options.merge:
         packer.merge_neighbours()
         packer.merge_leftovers()
     packer.rebuild()
 
 
 class _Packer:
-    def __init__(self, work: Compilation) -> None:
-        self.work = work
-        self.netlist = work.netlist
-        self.run_time = Estimates(Facts(work.program.body)).cycles(work.program.body)
+    def __init__(self, state: UnitState) -> None:
+        self.state = state
+        self.netlist = state.netlist
         self.tiles = [
             _Tile(
                 [number],
                 footprint,
-                unit.kind == "dag" and "dag" in footprint.fitting(work.arch),
-                bank_uses=list(work.bank_uses.get(number, [])),
+                unit.kind == "dag" and "dag" in footprint.fitting(state.arch),
+                bank_uses=list(state.bank_uses.get(number, [])),
             )
             for number, (unit, footprint) in enumerate(
                 zip(self.netlist.units, footprints(self.netlist), strict=True)
@@ -75,7 +72,7 @@ class _Packer:
             home.pin = pin
             for number in others:
                 demand = home.footprint.demand + self.tiles[number].footprint.demand
-                if not (shortage := next(demand.shortages(self.work.arch, "pcu"), None)):
+                if not (shortage := next(demand.shortages(self.state.arch, "pcu"), None)):
                     self._join(home, self.tiles[number])
                 elif traces[number]:
                     raise FitError(
@@ -85,9 +82,7 @@ class _Packer:
                         units[number].line,
                     )
                 else:
-                    self.work.decisions.append(
-                        f"line {units[number].line} overflows the PCU at {pin}"
-                    )
+                    self.state.decide(None, f"line {units[number].line} overflows the PCU at {pin}")
 
     def merge_neighbours(self) -> None:
         for link in sorted(self.netlist.links, key=lambda link: (-link.critical, -link.traffic)):
@@ -96,11 +91,11 @@ class _Packer:
 
     def merge_leftovers(self) -> None:
         """Units are in program order, so recent tiles hold related work."""
-        unfilled: deque[_Tile] = deque(maxlen=_LOOK_BACK * (4 if self.work.frugal else 1))
+        unfilled: deque[_Tile] = deque(maxlen=_LOOK_BACK * (4 if self.state.attempt.frugal else 1))
         for tile in dict.fromkeys(self.tiles):
             home = next((other for other in reversed(unfilled) if self._try(other, tile)), tile)
             used, kinds = home.footprint.demand.contexts, home.footprint.kinds
-            has_room = any(used < self.work.arch.tile(kind).contexts for kind in kinds)
+            has_room = any(used < self.state.arch.tile(kind).contexts for kind in kinds)
             if home is tile and has_room:
                 unfilled.append(tile)
             elif home is not tile and not has_room:
@@ -109,10 +104,10 @@ class _Packer:
     def _try(self, home: _Tile, guest: _Tile) -> bool:
         if home is guest or home.pin or guest.pin:
             return False
-        kinds = (home.footprint + guest.footprint).fitting(self.work.arch)
+        kinds = (home.footprint + guest.footprint).fitting(self.state.arch)
         if not kinds or kinds[0] in ("host", "mc"):
             return False
-        if not self.work.frugal:
+        if not self.state.attempt.frugal:
             if home.generates_addresses != guest.generates_addresses and (
                 guest.critical if home.generates_addresses else home.critical
             ):
@@ -122,7 +117,7 @@ class _Packer:
                 return False
             if (home.computes or guest.computes) and (addresses or "pcu" not in kinds):
                 return False
-            if self._conflicts(home, guest) > _CONFLICT_BUDGET * self.run_time:
+            if self._conflicts(home, guest) > _CONFLICT_BUDGET * self.state.run_time:
                 return False
         self._join(home, guest)
         return True
@@ -130,7 +125,7 @@ class _Packer:
     def _conflicts(self, home: _Tile, guest: _Tile) -> float:
         """The cycles lost to bank conflicts if the two are always busy together."""
         return sum(
-            min(a.firings, b.firings) * min(1, a.lanes * b.lanes / self.work.arch.sram.banks)
+            min(a.firings, b.firings) * min(1, a.lanes * b.lanes / self.state.arch.sram.banks)
             for a in home.bank_uses
             for b in guest.bank_uses
             if a.writes == b.writes
@@ -149,7 +144,7 @@ class _Packer:
     def rebuild(self) -> None:
         tiles = list(dict.fromkeys(self.tiles))
         numbers = {tile: number for number, tile in enumerate(tiles)}
-        self.work.decisions.append(f"{len(self.tiles)} units become {len(tiles)}")
+        self.state.decide(None, f"{len(self.tiles)} units become {len(tiles)}")
         self.netlist.units = [self._unit(tile) for tile in tiles]
         for link in self.netlist.links:
             link.source = numbers[self.tiles[link.source]]
@@ -169,7 +164,7 @@ class _Packer:
             unit.queues += other.queues
             unit.tables += other.tables
             unit.variables += [name for name in other.variables if name not in unit.variables]
-        kinds = tile.footprint.fitting(self.work.arch) or tile.footprint.kinds
+        kinds = tile.footprint.fitting(self.state.arch) or tile.footprint.kinds
         unit.kind = "dag" if tile.generates_addresses and "dag" in kinds else kinds[0]
         unit.pin = tile.pin
         return unit

@@ -5,11 +5,12 @@ from functools import partial
 
 import numpy as np
 
+from pir.graph.contexts.graph import ContextGraph
 from pir.graph.contexts.memory import MemoryLayout, Port
 from pir.graph.contexts.nodes import Context, Edge
 from pir.graph.program.nodes import Access, Carry, Load, Memory, Param, Store, Value
 from pir.graph.units.demand import BankUse
-from pir.passes.state import Compilation
+from pir.passes.state import ContextState, UnitState
 from pir.passes.units.builder import HOST, NetlistBuilder
 from pir.passes.units.configure import Configuration
 from pir.passes.units.criticality import criticality
@@ -18,25 +19,25 @@ from tungsten import netlist
 from tungsten.netlist import Input, Link, LinkKind, Output
 
 
-def wire(work: Compilation) -> None:
-    wirer = _Wirer(work)
+def wire(state: ContextState) -> UnitState:
+    graph, wirer = state.graph, _Wirer(state.graph)
     wirer.run()
     builder = wirer.builder
-    work.counts, work.bank_uses = builder.counting.counts, builder.bank_uses
-    work.netlist = netlist.Netlist(
+    wired = netlist.Netlist(
         version=netlist.VERSION,
-        arch=work.arch,
+        arch=state.arch,
         units=builder.units,
         links=builder.links,
-        dram_bytes=work.dram_bytes,
+        dram_bytes=graph.plan.dram_bytes,
     )
+    run_time = builder.estimates.cycles(graph.program.body)
+    return UnitState(state.attempt, wired, builder.counting.counts, builder.bank_uses, run_time)
 
 
 class _Wirer:
-    def __init__(self, work: Compilation) -> None:
-        self.work = work
-        self.graph = work.graph
-        self.builder = NetlistBuilder(work)
+    def __init__(self, graph: ContextGraph) -> None:
+        self.graph = graph
+        self.builder = NetlistBuilder(graph.program, graph.arch)
         self.units: dict[Context | Memory, int] = {}
         self.configurations: dict[Context, Configuration] = {}
         self.sent: dict[tuple[Context | None, Value | int], Link] = {}  # by value, or token level
@@ -53,7 +54,9 @@ class _Wirer:
             if self.graph.is_built(context):
                 self._add_context(context)
         # Reads go first, since what they give may be what a write takes.
-        for port in sorted(self.work.ports, key=lambda port: isinstance(port.members[0], Store)):
+        for port in sorted(
+            self.graph.plan.ports, key=lambda port: isinstance(port.members[0], Store)
+        ):
             self._add_port(port)
         self._link_fifos()
         results = {}
@@ -64,17 +67,19 @@ class _Wirer:
                 results[edge.value] = edge
             elif edge.role != "request":
                 self._add_input(edge, edge.target)
-        self.builder.host.results = [self._connect(results[v], HOST) for v in self.graph.results]
+        self.builder.host.results = [
+            self._connect(results[v], HOST) for v in self.graph.program.results
+        ]
         for configuration in self.configurations.values():
             configuration.hardware.inputs.sort(key=lambda taken: (taken.level, taken.enable != 1))
 
     def _add_context(self, context: Context) -> None:
         access = context.access
         configuration = Configuration(context, self.builder.name(context.role), self.graph)
-        path = self.graph.paths[access] if access else None
+        path = self.graph.plan.paths[access] if access else None
         if access and path and not path.port and not path.linked:
             unit = self._memory_unit(access.memory)
-            configuration.access(access, self.work.layouts[access.memory], None)
+            configuration.access(access, self.graph.plan.layouts[access.memory], None)
         else:
             to_dram = context.role == "request" and access and access.memory.space == "dram"
             unit = self.builder.add_unit("dag" if to_dram else "pcu", context.loc)
@@ -86,7 +91,7 @@ class _Wirer:
     def _memory_unit(self, memory: Memory) -> int:
         if memory not in self.units:
             self.units[memory] = number = self.builder.add_unit("pmu", memory.loc)
-            unit, layout = self.builder.units[number], self.work.layouts[memory]
+            unit, layout = self.builder.units[number], self.graph.plan.layouts[memory]
             unit.variables.append(memory.name)
             if memory.space == "fifo":
                 name, where = self.builder.name("queue"), memory.loc._asdict()
@@ -108,17 +113,17 @@ class _Wirer:
         model, first_link = port.members[0], len(self.builder.links)
         caller = merged(self.builder, [self._caller(access) for access in port.members])
         if model.memory.space == "dram":
-            unit = add_stream(self.builder, caller, self.graph.paths[model].dense)
+            unit = add_stream(self.builder, caller, self.graph.plan.paths[model].dense)
             self.builder.units[unit].variables = [*{a.memory.name: 0 for a in port.members}]
         else:
             unit = self._memory_unit(model.memory)
-            add_port_context(self.builder, caller, unit, self.work.layouts[model.memory])
+            add_port_context(self.builder, caller, unit, self.graph.plan.layouts[model.memory])
         loss = max(self.losses.get(e, 1.0) for a in port.members for e in self.requests[a])
         for link in self.builder.links[first_link:]:
             link.critical = loss
 
     def _caller(self, access: Access) -> Caller:
-        start, path = self.graph.starts[access], self.graph.paths[access]
+        start, path = self.graph.starts[access], self.graph.plan.paths[access]
         nests, memory = [start.place.loops], access.memory
         lanes = 1 if path.dense else self.graph.scopes.lanes(access)
         kind: LinkKind = "vector" if lanes > 1 else "scalar"
@@ -132,7 +137,7 @@ class _Wirer:
             nests,
             memory,
         )
-        self.configurations[start].access(access, self.work.layouts[memory], request.id)
+        self.configurations[start].access(access, self.graph.plan.layouts[memory], request.id)
         data = None
         if isinstance(access, Store):
             if self.graph.sends_data(access):
@@ -160,7 +165,7 @@ class _Wirer:
 
     def _link_fifos(self) -> None:
         for memory, accesses in self.graph.scopes.accesses.items():
-            if not self.graph.paths[accesses[0]].linked:
+            if not self.graph.plan.paths[accesses[0]].linked:
                 continue
             put = next(access for access in accesses if isinstance(access, Store))
             sender = self.graph.starts[put]
@@ -232,9 +237,9 @@ class _Wirer:
     def _send(self, source: Context | None, value: Value | None, edge: Edge) -> Link:
         if source is None:
             assert isinstance(value, Param)
-            loc, kind = self.work.program.loc, self.graph.link_kind(value)
+            loc, kind = self.graph.program.loc, self.graph.link_kind(value)
             link = self.builder.add_link(HOST, kind, 1, edge.role, value.name, loc, [()])
-            scalars = [p for p in self.work.program.parameters if isinstance(p, Param)]
+            scalars = [p for p in self.graph.program.parameters if isinstance(p, Param)]
             self.builder.host.arguments.append(
                 netlist.Argument(link=link.id, index=scalars.index(value))
             )

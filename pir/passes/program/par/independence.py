@@ -107,7 +107,7 @@ def _carried_element(
     for first, second in (*product(stores, loads + stores), *product(loads, stores)):
         # All lanes of an earlier statement go before any lane of a later one.
         in_order = analysis.scopes.places[first].position <= analysis.scopes.places[second].position
-        if (lanes and in_order) or analysis.never_meet(first, second):
+        if (lanes and in_order) or analysis.lie_apart(first, second):
             continue
         distance = analysis.distance(first, analysis.subscripts(first, second), level)
         if distance is not None and (not lanes or distance < lanes):

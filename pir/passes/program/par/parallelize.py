@@ -11,57 +11,59 @@ from pir.passes.program.dead_code import remove_dead_code
 from pir.passes.program.par.array_sums import ArraySum
 from pir.passes.program.par.independence import Independence, Obstacle, examine, takes_lanes
 from pir.passes.program.refuse_oversize import check_size
-from pir.passes.state import Compilation
+from pir.passes.state import ProgramState
 from tungsten.grid import site_counts
 
 Partials = dict[Memory, str]  # the arrays that hold partial sums, and the op that combines each
 
 
-def parallelize(work: Compilation) -> None:
-    analysis = Dependences(work.program)
-    tiles = site_counts(work.arch)
+def parallelize(state: ProgramState) -> None:
+    analysis = Dependences(state.program)
+    tiles = site_counts(state.arch)
     for loop in analysis.scopes.loops:
-        most = tiles["pcu"] * work.arch.lanes
+        most = tiles["pcu"] * state.arch.lanes
         if loop.par > max(1, most):
             message = f"par={loop.par} needs more lanes than the {most} of all PCUs; reduce it"
             raise FitError(message, *loop.loc)
         if loop.kind != "copy" and loop.label is not None:
-            _record_most_par(work, loop, analysis)
+            _record_most_par(state, loop, analysis)
 
     wanted = [loop for loop in analysis.scopes.loops if loop.par > 1]
     partials: Partials = {}
     for depth in sorted({analysis.scopes.depth(loop) for loop in wanted}, reverse=True):
         loops = {loop for loop in wanted if analysis.scopes.depth(loop) == depth}
-        _Widener(work, analysis, loops, partials).run()
+        _Widener(state, analysis, loops, partials).run()
         # The loops around these are examined afresh, and a partial sum must have no stale users.
-        remove_dead_code(work)
-        analysis = Dependences(work.program)
+        remove_dead_code(state)
+        analysis = Dependences(state.program)
 
 
-def _record_most_par(work: Compilation, loop: Loop, analysis: Dependences) -> None:
+def _record_most_par(state: ProgramState, loop: Loop, analysis: Dependences) -> None:
     """For the diagnosis, which must not advise a `par` that would be refused."""
     assert loop.label is not None
-    info = work.loops[loop.label]
-    lanes: int = work.arch.lanes if takes_lanes(loop) else 1
-    while lanes > 1 and isinstance(verdict := examine(loop, lanes, analysis, work.arch), Obstacle):
-        _record(work, loop, verdict)
+    info = state.source.loops[loop.label]
+    lanes: int = state.arch.lanes if takes_lanes(loop) else 1
+    while lanes > 1 and isinstance(verdict := examine(loop, lanes, analysis, state.arch), Obstacle):
+        _record(state, loop, verdict)
         info.most_par = lanes = lanes // 2
-    if not info.most_par and isinstance(verdict := examine(loop, 0, analysis, work.arch), Obstacle):
-        _record(work, loop, verdict)
+    if not info.most_par and isinstance(
+        verdict := examine(loop, 0, analysis, state.arch), Obstacle
+    ):
+        _record(state, loop, verdict)
         info.most_par = lanes
 
 
-def _record(work: Compilation, loop: Loop, obstacle: Obstacle) -> None:
+def _record(state: ProgramState, loop: Loop, obstacle: Obstacle) -> None:
     assert loop.label is not None
-    info = work.loops[loop.label]
+    info = state.source.loops[loop.label]
     info.obstacle, info.obstacle_lines = obstacle.reason, [(*loc,) for loc in obstacle.locs]
 
 
 class _Widener:
     def __init__(
-        self, work: Compilation, analysis: Dependences, loops: set[Loop], partials: Partials
+        self, state: ProgramState, analysis: Dependences, loops: set[Loop], partials: Partials
     ) -> None:
-        self.work = work
+        self.state = state
         self.analysis = analysis
         self.partials = partials
         self.before: dict[Statement, Block] = defaultdict(list)
@@ -71,15 +73,15 @@ class _Widener:
         self.replacements: dict[Value, Value] = {}
 
     def run(self) -> None:
-        expand(self.work.program.body, self._visit)
-        substitute(self.work.program, self.replacements)
+        expand(self.state.program.body, self._visit)
+        substitute(self.state.program, self.replacements)
         # What cleared a partial sum, or added it to the total, now does so for each copy's own.
         plans = {whole: (parts, to_all(parts)) for whole, parts in self.shared_out.items()}
-        replicate(self.work.program, plans, self.partials)
+        replicate(self.state.program, plans, self.partials)
 
     def _plan(self, loop: Loop) -> tuple[int, int, Independence] | None:
         """The lanes and copies that the loop gets."""
-        arch = self.work.arch
+        arch = self.state.arch
         par = min(loop.par, self.analysis.facts.most_trips(loop) or loop.par)
         shapes = [(1, par)]
         if takes_lanes(loop):
@@ -95,18 +97,18 @@ class _Widener:
                 break
             obstacle = verdict
         assert loop.label is not None
-        info = self.work.loops[loop.label]
+        info = self.state.source.loops[loop.label]
         if plan is not None:
             info.lanes, info.copies = plan[:2]
         if obstacle is not None:
-            _record(self.work, loop, obstacle)
+            _record(self.state, loop, obstacle)
             outcome = "runs in order" if plan is None else f"gets only {info.lanes} lanes"
             message = f"the loop at line {loop.loc.line} {outcome}, not with par={loop.par}"
             if loop.kind != "copy":
-                self.work.warnings.append((f"{message}: {obstacle.reason}", loop.loc))
-            self.work.decide(loop.loc, f"{message}: {obstacle.reason}")
+                self.state.attempt.warnings.append((f"{message}: {obstacle.reason}", loop.loc))
+            self.state.decide(loop.loc, f"{message}: {obstacle.reason}")
         else:
-            self.work.decide(loop.loc, f"par={loop.par}: {info.copies} x {info.lanes} lanes")
+            self.state.decide(loop.loc, f"par={loop.par}: {info.copies} x {info.lanes} lanes")
         return plan
 
     def _visit(self, statement: Statement, block: Block) -> None:
@@ -123,7 +125,7 @@ class _Widener:
             block.append(statement)
 
     def _copy(self, loop: Loop, count: int, independence: Independence, block: Block) -> None:
-        check_size(self.work, loop.body, count, f"reduce par={loop.par} of this loop", loop.loc)
+        check_size(self.state, loop.body, count, f"reduce par={loop.par} of this loop", loop.loc)
         copies, together = take_in_turn(loop, count)
         for copy in copies:
             for original, carry in zip(loop.carries, copy.carries, strict=True):
@@ -151,7 +153,7 @@ class _Widener:
             total.redirect(copy, private)
             self.partials[private] = total.reduction.opcode
         total.combine(privates, loop, self.after[around])
-        self.work.decide(loop.loc, f"each copy sums into a {total.memory.name} of its own")
+        self.state.decide(loop.loc, f"each copy sums into a {total.memory.name} of its own")
 
     def _share_out(self, partial: Memory, copies: list[Loop]) -> None:
         self.shared_out[partial] = parts = instances(partial, len(copies))
