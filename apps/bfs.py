@@ -3,7 +3,7 @@
 import numpy as np
 
 import pir
-from pir.machsuite import read_answers, read_inputs
+from pir_apps._machsuite import read_answers, read_inputs
 
 UNSEEN = -1
 LEVELS = 10

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 import pir
-from pir.machsuite import read_answers, read_inputs
+from pir_apps._machsuite import read_answers, read_inputs
 
 
 @pir.kernel

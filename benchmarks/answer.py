@@ -18,7 +18,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 import pir
 from benchmarks import published
-from pir.flow.registry import find_app
+from pir.flow.harness.registry import find_app
 
 ROOT = Path(__file__).resolve().parents[1]
 PASSES = ["genpir", "gentst", "runp2p", "runproute", "runhybrid"]

@@ -19,7 +19,7 @@ import pir
 from benchmarks import published
 from benchmarks.bounds import lower_bound
 from benchmarks.ratio_plot import ratio_plot
-from pir.flow.check import check_case
+from pir.flow.harness.check import check_case
 
 # Shorter runs are mostly DRAM latency, and their published figures move by a third.
 COMPARABLE_CYCLES = 1_000

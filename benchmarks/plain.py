@@ -15,7 +15,7 @@ import numpy as np
 
 import pir
 from benchmarks.bounds import Chip
-from pir.flow.check import check_case
+from pir.flow.harness.check import check_case
 
 LIMIT = 1.25
 

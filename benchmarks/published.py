@@ -6,8 +6,8 @@ import fnmatch
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pir.flow.app import App
-from pir.flow.registry import find_app
+from pir.flow.harness.app import App
+from pir.flow.harness.registry import find_app
 
 
 class Row(NamedTuple):

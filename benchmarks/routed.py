@@ -17,8 +17,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 import pir
 from benchmarks import published
-from pir.flow.check import check_case
-from pir.flow.registry import find_app
+from pir.flow.harness.check import check_case
+from pir.flow.harness.registry import find_app
 from pir.placement.place_route import place_and_route
 
 SMALL_DESIGN = 30  # PCUs, PMUs and DAGs

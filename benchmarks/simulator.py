@@ -23,8 +23,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 import pir
 import tungsten
-from pir.flow.check import check_case
-from pir.flow.registry import find_app
+from pir.flow.harness.check import check_case
+from pir.flow.harness.registry import find_app
 
 APPS = ["GEMM_0", "Kmeans_0", "FullChip_0"]
 SPEED_UP = 100
@@ -58,7 +58,7 @@ def simulate(netlist, image, words, engine: str, cycles: int | None, repeats: in
 def measure(run: pir.Run, engine: str, pure: bool, cycles: int | None = None) -> Measurement:
     """Simulates a design again in a new process, because a process loads only one form."""
     repeats = 5 if engine == "fast" else 1
-    design = run.design.blueprint.netlist, run.inputs.image, run.inputs.words
+    design = run.design.blueprint.netlist, run.setup.inputs.image, run.setup.inputs.words
     with (
         mock.patch.dict(os.environ, TUNGSTEN_PURE=str(int(pure))),
         multiprocessing.get_context("spawn").Pool(1) as pool,

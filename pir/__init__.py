@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 from pir.errors import CompileError, ConfigError, Deadlock, Error, FitError, ParWarning, RunError
 from pir.flow.api import compile, ir_string, simulate
-from pir.flow.app import Case, app
-from pir.flow.config import Config, kernel_config
-from pir.flow.design import Design, load
-from pir.flow.run import Run
+from pir.flow.design import Design, Run, load
+from pir.flow.harness.app import Case, app
+from pir.flow.options.config import Config
+from pir.flow.options.layers import kernel_config
 from pir.lang.kernel import Kernel, free_threads, kernel
 from pir.lang.library import (
     boolean,

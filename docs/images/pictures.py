@@ -10,7 +10,7 @@ from typing import NamedTuple
 from playwright.sync_api import Browser, sync_playwright
 
 import pir
-from pir.flow.registry import find_app
+from pir.flow.harness.registry import find_app
 
 
 class Picture(NamedTuple):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pir.cli.parsing import PASSED, Parser
 from pir.errors import ConfigError
-from pir.flow.revisit import annotate
+from pir.flow.gendir.revisit import annotate
 from tungsten.formats.values import parse_choice
 
 EXAMPLES = """\

@@ -7,9 +7,9 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pir.flow.design import UNITS
-from pir.flow.journal import Event
-from pir.flow.status import PassResult
+from pir.flow.gendir.journal import Event
+from pir.flow.gendir.status import PassResult
+from pir.graph.blueprint import UNITS
 from tungsten.runtime import loader
 
 _QUIET_SECONDS = 3  # between progress lines that cannot overwrite each other

@@ -9,10 +9,10 @@ from rich.table import Table
 from rich.text import Text
 
 from pir.cli.console import Narrator, figures_text
-from pir.flow.app_run import Job
-from pir.flow.batch import Batch
-from pir.flow.journal import Event
-from pir.flow.status import PASSES, Status
+from pir.flow.gendir.journal import Event
+from pir.flow.gendir.status import PASSES, Status
+from pir.flow.harness.app_run import Job
+from pir.flow.harness.batch import Batch
 
 _STYLES = {"passed": "green", "reused": "cyan", "running": "yellow"}
 

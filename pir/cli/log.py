@@ -9,9 +9,10 @@ from typing import Any
 
 from pir.cli.console import print_columns
 from pir.cli.parsing import FAILED, PASSED, Parser
-from pir.flow import table
-from pir.flow.design import UNITS
-from pir.flow.status import PASSES, collect
+from pir.flow.gendir.status import PASSES
+from pir.flow.harness import table
+from pir.flow.harness.rows import collect
+from pir.graph.blueprint import UNITS
 
 EXAMPLES = """\
 pir log gen

@@ -7,8 +7,8 @@ from typing import NoReturn
 
 import pir
 from pir.errors import ConfigError
-from pir.flow.config import Config
-from pir.flow.options import OPTIONS
+from pir.flow.options.config import Config
+from pir.flow.options.settings import OPTIONS
 from tungsten.formats import values
 
 PASSED, FAILED, WRONG_USAGE = 0, 1, 2

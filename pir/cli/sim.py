@@ -7,8 +7,8 @@ from pathlib import Path
 
 from pir.cli.console import Narrator, say_if_slow
 from pir.cli.parsing import PASSED, Parser, add_options, config_from
-from pir.flow.options import SIMULATION
-from pir.flow.revisit import simulate_again
+from pir.flow.gendir.revisit import simulate_again
+from pir.flow.options.settings import SIMULATION
 
 EXAMPLES = """\
 pir sim gen/Tst_pirTest/GEMM_0

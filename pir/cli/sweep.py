@@ -18,7 +18,7 @@ from pir.cli.parsing import (
     positive,
 )
 from pir.errors import ConfigError
-from pir.flow.options import CHIP, LOWERING, ROUTING, SIMULATION
+from pir.flow.options.settings import CHIP, LOWERING, ROUTING, SIMULATION
 from pir.flow.sweep.driver import page_beside, sweep
 
 EXAMPLES = """\

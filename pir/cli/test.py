@@ -24,12 +24,13 @@ from pir.cli.parsing import (
     positive,
 )
 from pir.errors import ConfigError, Error
-from pir.flow.app import App
-from pir.flow.app_run import Job, run_app
-from pir.flow.config import Config, layered
-from pir.flow.options import OPTIONS
-from pir.flow.registry import builtin_apps, find_apps
-from pir.flow.status import PASSES, ending
+from pir.flow.gendir.status import PASSES, ending
+from pir.flow.harness.app import App
+from pir.flow.harness.app_run import Job, run_app
+from pir.flow.harness.registry import builtin_apps, find_apps
+from pir.flow.options.config import Config
+from pir.flow.options.layers import layered
+from pir.flow.options.settings import OPTIONS
 from tungsten.formats import values
 
 EXAMPLES = """\

@@ -1,8 +1,10 @@
 """Chooses the explanation of a run, and gives it in the form of `report.json`."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from pir.diagnose.deadlock import explain_deadlock
+from pir.diagnose.depths import Cure
 from pir.diagnose.finding import Finding
 from pir.diagnose.loops import loop_table, paces
 from pir.diagnose.measured import Json, Measured
@@ -10,9 +12,6 @@ from pir.diagnose.slow import Causes
 from pir.diagnose.stages import refusals
 from pir.graph.blueprint import Blueprint
 from pir.graph.program.nodes import Loc
-
-if TYPE_CHECKING:
-    from pir.diagnose.depths import Cure
 
 VERSION = 1
 
@@ -27,7 +26,7 @@ _CUT_SHORT = {
 def diagnose(
     blueprint: Blueprint,
     state: Json,
-    find_cure: Callable[[], "Cure | None"] = lambda: None,
+    find_cure: Callable[[], Cure | None] = lambda: None,
     ideal_cycles: Callable[[], int | None] = lambda: None,
     failed_at: Loc | None = None,
 ) -> dict[str, Any]:
@@ -40,8 +39,6 @@ def diagnose(
     run = Measured(blueprint, state)
     by_loop = paces(run)
     if state["status"] == "deadlock":
-        from pir.diagnose.deadlock import explain_deadlock  # it needs the direct call
-
         finding = explain_deadlock(run, find_cure)
         # Half of the blame goes to the root, and the rest to all the lines that take part.
         shares = dict.fromkeys(finding.locs, 0.5 / len(set(finding.locs)))

@@ -1,1 +1,1 @@
-"""From a kernel to a checked result: options, designs, runs, the generated folder, sweeps."""
+"""From a kernel to a checked result. `api` and `design` are what users call."""

@@ -1,31 +1,26 @@
-"""A compiled kernel."""
+"""A compiled kernel, and a run of it: what the calls of `pir` give to users."""
 
+import contextlib
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 from pir.errors import CompileError, ConfigError
-from pir.flow.config import Config, layered
-from pir.flow.design_file import encode_design, read_design
-from pir.flow.files import describe_os_error, write_whole
-from pir.flow.options import CHIP, LOWERING, ROUTING, SIMULATION
-from pir.graph.blueprint import Blueprint, Line, listing_text
+from pir.flow import steps
+from pir.flow.design_file import read_design, save_design
+from pir.flow.files import describe_os_error
+from pir.flow.gendir import pages
+from pir.flow.gendir.journal import Journal
+from pir.flow.options.config import Config
+from pir.flow.options.layers import after_compiling
+from pir.flow.simulation.inputs import Inputs
+from pir.flow.simulation.result import Result
+from pir.flow.simulation.setup import Origin, Setup
+from pir.graph.blueprint import Blueprint, listing_text
+from pir.graph.listings import STAGES, listing
 from tungsten.formats import values
-
-if TYPE_CHECKING:
-    from pir.flow.run import Run
-
-STAGES = ("program", "contexts", "units", "device")
-UNITS = ("pcu", "pmu", "dag", "mc")
-
-
-class Origin(NamedTuple):
-    """What a design was compiled from. A loaded design has none."""
-
-    kernel: Any
-    params: Mapping[str, Any]
 
 
 class Design:
@@ -39,14 +34,19 @@ class Design:
     @cached_property
     def resources(self) -> dict[str, int]:
         """The number of units of each kind."""
-        kinds: list[str] = [unit.kind for unit in self.blueprint.netlist.units]
-        return {kind: kinds.count(kind) for kind in UNITS}
+        return self.blueprint.resources()
 
     def run(self, /, *args: Any, config: Config | None = None, **named: Any) -> "Run":
         """Simulates a call, updating arrays in place. `config` sets options of the simulation."""
-        from pir.flow.api import run_design
-
-        return run_design(self.with_config(config), self._bound(args, named))
+        design = self
+        if config is not None:
+            design = Design(self.blueprint, after_compiling(self.config, config), self.origin)
+        args = self._bound(args, named)
+        inputs = Inputs.pack(self.blueprint, args)
+        with opened_journal(self.blueprint.kernel, design.config) as journal:
+            if journal.earlier.app == journal.status.app:
+                journal.status.passes |= journal.earlier.passes
+            return run_design(journal, design, inputs, args)
 
     def _bound(self, args: tuple[Any, ...], named: dict[str, Any]) -> tuple[Any, ...]:
         """`args`, then the arguments that are given by name or left to their defaults."""
@@ -67,31 +67,12 @@ class Design:
             raise CompileError(f"`{missing[0]}` is not given", blueprint.file, blueprint.line)
         return (*args, *map(known.get, rest))
 
-    def with_config(self, config: Config | None) -> "Design":
-        """This design with other options, none of which may call for compiling again."""
-        if config is None:
-            return self
-        merged = layered(config, home=self.config)
-        for name in (*CHIP, *LOWERING, *ROUTING):
-            if getattr(merged, name) != getattr(self.config, name):
-                raise ConfigError(f"{name} cannot change once a design is compiled")
-        return Design(self.blueprint, merged, self.origin)
-
     def ir_string(self, stage: str = "program") -> str:
         return listing_text(listing(self.blueprint, stage_named(stage)))
 
-    def encode(self) -> bytes:
-        """What `save` writes. Options that name files or ask for output are left out."""
-        kept = (*LOWERING, *ROUTING, *SIMULATION)
-        given = self.config.given
-        return encode_design(self.blueprint, {name: given[name] for name in kept if name in given})
-
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes every stage to one file, which `pir.load` can run without the kernel's source."""
-        try:
-            write_whole(Path(path), self.encode())
-        except OSError as error:
-            raise ConfigError(f"cannot save the design: {describe_os_error(error)}") from error
+        save_design(Path(path), self.blueprint, self.config)
 
     def __repr__(self) -> str:
         netlist = self.blueprint.netlist
@@ -99,9 +80,25 @@ class Design:
         return f"<Design {self.blueprint.kernel} on {netlist.arch.name} ({netlist.net}): {units}>"
 
     def _repr_html_(self) -> str:
-        from pir.views.notebook import notebook_html
+        from pir.views.pages.notebook import notebook_html
 
         return notebook_html(self.blueprint)
+
+
+class Run(Result):
+    """The result of a simulation, beside the design that ran."""
+
+    def __init__(self, design: Design, result: Result) -> None:
+        vars(self).update(vars(result))  # with all that it has worked out, such as its report
+        self.design = design
+
+    def __repr__(self) -> str:
+        return f"<Run {self.blueprint.kernel} {self.summary()}>"
+
+    def _repr_html_(self) -> str:
+        from pir.views.pages.notebook import notebook_html
+
+        return notebook_html(self.blueprint, self.state, self.report)
 
 
 def load(path: str | os.PathLike[str]) -> Design:
@@ -116,9 +113,29 @@ def stage_named(name: str) -> str:
         raise ConfigError(f"stage {error}") from None
 
 
-def listing(blueprint: Blueprint, stage: str) -> list[Line]:
-    from pir.graph.units.text import device_listing, units_listing
+def run_design(journal: Journal, design: Design, inputs: Inputs, args: Sequence[Any]) -> Run:
+    """`inputs` are `args`, packed. The pages are drawn however the run ends."""
+    blueprint, run = design.blueprint, None
+    try:
+        with journal.step(steps.simulation_name(blueprint)) as step:
+            setup = Setup(blueprint, design.config, inputs, design.origin)
+            run = Run(design, steps.simulate(journal, step, setup))
+            run.update(args)
+            run.check()
+    finally:
+        if journal.folder:
+            state, report = (run.state, run.report) if run else (None, None)
+            pages.draw(journal, blueprint, design.config, state, report)
+    return run
 
-    if stage in ("program", "contexts"):
-        return blueprint.program if stage == "program" else blueprint.contexts
-    return (units_listing if stage == "units" else device_listing)(blueprint.netlist)
+
+@contextlib.contextmanager
+def opened_journal(name: str, config: Config) -> Iterator[Journal]:
+    """That of a call from Python, which has a folder only if `gendir` is set."""
+    try:
+        with Journal.opened(name, config.gendir) as journal:
+            yield journal
+    except OSError as error:
+        if config.gendir is None:
+            raise
+        raise ConfigError(f"cannot write to gendir: {describe_os_error(error)}") from error

@@ -8,8 +8,11 @@ from typing import Any
 import msgspec
 
 from pir.errors import ConfigError, Error
-from pir.flow.config import Config
+from pir.flow.files import describe_os_error, write_whole
+from pir.flow.options.config import Config
+from pir.flow.options.settings import LOWERING, ROUTING, SIMULATION
 from pir.graph.blueprint import Blueprint
+from pir.placement.checker import check_netlist
 from tungsten.netlist import Record
 
 FORMAT = "pir-design"
@@ -28,8 +31,13 @@ class _Content(Record, kw_only=True):
     blueprint: Blueprint
 
 
-def encode_design(blueprint: Blueprint, options: dict[str, Any]) -> bytes:
-    """One design always gives the same bytes, so the time that each pass took is left out."""
+def encode_design(blueprint: Blueprint, config: Config) -> bytes:
+    """One design always gives the same bytes, so the time that each pass took is left out.
+
+    So are the options that name files or ask for output.
+    """
+    kept = (*LOWERING, *ROUTING, *SIMULATION)
+    options = {name: config.given[name] for name in kept if name in config.given}
     passes = [msgspec.structs.replace(record, seconds=0.0) for record in blueprint.passes]
     content = _Content(options=options, blueprint=msgspec.structs.replace(blueprint, passes=passes))
     body = msgspec.json.encode(content)
@@ -37,10 +45,15 @@ def encode_design(blueprint: Blueprint, options: dict[str, Any]) -> bytes:
     return msgspec.json.encode(envelope)
 
 
+def save_design(path: Path, blueprint: Blueprint, config: Config) -> None:
+    try:
+        write_whole(path, encode_design(blueprint, config))
+    except OSError as error:
+        raise ConfigError(f"cannot save the design: {describe_os_error(error)}") from error
+
+
 def read_design(path: Path) -> tuple[Blueprint, Config]:
     """Raises ConfigError unless the file is whole, unchanged, and fits its chip."""
-    from pir.placement.checker import check_netlist
-
     try:
         content = _open_envelope(path.read_bytes())
         check_netlist(content.blueprint.netlist)

@@ -6,29 +6,38 @@ import sys
 import time
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
 
 from pir.errors import CompileError, ParWarning
-from pir.flow import bench, pass_logs
-from pir.flow import folder as paths
-from pir.flow.collector import collecting_rarely
-from pir.flow.config import Config
-from pir.flow.design import STAGES, Design, Origin
-from pir.flow.inputs import Inputs
-from pir.flow.journal import Event, Journal, Step
-from pir.flow.options import LOWERING, OPTIONS
-from pir.flow.run import Run
-from pir.flow.status import PASSES
+from pir.flow.design_file import encode_design, save_design
+from pir.flow.gendir import folder as paths
+from pir.flow.gendir import pass_logs, scripted
+from pir.flow.gendir.journal import Event, Journal, Step
+from pir.flow.gendir.status import PASSES
+from pir.flow.options.config import Config
+from pir.flow.options.settings import LOWERING, OPTIONS
+from pir.flow.rare_gc import collecting_rarely
+from pir.flow.simulation import result
+from pir.flow.simulation.result import Result
+from pir.flow.simulation.setup import Origin, Setup
+from pir.graph.blueprint import Blueprint, listing_text
+from pir.graph.listings import STAGES, listing
 from pir.graph.program.nodes import Program
-from pir.lang.arguments import bind_arguments, location_of
+from pir.lang.arguments import location_of
+from pir.lang.frontend.staging import stage_call
 from pir.lang.kernel import Kernel
 from pir.lang.numbers import from_word
+from pir.passes.state import Options
+from pir.placement.checker import check_netlist
 from tungsten.arch import Arch
 
 
-class Staged(NamedTuple):
+class StagedCall(NamedTuple):
+    """A call of a kernel, once the front end has made its program."""
+
     program: Program
     args: list[Any]  # every positional parameter's, those left to defaults or given by name too
     seconds: float
@@ -36,15 +45,13 @@ class Staged(NamedTuple):
 
 
 @collecting_rarely()
-def stage(kernel: Any, args: Sequence[Any], params: Mapping[str, Any]) -> Staged:
-    from pir.lang.frontend.staging import stage_call
-
+def stage(kernel: Any, args: Sequence[Any], params: Mapping[str, Any]) -> StagedCall:
     _refuse_options(kernel, params)
     start = time.perf_counter()
-    program = stage_call(kernel, tuple(args), dict(params)).program
-    bound, constants = bind_arguments(kernel, args, params)
-    values = [from_word(a.word, a.dtype) if a.array is None else a.array for a in bound]
-    return Staged(program, values, time.perf_counter() - start, Origin(kernel, constants))
+    staged = stage_call(kernel, args, params)
+    values = [from_word(a.word, a.dtype) if a.array is None else a.array for a in staged.arguments]
+    seconds = time.perf_counter() - start
+    return StagedCall(staged.program, values, seconds, Origin(kernel, staged.params))
 
 
 def _refuse_options(kernel: Any, params: Mapping[str, Any]) -> None:
@@ -58,15 +65,17 @@ def _refuse_options(kernel: Any, params: Mapping[str, Any]) -> None:
             )
 
 
-def build(journal: Journal, staged: Staged, config: Config, chip: Arch | None = None) -> Design:
+def build(
+    journal: Journal, staged: StagedCall, config: Config, chip: Arch | None = None
+) -> Blueprint:
     """Runs every pass but the simulations."""
     chip = chip or config.chip()
     genpir(journal, staged)
-    design = gentst(journal, staged, config, chip)
-    return design if config.net == "p2p" else runproute(journal, design)
+    blueprint = gentst(journal, staged.program, config, chip)
+    return blueprint if config.net == "p2p" else runproute(journal, blueprint, config)
 
 
-def genpir(journal: Journal, staged: Staged, key: str = "") -> None:
+def genpir(journal: Journal, staged: StagedCall, key: str = "") -> None:
     program = staged.program
     with journal.step("genpir", key, staged.seconds) as step:
         step.say(f"kernel {program.name} at {program.loc.file}:{program.loc.line}")
@@ -76,10 +85,10 @@ def genpir(journal: Journal, staged: Staged, key: str = "") -> None:
 
 
 @collecting_rarely()
-def gentst(journal: Journal, staged: Staged, config: Config, chip: Arch, key: str = "") -> Design:
+def gentst(
+    journal: Journal, program: Program, config: Config, chip: Arch, key: str = ""
+) -> Blueprint:
     from pir.passes.lower import lower
-    from pir.passes.state import Options
-    from pir.placement.checker import check_netlist
 
     settings = config.settings()
     listed = settings.debug or (journal.folder is not None and not settings.fast)
@@ -88,26 +97,25 @@ def gentst(journal: Journal, staged: Staged, config: Config, chip: Arch, key: st
         step.say(f"chip {chip.name}: {chip.rows} by {chip.cols}, {chip.dram.tech}")
         with _noting_warnings(journal, step):
             options = Options(**settings.pick(*LOWERING), keep_listings=listed)
-            blueprint = lower(staged.program, chip, options)
+            blueprint = lower(program, chip, options)
         check_netlist(blueprint.netlist)
-        design = Design(blueprint, config, staged.origin)
         for record in blueprint.passes:
             step.say(f"{record.seconds:8.3f} s  {record.name}: {record.purpose}")
-        step.say(", ".join(f"{count} {kind}" for kind, count in design.resources.items()))
-        step.result.figures = dict(design.resources)
+        step.result.figures = resources = blueprint.resources()
+        step.say(", ".join(f"{count} {kind}" for kind, count in resources.items()))
         if journal.folder:
             journal.leave(step, pass_logs.lowering_logs(blueprint.passes, settings.debug))
-            journal.leave(step, {paths.VIRTUAL_DESIGN: design.encode()})
+            journal.leave(step, {paths.VIRTUAL_DESIGN: encode_design(blueprint, config)})
         elif settings.debug:
             print(*map(pass_logs.heading, blueprint.passes), sep="", end="", file=sys.stderr)
-    return design
+    return blueprint
 
 
 @collecting_rarely()
-def runproute(journal: Journal, design: Design, key: str = "") -> Design:
+def runproute(journal: Journal, blueprint: Blueprint, config: Config, key: str = "") -> Blueprint:
     from pir.placement.place_route import place_and_route
 
-    settings, lines = design.config.settings(), list[str]()
+    settings, lines = config.settings(), list[str]()
     with journal.step("runproute", key) as step:
         forget(journal, "runproute")
 
@@ -117,33 +125,32 @@ def runproute(journal: Journal, design: Design, key: str = "") -> Design:
 
         start = time.perf_counter()
         netlist = place_and_route(
-            design.blueprint.netlist, settings.net, seed=settings.seed, fast=settings.fast, log=log
+            blueprint.netlist, settings.net, seed=settings.seed, fast=settings.fast, log=log
         )
         seconds = time.perf_counter() - start
-        blueprint = msgspec.structs.replace(design.blueprint, netlist=netlist)
-        routed = Design(blueprint, design.config, design.origin)
+        routed = msgspec.structs.replace(blueprint, netlist=netlist)
         if journal.folder:
-            journal.leave(step, {paths.ROUTED_DESIGN: routed.encode()})
+            journal.leave(step, {paths.ROUTED_DESIGN: encode_design(routed, config)})
             if settings.debug:
-                journal.leave(step, pass_logs.routing_log(routed.blueprint, lines, seconds))
+                journal.leave(step, pass_logs.routing_log(routed, lines, seconds))
     return routed
 
 
-def announce(design: Design) -> None:
+def announce(blueprint: Blueprint, config: Config) -> None:
     """Does what `print_ir` and `serialize` ask for."""
-    settings = design.config.settings()
+    settings = config.settings()
     for name in STAGES if settings.print_ir else ():
-        print(f"# {design.blueprint.kernel}: {name}\n{design.ir_string(name)}")
+        print(f"# {blueprint.kernel}: {name}\n{listing_text(listing(blueprint, name))}")
     if settings.serialize:
-        design.save(settings.serialize)
+        save_design(Path(settings.serialize), blueprint, config)
 
 
-def simulation_name(design: Design) -> str:
-    return "runp2p" if design.blueprint.netlist.net == "p2p" else "runhybrid"
+def simulation_name(blueprint: Blueprint) -> str:
+    return "runp2p" if blueprint.netlist.net == "p2p" else "runhybrid"
 
 
-def simulate(journal: Journal, step: Step, design: Design, inputs: Inputs) -> Run:
-    """Gives the run however it ends; `Run.check` raises what went wrong."""
+def simulate(journal: Journal, step: Step, setup: Setup) -> Result:
+    """Gives the result however the run ends; `Result.check` raises what went wrong."""
 
     def output(text: str) -> None:
         if journal.folder:
@@ -157,19 +164,21 @@ def simulate(journal: Journal, step: Step, design: Design, inputs: Inputs) -> Ru
         step.say(text)
         journal.tell(Event("progress", step.name, text))
 
-    if journal.folder:
-        bench.prepare(journal.folder, design, inputs)
-    run = bench.run_design(journal.folder, design, inputs, output, progress)
-    if journal.folder:
-        step.say(run.summary())
-        record_diagnosis(step, run)
-        journal.seal(step.result, *bench.FILES)
+    if not journal.folder:
+        run = result.simulate(setup, progress)
+        output(run.printed)
+        return run
+    scripted.prepare(journal.folder, setup)
+    run = scripted.simulate_in(journal.folder, setup, output, progress)
+    step.say(run.summary())
+    record_diagnosis(step, run)
+    journal.seal(step.result, *scripted.FILES)
     return run
 
 
-def record_diagnosis(step: Step, run: Run) -> None:
+def record_diagnosis(step: Step, run: Result) -> None:
     dram = run.state["dram"]
-    step.result.figures = run.design.resources | {
+    step.result.figures = run.blueprint.resources() | {
         "cycles": run.cycles,
         "gbps": dram["gbps"],
         "peak_gbps": dram["peak_gbps"],
@@ -186,7 +195,7 @@ def forget(journal: Journal, name: str) -> None:
         return
     stale = [paths.ROUTED_DESIGN, pass_logs.ROUTING_LOG]
     if name != "runproute":
-        stale += [*bench.FILES, paths.LAYOUT, "log/0", "pir/", "info/"]
+        stale += [*scripted.FILES, paths.LAYOUT, "log/0", "pir/", "info/"]
     spared = pass_logs.STAGING_LOG if name == "gentst" else ""
     later = PASSES[PASSES.index(name) + 1 :]
     journal.folder.clear(*stale, *map(paths.pass_log, later), sparing=spared)

@@ -8,6 +8,8 @@ from typing import Literal
 from tungsten.netlist import Netlist, Operand, Record
 from tungsten.number_types import NumberType
 
+UNITS = ("pcu", "pmu", "dag", "mc")  # the kinds of tile that a design is measured in
+
 
 class Parameter(Record, kw_only=True):
     """A positional parameter. Scalars are numbered in order, as the host's arguments."""
@@ -139,6 +141,11 @@ class Blueprint(Record, kw_only=True):
     contexts: list[Line] = []
     passes: list[PassRecord] = []
     sources: dict[str, str] = {}
+
+    def resources(self) -> dict[str, int]:
+        """The number of units of each kind."""
+        kinds: list[str] = [unit.kind for unit in self.netlist.units]
+        return {kind: kinds.count(kind) for kind in UNITS}
 
 
 def listing_text(lines: list[Line]) -> str:

@@ -1,11 +1,11 @@
 """The pages of a generated folder, as text by path."""
 
-from pir.views import graph_pages
 from pir.views import subject as paths
-from pir.views.controller_tree import controller_tree_pages
-from pir.views.floor_plan import floor_plan_pages
-from pir.views.graph_pages import gsim_pages
-from pir.views.stages import stages_pages
+from pir.views.pages import graph_pages
+from pir.views.pages.controller_tree import controller_tree_pages
+from pir.views.pages.floor_plan import floor_plan_pages
+from pir.views.pages.graph_pages import gsim_pages
+from pir.views.pages.stages import stages_pages
 from pir.views.subject import Subject
 
 __all__ = ["Subject", "all_pages", "gsim_pages", "run_pages"]

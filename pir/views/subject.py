@@ -9,7 +9,7 @@ from typing import Any
 from pir.graph.blueprint import Blueprint
 from pir.graph.counts import expected_counts
 from pir.graph.units.context_text import link_text
-from pir.views.layout import Layout
+from pir.views.layout.arrange import Layout
 
 TOP = "info/Top.html"
 LOOPS = "info/controller_tree.html"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pir
 import tungsten
-from pir.flow.inputs import Inputs
+from pir.flow.simulation.inputs import Inputs
 from tests.apps.sizes import small_case
 from tungsten.record.script import parse_script, run_script
 from tungsten.simulation import Simulation

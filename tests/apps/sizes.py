@@ -1,6 +1,6 @@
 """The cases that the tests run. Tiles and parallel factors do not divide the small sizes."""
 
-from pir.flow.registry import find_app
+from pir.flow.harness.registry import find_app
 
 SMALL = {
     "AES_0": {},

@@ -4,8 +4,8 @@ import pytest
 
 import pir
 from benchmarks.bounds import lower_bound
-from pir.flow.check import check_case
-from pir.flow.registry import find_app
+from pir.flow.harness.check import check_case
+from pir.flow.harness.registry import find_app
 
 ROWS = [
     ("BlackScholes", dict(N=65536, ts=64, ip=8)),

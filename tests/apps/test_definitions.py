@@ -8,8 +8,8 @@ import pytest
 import pir
 from benchmarks import published
 from benchmarks.bounds import lower_bound
-from pir.flow.check import RETURN, compare
-from pir.flow.registry import builtin_apps, find_app
+from pir.flow.harness.check import RETURN, compare
+from pir.flow.harness.registry import builtin_apps, find_app
 from tests.apps.sizes import MACHSUITE, SMALL, small_case
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import pir
-from pir.flow.check import RETURN, compare
+from pir.flow.harness.check import RETURN, compare
 from pir.passes.pipeline import OPTIONAL_PASSES
 from tests.apps.sizes import small_case
 from tests.conftest import ROOT

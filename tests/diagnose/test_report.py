@@ -11,9 +11,9 @@ from pir.cli.main import main
 from pir.diagnose.loops import paces
 from pir.diagnose.measured import Measured
 from pir.diagnose.slow import Causes
-from pir.flow.check import Reference, check_case
 from pir.flow.design import Design
-from pir.flow.registry import find_app
+from pir.flow.harness.check import Reference, check_case
+from pir.flow.harness.registry import find_app
 from tests.diagnose import deadlocks, slow_runs
 from tests.diagnose.planted import PLANTED
 from tests.random_kernels.generate import generate

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import pir
-from pir.flow.registry import find_app
+from pir.flow.harness.registry import find_app
 
 P2P = pir.Config(net="p2p")
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import pir
-from pir.flow.check import Mismatch, compare
-from pir.flow.registry import builtin_apps, find_app, find_apps
+from pir.flow.harness.check import Mismatch, compare
+from pir.flow.harness.registry import builtin_apps, find_app, find_apps
 
 USER = """
 import pir

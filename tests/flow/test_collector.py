@@ -3,7 +3,7 @@ import gc
 import pytest
 
 import pir
-from pir.flow.collector import collecting_rarely
+from pir.flow.rare_gc import collecting_rarely
 
 
 @pir.kernel

@@ -3,7 +3,8 @@ import re
 import pytest
 
 import pir
-from pir.flow.config import layered, read_pirconf
+from pir.flow.options.layers import layered
+from pir.flow.options.pirconf import read_pirconf
 
 CLEAN = "net=p2p\nmax_cycles=1000000\nretime=false\nmem_tech=DDR3\n"
 

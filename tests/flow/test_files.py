@@ -4,9 +4,9 @@ import os
 import pytest
 
 import pir
-from pir.flow import table
 from pir.flow.files import replacing
-from pir.flow.folder import Folder
+from pir.flow.gendir.folder import Folder
+from pir.flow.harness import table
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_other(tmp_path):

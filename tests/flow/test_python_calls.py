@@ -101,6 +101,11 @@ def test_only_the_simulations_options_change_after_compiling(design):
         design.run(*data(), config=pir.Config(row=4))
 
 
+def saved_text(design, folder):
+    design.save(folder / "design.pir")
+    return (folder / "design.pir").read_text()
+
+
 def test_a_saved_design_runs_in_a_process_without_its_source(design, tmp_path):
     design.save(tmp_path / "saved")
     program = (
@@ -113,7 +118,7 @@ def test_a_saved_design_runs_in_a_process_without_its_source(design, tmp_path):
     assert loaded.resources == design.resources
     for stage in ("program", "contexts", "units", "device"):
         assert loaded.ir_string(stage) == design.ir_string(stage) != ""
-    assert pir.compile(add_rows, *data()).encode() == design.encode()
+    assert saved_text(pir.compile(add_rows, *data()), tmp_path) == saved_text(design, tmp_path)
 
 
 def resealed(change):
@@ -140,7 +145,7 @@ def resealed(change):
     ],
 )
 def test_a_damaged_design_gets_a_clear_error(design, tmp_path, edit, message):
-    (tmp_path / "saved").write_text(edit(design.encode().decode()))
+    (tmp_path / "saved").write_text(edit(saved_text(design, tmp_path)))
     with pytest.raises(pir.ConfigError, match=f"saved: .*{message}"):
         pir.load(tmp_path / "saved")
 

@@ -7,7 +7,7 @@ import time
 import pytest
 
 import pir
-from pir.flow.registry import find_app
+from pir.flow.harness.registry import find_app
 from pir.flow.sweep.bundle import Bundle
 from pir.flow.sweep.grid import Grid
 from pir.flow.sweep.tune import Tuner

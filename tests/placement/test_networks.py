@@ -3,7 +3,7 @@
 import pytest
 
 import pir
-from pir.flow.check import check_case
+from pir.flow.harness.check import check_case
 from tests.apps.sizes import small_case
 
 NARROW = """

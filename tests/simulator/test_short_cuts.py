@@ -6,7 +6,7 @@ import random
 import pytest
 
 import pir
-from pir.flow.registry import find_app
+from pir.flow.harness.registry import find_app
 from tests.random_kernels.generate import generate
 from tests.random_kernels.modes import Subject
 from tests.simulator.rig import Rig, loop, op, send, take, tiled_sum, without_times
@@ -33,8 +33,8 @@ def assert_same_either_way(run, stops):
         quick, slow = (
             Simulation(
                 run.design.blueprint.netlist,
-                run.inputs.image.copy(),
-                run.inputs.words,
+                run.setup.inputs.image.copy(),
+                run.setup.inputs.words,
                 max_cycles=stop,
             )
             for _ in range(2)

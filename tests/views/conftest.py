@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import pir
-from pir.flow.registry import find_app
+from pir.flow.harness.registry import find_app
 from tests.views.kernels import crossed, dot
 
 

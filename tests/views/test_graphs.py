@@ -8,9 +8,9 @@ import pygraphviz
 import pytest
 
 import pir
-from pir.views import layout as layouts
-from pir.views.annotations import annotate
-from pir.views.link_graph import lay_out
+from pir.views.diagrams.annotations import annotate
+from pir.views.diagrams.link_graph import lay_out
+from pir.views.layout import arrange as layouts
 from pir.views.site import Subject, gsim_pages
 from tests.views.kernels import crossed, dot, line_of
 

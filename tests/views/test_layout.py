@@ -7,11 +7,11 @@ import msgspec
 import pytest
 
 from pir.errors import ConfigError
-from pir.views import layout as layouts
 from pir.views.diagram import Diagram, Edge, Node
-from pir.views.drawing import Drawing
-from pir.views.geometry import bounds
-from pir.views.layout import Layout, lay_out_diagrams
+from pir.views.layout import arrange as layouts
+from pir.views.layout.arrange import Layout, lay_out_diagrams
+from pir.views.layout.geometry import bounds
+from pir.views.pages.drawing import Drawing
 
 
 def tangle(size, reach=5):

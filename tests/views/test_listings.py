@@ -16,7 +16,7 @@ from tungsten import netlist as nl
 
 PAGES_DIGEST = """
 import hashlib, numpy, pir
-from pir.views.link_graph import lay_out
+from pir.views.diagrams.link_graph import lay_out
 from pir.views.site import Subject, all_pages
 from tests.views.kernels import dot
 a = numpy.ones(100, numpy.float32)

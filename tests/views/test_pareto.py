@@ -1,6 +1,6 @@
 import random
 
-from pir.views.pareto import pareto_front, pareto_page
+from pir.views.pages.pareto import pareto_front, pareto_page
 
 
 def row(op, cycles, pcu, status="passed"):

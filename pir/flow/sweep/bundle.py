@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pir.errors import ConfigError
-from pir.flow.registry import APPS_FOLDER
+from pir.flow.harness.registry import APPS_FOLDER
 
 MOST_BYTES = 256 << 20
 

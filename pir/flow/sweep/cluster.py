@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pir.errors import ConfigError, Error
-from pir.flow import table
-from pir.flow.status import VERSION, Status
+from pir.flow.gendir.status import VERSION, Status
+from pir.flow.harness import table
 from pir.flow.sweep.grid import Point
 from pir.flow.sweep.point import Assignment, run_point
 

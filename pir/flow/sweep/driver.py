@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from pir.errors import ConfigError, Error
-from pir.flow.app import App, Family
-from pir.flow.config import Config, layered, read_pirconf
 from pir.flow.files import locked, write_whole
-from pir.flow.fingerprint import code_digest, digest
-from pir.flow.options import CHIP
-from pir.flow.registry import APPS_FOLDER, find_app
+from pir.flow.gendir.fingerprint import code_digest, digest
+from pir.flow.harness.app import App, Family
+from pir.flow.harness.registry import APPS_FOLDER, find_app
+from pir.flow.options.config import Config
+from pir.flow.options.layers import layered
+from pir.flow.options.pirconf import read_pirconf
+from pir.flow.options.settings import CHIP
 from pir.flow.sweep.bundle import Bundle
 from pir.flow.sweep.cluster import connected, local_cores
 from pir.flow.sweep.grid import SWEPT_OPTIONS, Grid, Point
@@ -53,7 +55,8 @@ class Study:
         config = layered(self.config, self.kernel, self.home)
         options = config.settings().pick(*(n for n in SWEPT_OPTIONS if n not in swept))
         chip = None if "arch" in swept else Config(arch=config.arch).chip()
-        files = [*bundle.files.values(), Path(self.app.file).read_bytes()]
+        sources = [Path(self.app.file), *sorted(APPS_FOLDER.glob("_*.py"))]  # and shipped helpers
+        files = [*bundle.files.values(), *map(Path.read_bytes, sources)]
         return "s" + digest(code_digest(), files, sorted(self.params.items()), options, chip)[:11]
 
     def _chip(self, point: Point) -> Arch:
@@ -161,7 +164,7 @@ def _run(
 
 
 def _write_page(study: Study, results: Results) -> None:
-    from pir.views.pareto import pareto_page
+    from pir.views.pages.pareto import pareto_page
 
     rows = [row for _, row in sorted(results.rows.items())]
     write_whole(page_beside(results.path), pareto_page(rows, study.grid.keys, study.app.name))

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from pir.errors import ConfigError
-from pir.flow.config import Config, option_name
-from pir.flow.options import CHIP, LOWERING, ROUTING, SIMULATION
-from pir.flow.parameters import parameter_text, read_parameter
+from pir.flow.harness.parameters import parameter_text, read_parameter
+from pir.flow.options.config import Config, option_name
+from pir.flow.options.settings import CHIP, LOWERING, ROUTING, SIMULATION
 from tungsten.formats.values import suggest
 
 Point = tuple[int, ...]  # a position on each axis

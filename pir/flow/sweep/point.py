@@ -9,15 +9,18 @@ from dataclasses import dataclass
 from typing import Any
 
 from pir.errors import ConfigError
-from pir.flow import steps, table
-from pir.flow.app import App
-from pir.flow.check import Reference
-from pir.flow.config import Config, layered
-from pir.flow.fingerprint import code_digest
-from pir.flow.inputs import Inputs
-from pir.flow.journal import Journal
-from pir.flow.registry import find_app
-from pir.flow.run import Run
+from pir.flow import steps
+from pir.flow.gendir.fingerprint import code_digest
+from pir.flow.gendir.journal import Journal
+from pir.flow.harness import table
+from pir.flow.harness.app import App
+from pir.flow.harness.check import Reference
+from pir.flow.harness.registry import find_app
+from pir.flow.options.config import Config
+from pir.flow.options.layers import layered
+from pir.flow.simulation.inputs import Inputs
+from pir.flow.simulation.result import Result
+from pir.flow.simulation.setup import Setup
 from pir.flow.sweep.bundle import Bundle
 from tungsten.arch import Arch
 
@@ -61,7 +64,7 @@ def run_point(assignment: Assignment) -> tuple[dict[str, str], list[str]]:
     return table.flat(journal.status.row()), suspects
 
 
-def _simulate(app: App, assignment: Assignment, prefix: str, journal: Journal) -> Run:
+def _simulate(app: App, assignment: Assignment, prefix: str, journal: Journal) -> Result:
     parameters = {
         name: prefix + value if isinstance(value, str) and assignment.bundle.holds(value) else value
         for name, value in assignment.parameters.items()
@@ -69,21 +72,22 @@ def _simulate(app: App, assignment: Assignment, prefix: str, journal: Journal) -
     case = app.case(**parameters)
     config = layered(assignment.config, case.kernel, assignment.home)
     staged = steps.stage(case.kernel, case.args, case.params)
-    design = steps.build(journal, staged, config, assignment.chip)
-    with journal.step(steps.simulation_name(design)) as step:
-        run = steps.simulate(journal, step, design, Inputs.pack(design.blueprint, staged.args))
+    blueprint = steps.build(journal, staged, config, assignment.chip)
+    with journal.step(steps.simulation_name(blueprint)) as step:
+        inputs = Inputs.pack(blueprint, staged.args)
+        run = steps.simulate(journal, step, Setup(blueprint, config, inputs, staged.origin))
         steps.record_diagnosis(step, run)
         run.check()
         Reference(case).check(run)
     return run
 
 
-def _suspects(run: Run) -> list[str]:
+def _suspects(run: Result) -> list[str]:
     """The options that the verdict concerns, and every name on the lines that it concerns."""
     names = list(_OPTIONS_AT_FAULT.get(run.report["verdict"], ()))
     advised = [each for each in run.report["suggestions"] if "line" in each]
     for blamed in [*advised, *run.report["lines"][:2]]:
-        source = run.design.blueprint.sources.get(blamed["file"], "").splitlines()
+        source = run.blueprint.sources.get(blamed["file"], "").splitlines()
         for line in source[blamed["line"] - 1 : blamed["line"]]:
             names += re.findall(r"par\s*=\s*(\w+)", line) or re.findall(r"[^\W\d]\w*", line)
     return names

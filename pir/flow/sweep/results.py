@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from pir.errors import ConfigError
-from pir.flow import table
-from pir.flow.design import UNITS
+from pir.flow.harness import table
 from pir.flow.sweep.grid import Grid, Point
+from pir.graph.blueprint import UNITS
 
 # `study` comes last, so that a row that was cut short is never taken for a whole one.
 FIELDS = (*table.COLUMNS, "limited_by", "study")

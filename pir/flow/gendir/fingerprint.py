@@ -1,0 +1,61 @@
+"""Digests of all that a pass depends on, so that it is reused only while none of it changes."""
+
+import dataclasses
+import functools
+import hashlib
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+import tungsten
+from pir.graph.program.nodes import Program
+
+_CODE_SUFFIXES = {".py", ".html", ".css", ".js", ".jinja"}
+
+
+def digest(*parts: object) -> str:
+    """Of plain data, structs and arrays."""
+    return hashlib.sha256(msgspec.json.encode(parts, enc_hook=_plain)).hexdigest()
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
+        content = hashlib.sha256(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data)
+        return [value.dtype.str, value.shape, content.hexdigest()]
+    return repr(value)
+
+
+def program_digest(program: Program) -> str:
+    """Of a staged kernel, lines included, but not of the text around it.
+
+    Whatever the kernel reaches at compile time, be it a helper, a global or a file, matters only
+    through the program that it yields.
+    """
+    nodes: list[Any] = [dataclasses.replace(program, sources={})]
+    numbers: dict[int, int] = {}
+
+    def refer(value: Any) -> object:
+        if isinstance(value, list | tuple):
+            return [refer(each) for each in value]
+        if not dataclasses.is_dataclass(value):
+            return value
+        if id(value) not in numbers:
+            numbers[id(value)] = len(nodes)
+            nodes.append(value)
+        return {"node": numbers[id(value)]}
+
+    # The list grows as it is read, so long chains of values need no recursion.
+    return digest([[type(node).__name__, *map(refer, vars(node).values())] for node in nodes])
+
+
+@functools.cache
+def code_digest() -> str:
+    """Of the compiler and the simulator themselves."""
+    content = hashlib.sha256()
+    for package in (Path(__file__).parents[2], Path(tungsten.__file__).parent):
+        for path in sorted(package.rglob("*")):
+            if path.suffix in _CODE_SUFFIXES:
+                content.update(bytes(path.relative_to(package)) + b"\0" + path.read_bytes())
+    return content.hexdigest()

@@ -1,0 +1,1 @@
+"""What `bin/test` and `bin/log` stand on: apps, their checks, and their rows of results."""

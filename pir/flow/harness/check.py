@@ -1,0 +1,151 @@
+"""Comparing what the chip gave with what a `Case` expects."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from pir.errors import ConfigError, Deadlock, Error
+from pir.flow.api import simulate
+from pir.flow.design import Run
+from pir.flow.harness.app import Case
+from pir.flow.harness.user_code import running_user_code
+from pir.flow.options.config import Config
+from pir.flow.simulation.result import Result
+from pir.flow.simulation.what_if import cure
+from pir.lang.arguments import bind_arguments
+from pir.lang.direct.call import DirectCall
+from pir.lang.direct.scheduler import BudgetError
+from pir.lang.numbers import from_word
+from tungsten.formats.values import suggest
+
+RETURN = "return"
+
+# The direct call is slow. When only a warning hangs on it, it is not started after a run of more
+# firings than this, and is given up after so many FIFO operations.
+_MOST_FIRINGS = 1_000_000
+_MOST_FIFO_STEPS = 50_000
+_BOTTOMLESS = 2**31
+
+
+class Mismatch(Error):
+    """The chip's result is not the expected one."""
+
+
+class Reference:
+    """What a case should give: its `expect`, or else what the direct call does."""
+
+    def __init__(self, case: Case) -> None:
+        self.case = case
+        self.direct: dict[str, Any] | None = None  # the direct call's results
+        self.deadlock: Deadlock | None = None  # of the direct call
+
+    def check(self, run: Result) -> str:
+        """Raises Mismatch if a result is wrong; otherwise says what it was compared with."""
+        case = self.case
+        expect = self._direct_results(run) if case.expect is None else case.expect
+        compare(run.arrays | {RETURN: run.value}, expect, case.rtol, case.atol)
+        source = "the direct call" if case.expect is None else "expect"
+        return f"checked against {source}: {', '.join(expect) or 'nothing'}"
+
+    def deadlock_warning(self, run: Result) -> str | None:
+        """For a run that finished, and that has been checked."""
+        firings = sum(module.get("firings", 0) for module in run.state["modules"].values())
+        if self.case.expect is not None and _fifos(run) and firings <= _MOST_FIRINGS:
+            try:
+                self._call(max_steps=_MOST_FIFO_STEPS)
+            except Deadlock as deadlock:
+                self.deadlock = deadlock
+            except BudgetError:
+                pass
+            except Error as error:
+                return f"the chip finishes, but the direct call fails: {error}"
+        if self.deadlock is None:
+            return None
+        found = cure(run.setup)
+        advice = f"\nGive {found.changes}." if found and found.deepenings else ""
+        return (
+            "the chip finishes, but the direct call deadlocks. The chip also holds what is in "
+            f"flight, so this may not last on another network.\n{self.deadlock}{advice}"
+        )
+
+    def _direct_results(self, run: Result) -> dict[str, Any]:
+        if self.direct is None:
+            try:
+                self.direct = self._call()
+            except Deadlock as deadlock:
+                self.deadlock = deadlock
+                self.direct = self._call(depths=dict.fromkeys(_fifos(run), _BOTTOMLESS))
+        return self.direct
+
+    def _call(self, **options: Any) -> dict[str, Any]:
+        """The direct call's results, on a copy of the data."""
+        kernel, (args, params) = self.case.kernel, _copied_call(self.case)
+        call = DirectCall(kernel, args, params, quiet=True, **options)
+        with running_user_code(kernel.function.__code__.co_filename):
+            value = call.run()
+        arrays = {each.name: each.array for each in call.staged.arguments if each.array is not None}
+        return arrays | {RETURN: value}
+
+
+def check_case(case: Case, config: Config | None = None) -> Run:
+    """Simulates a case on a copy of its data. Raises Mismatch if a result is wrong."""
+    args, params = _copied_call(case)
+    run = simulate(case.kernel, *args, config=config, **params)
+    Reference(case).check(run)
+    return run
+
+
+def _copied_call(case: Case) -> tuple[list[Any], dict[str, Any]]:
+    bound, params = bind_arguments(case.kernel, case.args, case.params)
+    return [
+        from_word(a.word, a.dtype) if a.array is None else a.array.copy() for a in bound
+    ], params
+
+
+def _fifos(run: Result) -> list[tuple[str, int]]:
+    """Where each is made."""
+    return [(m.file, m.line) for m in run.blueprint.memories if m.space == "fifo"]
+
+
+def compare(found: Mapping[str, Any], expect: Mapping[str, Any], rtol: float, atol: float) -> None:
+    """Raises Mismatch at the first element that differs."""
+    for name, wanted in expect.items():
+        if name not in found:
+            message = f"expect names {name!r}, which is no array parameter of the kernel."
+            raise ConfigError(message + suggest(str(name), found))
+        got = found[name]
+        if wanted is None or got is None:
+            if wanted is not got:
+                raise Mismatch(f"wrong result: {name} is {got}, expected {wanted}")
+        elif not isinstance(got, tuple):
+            _compare_arrays(name, got, wanted, rtol, atol)
+        elif np.shape(wanted) != (len(got),):
+            raise Mismatch(f"wrong result: {name} is {len(got)} values, expected {wanted}")
+        else:
+            for position, pair in enumerate(zip(got, wanted, strict=True)):
+                _compare_arrays(f"{name}[{position}]", *pair, rtol=rtol, atol=atol)
+
+
+def _compare_arrays(name: str, got: Any, wanted: Any, rtol: float, atol: float) -> None:
+    got, wanted = np.asarray(got), np.asarray(wanted)
+    if wanted.dtype.kind not in "biuf":
+        raise ConfigError(f"the expected value of {name} is not numeric")
+    if wanted.ndim == 0:
+        wanted = np.broadcast_to(wanted, got.shape)
+    if got.shape != wanted.shape:
+        raise Mismatch(f"wrong result: {name} has shape {got.shape}, expected {wanted.shape}")
+    if got.dtype.kind == "f":
+        with np.errstate(all="ignore"):
+            same = np.isclose(got, wanted, rtol=rtol, atol=atol, equal_nan=True)
+        tolerance = f" (rtol {rtol:g}, atol {atol:g})"
+    else:
+        same, tolerance = got == wanted, ""
+    if same.all():
+        return
+    first = np.unravel_index(np.argmin(same), got.shape)
+    where = f"{name}[{', '.join(map(str, first))}]" if first else name
+    count = f"; {got.size - np.count_nonzero(same)} of {got.size} elements differ" if first else ""
+    raise Mismatch(
+        f"wrong result: {where} is {got[first]!s}, expected {wanted[first]!s}{tolerance}{count}"
+    )

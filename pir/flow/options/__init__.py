@@ -1,0 +1,1 @@
+"""The options: what each means, where they are set, and how their sources combine."""

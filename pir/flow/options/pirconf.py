@@ -1,0 +1,45 @@
+"""Reads `$HOME/.pirconf`."""
+
+import os
+import re
+from pathlib import Path
+
+from pir.errors import ConfigError
+from pir.flow.options.config import Config, SetAt, option_hint, option_name
+from pir.flow.options.settings import OPTIONS
+from tungsten.formats import values
+
+
+def read_pirconf() -> Config:
+    """The options in `$HOME/.pirconf`."""
+    path = Path(os.path.expanduser("~"), ".pirconf")
+    try:
+        text = values.read_text(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return Config()
+    except (OSError, ValueError) as error:
+        reason = f"cannot be read: {error.strerror}" if isinstance(error, OSError) else str(error)
+        raise ConfigError(reason, str(path)) from None
+    config = Config()
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.strip() and not line.lstrip().startswith("#"):
+            _read_line(config, line.strip(), (str(path), number))
+    return config
+
+
+_LINE = re.compile(r"""([^=:]*)[=:]\s*(?:"([^"]*)"|'([^']*)'|(.*?))\s*(?:(?<=[\s"'])#.*)?""")
+
+
+def _read_line(config: Config, line: str, set_at: SetAt) -> None:
+    match = _LINE.fullmatch(line)
+    if match is None:
+        hint = option_hint(option_name(line.split()[0]))
+        raise ConfigError(f"expected key=value, not {line!r}.{hint}", *set_at)
+    name = option_name(match[1])
+    if name in config.set_at:
+        message = f"duplicate key {name}, already set on line {config.set_at[name][1]}; keep one"
+        raise ConfigError(message, *set_at)
+    value = match[2] or match[3] or match[4] or ""
+    if name in OPTIONS and OPTIONS[name].metavar not in ("DIR", "FILE"):
+        value = value.partition("#")[0].strip()  # only a path may hold a #
+    config.set(name, value, set_at)

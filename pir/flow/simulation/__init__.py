@@ -1,0 +1,1 @@
+"""A design on Tungsten: its inputs, its result, and reruns that ask what if."""

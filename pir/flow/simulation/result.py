@@ -1,0 +1,145 @@
+"""Runs one simulation, and holds all that it left."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pir.diagnose.measured import loc_of
+from pir.diagnose.report import diagnose
+from pir.errors import ConfigError, Deadlock, RunError
+from pir.flow.simulation import taps, what_if
+from pir.flow.simulation.inputs import array_in
+from pir.flow.simulation.setup import Setup
+from pir.graph.counts import expected_counts
+from pir.lang.numbers import from_word
+from pir.lang.traces import Key, TraceBuffer, Traces
+from tungsten.formats.values import suggest
+
+if TYPE_CHECKING:
+    from tungsten.simulation import Outcome, Simulation
+
+
+class Result:
+    """`state` and `report` are what `state.json` and `report.json` hold."""
+
+    def __init__(self, setup: Setup, written: dict[str, Any], outcome: "Outcome") -> None:
+        self.setup = setup  # its inputs are as the run began
+        self.blueprint = setup.blueprint
+        self.outcome = outcome
+        self.status = outcome.status
+        self.cycles = outcome.cycle
+        self.state = outcome.state
+        self._written = written
+
+    @cached_property
+    def value(self) -> Any:
+        """What the kernel returned; None if it did not finish."""
+        blueprint, words = self.blueprint, self.outcome.results
+        if self.status != "done":
+            return None
+        values = tuple(map(from_word, [word or 0 for word in words], blueprint.result_types))
+        return values if blueprint.returns_tuple else next(iter(values), None)
+
+    @cached_property
+    def arrays(self) -> dict[str, Any]:
+        """Each array parameter, as the run left it."""
+        arrays = [each for each in self.blueprint.parameters if each.shape is not None]
+        return {
+            each.name: array_in(self.setup.inputs.image, each) for each in arrays
+        } | self._written
+
+    @cached_property
+    def report(self) -> dict[str, Any]:
+        cure = partial(what_if.cure, self.setup)
+        ideal = partial(what_if.ideal_cycles, self.setup)
+        blueprint, failure = self.blueprint, self.outcome.failure
+        failed_at = loc_of(blueprint.sites[failure.site]) if failure else None
+        return diagnose(blueprint, self.state, cure, ideal, failed_at)
+
+    @property
+    def findings(self) -> list[str]:
+        """The diagnosis and the advice, in sentences."""
+        return [line for line in (*self.report["summary"], self.report["advice"]) if line]
+
+    @cached_property
+    def printed(self) -> str:
+        """What the kernel printed, in program order."""
+        return taps.printed(self.blueprint, self.outcome)
+
+    @cached_property
+    def traces(self) -> Traces:
+        """Every trace buffer, by (x, y, key). Where there is no PCU to name, x and y are None."""
+        return taps.traces(self.blueprint, self.outcome)
+
+    def read_trace(self, x: int | None, y: int | None, key: Key) -> TraceBuffer:
+        """The entries under `key` on the PCU at (x, y), in program order."""
+        if (x, y, key) in self.traces:
+            return self.traces[x, y, key]
+        tiles = ", ".join(f"({at[0]}, {at[1]})" for at in self.traces if at[2] == key)
+        keys = dict.fromkeys(str(at[2]) for at in self.traces)
+        hint = f" It is at {tiles}." if tiles else suggest(str(key), keys)
+        raise ConfigError(f"there is no trace {key!r} at ({x}, {y}).{hint}")
+
+    def update(self, args: Sequence[Any]) -> None:
+        """Copies the arrays that the kernel writes into a call's own."""
+        for parameter, arg in zip(self.blueprint.parameters, args, strict=True):
+            if parameter.written:
+                np.asarray(arg)[...] = self._written[parameter.name]
+
+    def check(self) -> None:
+        """Raises whatever kept the run from finishing."""
+        if self.outcome.interrupted:
+            raise KeyboardInterrupt
+        if self.status != "done":
+            error = self._error()
+            error.run = self
+            raise error
+
+    def _error(self) -> RunError | Deadlock:
+        blueprint, failure = self.blueprint, self.outcome.failure
+        if failure:
+            site = blueprint.sites[failure.site]
+            message = f"{taps.failure_text(blueprint, self.outcome)}, in cycle {failure.cycle}"
+            return RunError(message, site.file, site.line)
+        if self.status == "limit":
+            message = f"stopped at the cycle limit, max_cycles={self.cycles}"
+            return RunError(message, blueprint.file, blueprint.line)
+        first: Any = (self.report["lines"] or [{"file": blueprint.file, "line": blueprint.line}])[0]
+        message = "\n".join([f"deadlock in cycle {self.cycles}", *self.findings])
+        return Deadlock(message, first["file"], first["line"])
+
+    def summary(self) -> str:
+        returned = "" if self.value is None else f", returned {_plain(self.value)}"
+        return f"{self.status}: {_traffic(self.cycles, self.state['dram'])}{returned}"
+
+
+def simulate(
+    setup: Setup,
+    progress: Callable[[str], None],
+    drive: Callable[["Simulation"], "Outcome"] = lambda simulation: simulation.run(),
+) -> Result:
+    """Gives the result however the run ends, and leaves the inputs as they were."""
+    blueprint, inputs = setup.blueprint, setup.inputs
+    simulation = setup.simulation(
+        blueprint.netlist,
+        inputs.image,
+        expected=expected_counts(blueprint.counts, inputs.words),
+        progress=lambda cycle, dram: progress(_traffic(cycle, dram)),
+    )
+    written = [each for each in blueprint.parameters if each.written]
+    before = [array_in(inputs.image, each).copy() for each in written]
+    outcome = drive(simulation)
+    after = {each.name: array_in(inputs.image, each).copy() for each in written}
+    for parameter, array in zip(written, before, strict=True):
+        array_in(inputs.image, parameter)[...] = array
+    return Result(setup, after, outcome)
+
+
+def _traffic(cycles: int, dram: dict[str, Any]) -> str:
+    return f"{cycles} cycles, DRAM {dram['gbps']:.1f} of {dram['peak_gbps']:.1f} GB/s peak"
+
+
+def _plain(value: Any) -> str:
+    return f"({', '.join(map(str, value))})" if isinstance(value, tuple) else str(value)
