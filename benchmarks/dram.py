@@ -21,6 +21,7 @@ from msgspec.structs import replace
 from tungsten.arch import BURST_BYTES, DramSpec
 from tungsten.arch_file import load_arch
 from tungsten.formats import values
+from tungsten.formats.files import FileError, read_text
 from tungsten.module import Module
 from tungsten.modules.dram.address_map import AddressMap
 from tungsten.modules.dram.burst import Burst
@@ -165,8 +166,9 @@ def parse_row(cells: dict[str, str]) -> Row:
 
 
 def read_rows(path: Path) -> list[Row]:
-    lines = values.read_text(path).splitlines()
-    delimiter = max(",;\t", key="".join(lines).count)
+    lines = read_text(path).splitlines()
+    heading = next((line for line in lines if "gbps" in line.lower()), ",")
+    delimiter = csv.Sniffer().sniff(heading, ",;\t").delimiter
     header: list[str] = []
     rows = []
     for line, cells in enumerate(csv.reader(lines, delimiter=delimiter), 1):
@@ -219,7 +221,9 @@ def main() -> int:
     path = parser.parse_args().file
     try:
         rows = read_rows(path)
-    except (OSError, ValueError, csv.Error) as error:
+    except FileError as error:
+        parser.error(str(error))
+    except (ValueError, csv.Error) as error:
         parser.error(f"{path}: {error}")
     return 0 if compare(rows) else 1
 

@@ -4,7 +4,7 @@ import shutil
 import sys
 import time
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from pir.flow.gendir.journal import Event
@@ -75,17 +75,6 @@ def figures_text(figures: Mapping[str, Any]) -> str:
     if figures.get("pcu") is not None:
         parts.append(" ".join(f"{figures[kind]} {kind}" for kind in UNITS))
     return ", ".join(parts)
-
-
-def print_columns(rows: Sequence[Sequence[object]]) -> None:
-    """The first row is the header. No cell is cut short, and numbers line up on the right."""
-    cells = [["-" if cell is None else str(cell) for cell in row] for row in rows]
-    columns = list(zip(*cells, strict=True))
-    widths = [max(map(len, column)) for column in columns]
-    numeric = [all(c.replace(".", "").isdigit() or c == "-" for c in col[1:]) for col in columns]
-    for row in cells:
-        layout = zip(row, widths, numeric, strict=True)
-        print("  ".join(c.rjust(w) if right else c.ljust(w) for c, w, right in layout).rstrip())
 
 
 def say_if_slow() -> None:

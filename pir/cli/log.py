@@ -3,11 +3,15 @@
 With --diff, the exit status is 1 if an app no longer passes, or takes more cycles or units."""
 
 import json
+import sys
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from pir.cli.console import print_columns
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
 from pir.cli.parsing import FAILED, PASSED, Parser
 from pir.flow.gendir.status import PASSES
 from pir.flow.harness import table
@@ -50,9 +54,30 @@ def run(arguments: Namespace) -> int:
             print(_describe(change))
         print(f"{len(changes) or 'no'} difference{'s' * (len(changes) != 1)} from {arguments.diff}")
     else:
-        header = ["app", "status", *PASSES, "cycles", "GB/s", *UNITS, "verdict", "error"]
-        print_columns([header, *map(_cells, rows)])
+        _print_table(rows)
     return FAILED if any(change.worse for change in changes) else PASSED
+
+
+def _print_table(rows: list[dict[str, Any]]) -> None:
+    """No cell is wrapped or cut short, so that a row can be searched for."""
+    figures = [Column(name, justify="right") for name in ("cycles", "GB/s", *UNITS)]
+    shown = Table(
+        "app",
+        "status",
+        *PASSES,
+        *figures,
+        "verdict",
+        "error",
+        box=None,
+        header_style=None,
+        pad_edge=False,
+    )
+    for row in rows:
+        shown.add_row(*(Text("-" if cell is None else str(cell)) for cell in _cells(row)))
+    console = Console(width=sys.maxsize)
+    with console.capture() as text:
+        console.print(shown)
+    print(*map(str.rstrip, text.get().splitlines()), sep="\n")
 
 
 def _cells(row: dict[str, Any]) -> list[object]:

@@ -5,13 +5,13 @@ token for a memory, or a free slot. So each wait on the critical path is closed 
 cycle, among the waits that were measured.
 """
 
-import heapq
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
-from itertools import count
-from typing import Literal
+from functools import cache, partial
+from typing import Any, Literal, cast
+
+import networkx as nx
 
 from pir.diagnose.measured import Actor, Measured, Wait
 from tungsten.netlist import Input
@@ -57,7 +57,11 @@ def find_circuits(run: Measured, path: Mapping[Wait, int]) -> list[Circuit]:
     left = {wait: cycles for wait, cycles in path.items() if wait.on is not None}
     circuits: dict[Wait, Circuit] = {}
     for wait, cycles in sorted(left.items(), key=lambda item: -item[1]):
-        if wait in left and cycles >= _LEAST_SHARE * run.cycles and (waits := search.close(wait)):
+        if (
+            wait in left
+            and cycles >= _LEAST_SHARE * run.cycles
+            and (waits := search.cheapest_cycle(wait))
+        ):
             kind, closing = _classify(run, waits)
             if kind == "feedback" and not run.fifo(closing.on):
                 continue  # it only seems closed, where two accesses share a port
@@ -67,50 +71,49 @@ def find_circuits(run: Measured, path: Mapping[Wait, int]) -> list[Circuit]:
 
 
 class _Search:
-    """Dijkstra's search over waits, the cheapest being those that the path was seen to pass."""
+    """The waits as a graph, in which each leads to those of the actors that it waits for."""
 
     def __init__(self, run: Measured, path: Mapping[Wait, int]) -> None:
         self.run = run
-        self.path = path
-        self.costs = cache(self._costs)
+        self.costs = cache(partial(_costs, run, path))
+        self.graph: nx.DiGraph[Wait] = nx.DiGraph()
 
-    def _costs(self, actor: Actor) -> list[tuple[Wait, float]]:
-        if actor.role == "host":  # it sends its arguments before it waits, so it closes no cycle
-            return []
-        total = sum(actor.waits.values())
-        costs = []
-        for wait, cycles in actor.waits.items():
-            if wait in self.path:
-                costs.append((wait, _SAMPLED_COST))
-            elif actor.clients and wait.kind == "input":  # a reply follows its request
-                costs.append((wait, _MEASURED_COST))
-            elif cycles >= _LEAST_WAITING * self.run.cycles:
-                costs.append((wait, _MEASURED_COST - math.log(cycles / total)))
-        return costs
-
-    def close(self, first: Wait) -> list[Wait]:
+    def cheapest_cycle(self, first: Wait) -> list[Wait]:
         """The waits of a cycle that starts with this one; none if there is no such cycle."""
-        order = count()
-        pending = [(0.0, next(order), first, first)]
-        before: dict[Wait, Wait] = {}
-        while pending and first not in before:
-            cost, number, wait, previous = heapq.heappop(pending)
-            if wait in before:
-                continue
-            if number:
-                before[wait] = previous
+        self._add_all_after(first)
+        costs, paths = cast(Any, nx.single_source_dijkstra(self.graph, first))
+        back = self.graph.pred[first]
+        closed = {last: cost + back[last]["weight"] for last, cost in costs.items() if last in back}
+        return list(paths[min(closed, key=closed.__getitem__)]) if closed else []
+
+    def _add_all_after(self, first: Wait) -> None:
+        """Most waits are on no path that is searched, so the graph grows only as it is needed."""
+        pending = [] if first in self.graph else [first]
+        self.graph.add_node(first)
+        while pending:
+            wait = pending.pop()
             for actor in self.run.awaited(wait):
-                for later, step in self.costs(actor):
+                for later, cost in self.costs(actor).items():
                     # A full link's reader seldom waits for that link; another sink of it may.
                     turns = wait.for_room and not later.for_room and later.on == wait.on
-                    price = cost + step + _TURNING_COST * turns
-                    heapq.heappush(pending, (price, next(order), later, wait))
-        if first not in before:
-            return []
-        waits = [before[first]]
-        while waits[-1] != first:
-            waits.append(before[waits[-1]])
-        return waits[::-1]
+                    pending += [] if later in self.graph else [later]
+                    self.graph.add_edge(wait, later, weight=cost + _TURNING_COST * turns)
+
+
+def _costs(run: Measured, path: Mapping[Wait, int], actor: Actor) -> dict[Wait, float]:
+    """Of an actor's waits, the cheapest are those that the critical path was seen to pass."""
+    if actor.role == "host":  # it sends its arguments before it waits, so it closes no cycle
+        return {}
+    total = sum(actor.waits.values())
+    costs = {}
+    for wait, cycles in actor.waits.items():
+        if wait in path:
+            costs[wait] = _SAMPLED_COST
+        elif actor.clients and wait.kind == "input":  # a reply follows its request
+            costs[wait] = _MEASURED_COST
+        elif cycles >= _LEAST_WAITING * run.cycles:
+            costs[wait] = _MEASURED_COST - math.log(cycles / total)
+    return costs
 
 
 def input_of(wait: Wait) -> Input | None:

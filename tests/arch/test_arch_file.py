@@ -59,7 +59,7 @@ def test_options_override_the_file():
         lambda text: "\ufeff" + text,
         str.upper,
         lambda text: text.replace(": ", " :   ").replace("\n", "  \n"),
-        lambda text: text.replace(": ", ":"),
+        lambda text: text.replace("\n  ", "\n\t", 3),
         lambda text: text.replace(": ", ":\t").replace("\n  ", "\n\t"),
         lambda text: text.replace(": ", ":\u00a0"),
         lambda text: text.replace("fifo_depth", "Fifo Depth").replace("op_stages", "op-stages"),
@@ -73,9 +73,19 @@ def test_a_file_as_people_type_it(load, retype):
     assert load(retype(REFERENCE)) == replace(load_arch(), name="chip")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_file_as_editors_save_it(load, encoding):
     assert load("# caf\u00e9\nextends: reference\nrows: 6\n", encoding).rows == 6
+
+
+def test_another_encoding_is_refused_at_its_line(load):
+    with pytest.raises(ArchError, match=r"chip.yaml:2: .*save the file with the encoding UTF-8"):
+        load("extends: reference\n# caf\u00e9\nrows: 6\n", "cp1252")
+
+
+@pytest.mark.parametrize("name", ["a, b:c", "{x:1}", "a\tb", "a\u00a0b"])
+def test_quoted_text_is_kept_as_it_is(load, name):
+    assert load(f'extends: reference\nname: "{name}"\n').name == name
 
 
 def test_extends_merges_key_by_key_and_is_relative_to_the_file(tmp_path):
@@ -124,7 +134,7 @@ def test_anchors_and_merge_keys(load):
         ("lanes: 32", 2, "the nearest valid value is 16"),
         ("clock_hz: .nan", 2, "must be a number"),
         ("dram: DDR3", 2, "dram is a section, with the keys tech"),
-        ("dram:\n  tech: DDR5", 3, "Did you mean DDR3 or DDR4"),
+        ("dram:\n  tech: DDR5", 3, "Did you mean DDR4 or DDR3"),
         ("pattern:\n  - [pcu, pmu]\n  - [pmu, pcuu]", 4, "Did you mean pcu?"),
         ("pattern: [[pcu, pmu], [pmu]]", 2, "rows of one length"),
         ("pattern: []", 2, "from 1 to 256 items"),
@@ -134,6 +144,11 @@ def test_anchors_and_merge_keys(load):
         ("op_stages:\n  sqr: 2", 3, "Did you mean sqrt?"),
         ("dram:\n  device:\n    timing: {trfc: 9000}", 4, "no time between refreshes"),
         ("dram:\n  device:\n    mapping: [row, column]", 4, "[column, channel, rank,"),
+        ("rows:4\ncols: 4", 2, "put a space after each colon"),
+        ("pcu: {stages:4}", 2, "put a space after each colon"),
+        ("pcu:\n  stages:4", 3, "put a space after each colon"),
+        ("op_stages: {fdiv:4}", 2, "put a space after each colon"),
+        ("op_stages:\n  fdiv:4", 3, "put a space after each colon"),
         ("rows 4\ncols: 4", 2, "not valid YAML"),
         ("pcu: {stages: 4\nrows: 4", 2, "not valid YAML"),
         ("rows: 4\x00", 2, "control character"),

@@ -25,7 +25,7 @@ def pirconf(tmp_path, monkeypatch):
     [
         CLEAN,
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
-        CLEAN.encode("utf-16"),
+        CLEAN.replace("\n", "\r").replace("=", "\u00a0=\u00a0"),
         "# mine\n\n NET = P2P  # ideal\nMax-Cycles: 1e6\nretime\t=\tNo\n--mem-tech='DDR3'",
         'net="p2p"#ideal\nmax cycles=1,000,000\nretime=off#slow\nmem_tech=ddr3\n',
     ],
@@ -94,3 +94,10 @@ def test_kernel_config_goes_above_kernel():
         @pir.kernel_config(debug=True)
         def bare():
             pass
+
+
+@pytest.mark.parametrize(("encoding", "line"), [("utf-16", 1), ("cp1252", 2)])
+def test_a_pirconf_that_is_not_utf8_is_refused_at_its_line(pirconf, encoding, line):
+    pirconf("net=p2p\n# caf\u00e9\n".encode(encoding))
+    with pytest.raises(pir.ConfigError, match=rf"pirconf:{line}: this is not UTF-8"):
+        read_pirconf()

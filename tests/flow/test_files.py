@@ -49,6 +49,8 @@ NOW = [dict(app="A_0", status="passed", cycles=1200, pcu=1, pmu=2, dag=3, mc=4)]
     [
         "app,status,cycles,pcu\nA_0,passed,1000,2\n",
         "app;status;cycles;pcu\nA_0;passed;1.000;2\nTotal;;1.000;2\n",
+        '"app";"status";"cycles";"pcu"\r"A_0";"passed";1\u202f000;2\r',
+        "app\tstatus\tcycles\tpcu\t\t\nA_0\tpassed\t1000\t2\t\t\napp\tstatus\tcycles\tpcu\n",
         "\ufeffBaseline\r\n\r\nApp;Status;Cycles;PCU\r\nA_0; Passed;1,000;2.0\r\n;;;\r\n",
     ],
 )

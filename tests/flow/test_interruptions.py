@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from pir.flow import files
+from pir.flow import files, locks
 from tests.flow.conftest import LONG
 
 TEST = ("test", "-a", "scale.py", "--gendir", "g", "--net", "p2p", "--fast")
@@ -58,7 +58,7 @@ def test_a_full_disk_is_reported_and_recovered_from(desk):
 
 
 def test_two_runs_on_one_folder_take_turns(desk):
-    with files.locked(desk.path / "g/.pir-lock"):
+    with locks.locked(desk.path / "g/.pir-lock"):
         process = desk.start(*TEST)
         assert any("waiting for another run" in line for line in process.stdout)
         assert not (desk.path / "g/log").exists()

@@ -21,5 +21,5 @@ def test_setup_cfg_ships_every_file_of_the_packages():
 def test_importing_pir_loads_no_heavy_library():
     program = "import sys, pir; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True).split()
-    heavy = {"networkx", "simpy", "yaml", "jinja2", "pygments", "pygraphviz", "rich", "dask"}
+    heavy = {"networkx", "simpy", "yaml", "jinja2", "pygments", "pygraphviz", "rich", "dask", "vcd"}
     assert heavy.isdisjoint(loaded)

@@ -3,12 +3,13 @@
 import io
 import json
 import os
-import re
 import subprocess
 import sys
 import tracemalloc
+from collections import defaultdict
 
 import pytest
+from vcd.reader import TokenKind, tokenize
 
 from tests.simulator.rig import Rig, loop, send, take, tiled_sum, without_times, words
 from tungsten.record import logs
@@ -161,15 +162,14 @@ def test_the_perfetto_trace_holds_loops_work_and_stalls(tmp_path):
 
 def test_the_waveform_shows_each_element(tmp_path):
     run("vcd go0\nrun", tmp_path, chain(1, 3))
-    header, changes = (tmp_path / "links.vcd").read_text().split("$enddefinitions $end\n")
-    names = dict(re.findall(r"\$var wire \d+ (\S+) (\S+)", header))
-    waves = {name: [] for name in names.values()}
-    for line in changes.splitlines():
-        if line.startswith("#"):
-            cycle = int(line[1:])
-        else:
-            value, signal = line[1:].split()
-            waves[names[signal]].append((cycle, int(value, 2)))
+    names, waves = {}, defaultdict(list)
+    for token in tokenize(io.BytesIO((tmp_path / "links.vcd").read_bytes())):
+        if token.kind is TokenKind.VAR:
+            names[token.var.id_code] = token.var.reference
+        elif token.kind is TokenKind.CHANGE_TIME:
+            cycle = token.time_change
+        elif token.kind in (TokenKind.CHANGE_SCALAR, TokenKind.CHANGE_VECTOR):
+            waves[names[token.data.id_code]].append((cycle, int(token.data.value)))
     assert waves["lane0"] == [(0, 0), (1, 1), (2, 2)]
     assert waves["send"] == [(0, 1), (3, 0)]
     assert waves["take"] == [(0, 0), (2, 1)]

@@ -3,18 +3,14 @@
 Each parser raises a ValueError whose message can follow the name of the setting.
 """
 
-import codecs
 import difflib
 import re
 import unicodedata
 from collections.abc import Iterable
 from fractions import Fraction
-from pathlib import Path
-
-MAX_FILE_BYTES = 1 << 20
 
 _NUMBER = re.compile(r"([+-]?(?:\d{1,40}\.?\d{0,40}|\.\d{1,40})(?:e[+-]?\d{1,2})?) *([a-z]*)")
-_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([, ]\d{3})+")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([,\s]\d{3})+")
 _POWERS = {"k": 1, "m": 2, "g": 3, "t": 4}
 _DECIMAL = {prefix: 1000**power for prefix, power in _POWERS.items()}
 # Memory comes in powers of two, so KB means KiB, as it does in JEDEC's standards.
@@ -30,23 +26,6 @@ _SUFFIXES: dict[str, dict[str, int]] = {
 _SWITCHES = dict.fromkeys(("true", "yes", "on", "y", "1"), True) | dict.fromkeys(
     ("false", "no", "off", "n", "0"), False
 )
-
-
-def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
-    """A settings file's text with plain newlines and spaces, however an editor saved it."""
-    with path.open("rb") as file:
-        data = file.read(limit + 1)
-    if len(data) > limit:
-        raise ValueError(f"is larger than {limit} bytes, too large for a settings file")
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16", "replace")
-    else:
-        try:
-            text = data.decode("utf-8")
-        except UnicodeDecodeError:
-            text = data.decode("cp1252", "replace")
-    text = re.sub("[\ufeff\u200b\x1a]", "", text)
-    return re.sub("[\u00a0\u202f]", " ", re.sub("\r+\n|\r", "\n", text))
 
 
 def fold(name: str) -> str:
@@ -69,7 +48,7 @@ def _parse_number(text: str, unit: str) -> Fraction | None:
 def parse_int(text: str, unit: str = "") -> int:
     """Reads 20, 20.0, 0x14, 1_000, 1,000, 1e9, 10k or 256KiB. If `unit` is "B", k is 1024."""
     grouped = _GROUPED.fullmatch(text.strip())
-    number = _parse_number(re.sub("[, ]", "", text) if grouped else text, unit)
+    number = _parse_number(re.sub(r"[,\s]", "", text) if grouped else text, unit)
     if number is None:
         raise ValueError(f"must be a whole number, such as 16, 1e6 or 256KiB, not {text!r}")
     if number.denominator != 1:
@@ -104,18 +83,7 @@ def parse_choice(text: str, choices: Iterable[str]) -> str:
 def nearest(name: str, choices: Iterable[str], limit: int = 3) -> list[str]:
     """The choices that resemble `name`, closest first. There may be none."""
     known = {fold(choice): choice for choice in choices}
-    wanted = fold(name)[:100]
-
-    def likeness(choice: str) -> float:
-        ratio = difflib.SequenceMatcher(None, wanted, choice).ratio()
-        if sorted(wanted) == sorted(choice):  # only the order of letters is wrong
-            return max(ratio, 0.9)
-        contained = min(len(wanted), len(choice)) >= 3 and (wanted in choice or choice in wanted)
-        return max(ratio, 0.6) if contained else ratio
-
-    scores = {choice: likeness(choice) for choice in known}
-    ranked = sorted((choice for choice in known if scores[choice] >= 0.6), key=lambda c: -scores[c])
-    return [known[choice] for choice in ranked[:limit]]
+    return [known[close] for close in difflib.get_close_matches(fold(name)[:100], known, limit)]
 
 
 def suggest(name: str, choices: Iterable[str]) -> str:

@@ -13,7 +13,7 @@ import yaml
 from msgspec import inspect as schema
 
 from tungsten.formats import values
-from tungsten.formats.errors import FileError
+from tungsten.formats.files import NOT_UTF8, FileError, read_bytes
 
 Key = tuple[str, ...]
 
@@ -22,7 +22,7 @@ _PLAIN_TAGS = {
     for name in "str int float bool null map seq merge timestamp value".split()  # noqa: SIM905
 }
 _LONGEST_LIST = 256
-_UNSPACED_COLON = re.compile(r"((?:^|[{,]) *[A-Za-z_][\w -]*:)(?=[^\s\\/])", re.MULTILINE)
+_SPACE_AFTER_COLON = "put a space after each colon"
 
 
 class ArchError(FileError):
@@ -95,24 +95,34 @@ def _among(number: int, choices: list[int]) -> int:
     return number
 
 
+class _Loader(yaml.SafeLoader):
+    """Takes tabs and no-break spaces, which YAML has no use for, as spaces. Quoted text is kept."""
+
+    def __init__(self, data: bytes) -> None:
+        super().__init__(data)
+        width = min(map(len, re.findall(r"(?m)^ +(?=\w)", self.buffer)), default=2)
+        self.buffer = re.sub(
+            r"(?m)^[ \t]+", lambda indent: indent[0].expandtabs(width), self.buffer
+        )
+
+    def peek(self, index: int = 0) -> str:
+        character: str = super().peek(index)
+        return " " if character in "\t\N{NO-BREAK SPACE}" else character
+
+
 def _parse(path: Path) -> yaml.Node:
     file = str(path)
     try:
-        text = values.read_text(path)
-    except OSError as error:
-        raise ArchError(f"cannot be read: {error.strerror}", file) from None
-    except ValueError as error:
-        raise ArchError(str(error), file) from None
-    # YAML has no use for tabs, and reads `rows:20` as one word.
-    indent = min(map(len, re.findall(r"^ +(?=\w)", text, re.MULTILINE)), default=2)
-    text = _UNSPACED_COLON.sub(r"\1 ", text.expandtabs(indent))
-    try:
-        node: yaml.Node | None = yaml.compose(text, yaml.SafeLoader)
+        data = read_bytes(path)
+        node: yaml.Node | None = yaml.compose(data, _Loader)
+    except FileError as error:
+        raise ArchError(error.message, file) from None
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(error, file) from None
     except yaml.reader.ReaderError as error:
-        line = text.count("\n", 0, error.position) + 1
-        raise ArchError("this is not text: it holds a control character", file, line) from None
+        message = "this is not text: it holds a control character"
+        line = data.count(b"\n", 0, error.position) + 1
+        raise ArchError(message if error.encoding == "unicode" else NOT_UTF8, file, line) from None
     except RecursionError:
         raise ArchError("brackets or sections are nested too deeply", file, 1) from None
     if node is None:
@@ -125,7 +135,7 @@ def _syntax_error(error: yaml.MarkedYAMLError, file: str) -> ArchError:
     unfinished = re.search("scanning|flow", error.context or "")
     mark = (error.context_mark if unfinished else None) or error.problem_mark
     detail = ", ".join(part for part in (error.context, error.problem) if part)
-    message = f"not valid YAML ({detail}); write `key: value`, with a section's keys indented alike"
+    message = f"not valid YAML ({detail}); {_SPACE_AFTER_COLON}, and indent a section's keys alike"
     return ArchError(message, file, mark.line + 1 if mark else None)
 
 
@@ -154,18 +164,25 @@ class _Reader:
         if node.tag not in _PLAIN_TAGS:
             raise self.error(node, f"the tag {node.tag!r} is not allowed; write a plain value")
 
+    def refuse_unspaced(self, node: yaml.Node) -> None:
+        """Where a key is due, YAML reads `rows:20` as one word."""
+        if isinstance(node, yaml.ScalarNode) and ":" in node.value:
+            raise self.error(node, f"{node.value[:40]!r} is no `key: value`; {_SPACE_AFTER_COLON}")
+
     def entries(self, node: yaml.Node, key: Key) -> Iterator[tuple[str, yaml.Node, yaml.Node]]:
         """A mapping's names, key nodes and value nodes, after those that `<<` merges into it."""
         self.refuse_tag(node)
         if _is_blank(node):
             return
         if not isinstance(node, yaml.MappingNode):
+            self.refuse_unspaced(node)
             raise self.error(node, f"{'.'.join(key) or 'the file'} must hold `key: value` lines")
         own: dict[str, tuple[yaml.Node, yaml.Node]] = {}
         for label, value in node.value:
             self.refuse_tag(label)
             if not isinstance(label, yaml.ScalarNode):
                 raise self.error(label, "a key must be a plain name")
+            self.refuse_unspaced(label)
             name = values.fold(label.value)
             if name in own:
                 first = own[name][0].start_mark.line + 1
@@ -188,6 +205,7 @@ class _Reader:
     ) -> Iterator[tuple[Key, Setting]]:
         if prefix and isinstance(node, yaml.ScalarNode) and not _is_blank(node):
             self.refuse_tag(node)
+            self.refuse_unspaced(node)
             keys = ", ".join(fields)
             raise self.error(node, f"{'.'.join(prefix)} is a section, with the keys {keys}")
         for name, label, value in self.entries(node, prefix):

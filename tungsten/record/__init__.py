@@ -1,1 +1,1 @@
-"""What a run leaves besides its counters: the script, and its logs and timelines."""
+"""The script, and the logs and timelines that it asks for."""

@@ -9,13 +9,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
-from tungsten.formats.errors import FileError
-from tungsten.formats.values import parse_choice, parse_int, read_text, suggest
+from tungsten.formats.files import FileError, read_text
+from tungsten.formats.values import parse_choice, parse_int, suggest
 from tungsten.link import Link
 from tungsten.module import Component, Module
 from tungsten.modules.scratchpad import Queue
 from tungsten.record.logs import WORD_FORMATS, FileLogs, LogFolder, Logger, StreamLogs, Window
-from tungsten.record.timelines import PerfettoTrace, Waveform
+from tungsten.record.perfetto import PerfettoTrace
+from tungsten.record.waveform import Waveform
 from tungsten.simulation import Outcome, Simulation
 
 DEFAULT_SCRIPT = """\
@@ -60,16 +61,15 @@ class Script:
 def read_script(path: Path) -> Script:
     try:
         text = read_text(path)
-    except (OSError, ValueError) as error:
-        problem = f"cannot be read: {error.strerror}" if isinstance(error, OSError) else str(error)
-        raise ScriptError(problem, str(path)) from None
+    except FileError as error:
+        raise ScriptError(error.message, error.file, error.line) from None
     return parse_script(text, str(path))
 
 
 def parse_script(text: str, file: str = "script") -> Script:
     script = Script(file)
     runs = 0
-    for number, line in enumerate(text.removeprefix("\ufeff").splitlines(), 1):
+    for number, line in enumerate(text.splitlines(), 1):
         words = [word.strip("\"',") for word in re.sub(r"(^|\s)#.*", "", line).split()]
         if not words:
             continue

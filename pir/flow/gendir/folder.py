@@ -8,7 +8,8 @@ from typing import TypeVar
 
 import msgspec
 
-from pir.flow.files import PARTIAL, locked, write_whole
+from pir.flow.files import PARTIAL, write_whole
+from pir.flow.locks import locked
 
 STATUS = "log/status.json"
 WHAT_IF = "log/what_if.log"

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from pir.errors import ConfigError
-from pir.flow.files import is_locked
 from pir.flow.gendir.folder import LOCK, STATUS
 from pir.flow.gendir.status import VERSION, Status, read_status
 from pir.flow.harness.registry import natural_order
+from pir.flow.locks import is_locked
 
 _DEEPEST_SEARCH = 3
 

@@ -12,12 +12,14 @@ from pir.flow.files import write_whole
 from pir.flow.gendir.status import PASSES
 from pir.graph.blueprint import UNITS
 from tungsten.formats import values
+from tungsten.formats.files import FileError, read_text
 
 COLUMNS = (
     *("app", "status", "cycles", *UNITS, "gbps", "peak_gbps", "verdict", "error", *PASSES),
     *("seconds", *(f"seconds_{name}" for name in PASSES)),
 )
 _FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.]+(e[+-]?\d+)?$)")
+_DELIMITERS = ",;\t|"
 _LARGEST_FILE = 1 << 28
 
 
@@ -31,12 +33,9 @@ def flat(row: Mapping[str, Any]) -> dict[str, str]:
 
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, str]]) -> None:
     text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(columns)
-    for row in rows:
-        cells = [row.get(column, "") for column in columns]
-        # The quote keeps a spreadsheet from running text as a formula.
-        writer.writerow(f"'{cell}" if _FORMULA.match(cell) else cell for cell in cells)
+    writer = csv.DictWriter(text, columns, extrasaction="ignore", lineterminator="\n")
+    writer.writeheader()
+    writer.writerows({column: _quoted(cell) for column, cell in row.items()} for row in rows)
     write_whole(path, text.getvalue())
 
 
@@ -48,39 +47,44 @@ class Table(NamedTuple):
 def read_csv(path: Path) -> Table:
     """Reads a table that we wrote, also after a spreadsheet has saved it again."""
     try:
-        lines = values.read_text(path, _LARGEST_FILE).split("\n")
-        for skipped, line in enumerate(lines):
-            for delimiter in ",;\t|":
-                header = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-                if {"app", "status"} <= {values.fold(cell) for cell in header}:
-                    return _read_rows(lines, skipped, delimiter)
-    except OSError as error:
-        raise ConfigError(f"cannot be read: {error.strerror}", str(path)) from None
-    except (ValueError, csv.Error) as error:
+        lines = io.StringIO(read_text(path, _LARGEST_FILE), newline=None).readlines()
+        for titles, line in enumerate(lines):
+            if {"app", "status"} <= set(map(values.fold, re.split(f'[{_DELIMITERS}"]', line))):
+                return _read_rows(lines[titles:], titles)
+    except FileError as error:
+        raise ConfigError(error.message, error.file, error.line) from None
+    except csv.Error as error:
         raise ConfigError(str(error), str(path)) from None
     raise ConfigError("not a table of results: it has no columns app and status", str(path))
 
 
-def _read_rows(lines: list[str], skipped: int, delimiter: str) -> Table:
-    text = io.StringIO("\n".join(lines[skipped:]))
-    reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True)
-    names = [cell.strip() for cell in next(reader)]
+def _read_rows(lines: list[str], titles: int) -> Table:
+    """The first line is the header, which had so many lines above it."""
+    delimiter = csv.Sniffer().sniff(lines[0], _DELIMITERS).delimiter
+    reader = csv.DictReader(lines, delimiter=delimiter, skipinitialspace=True)
+    names = [name.strip() for name in reader.fieldnames or ()]
     # A grid's key may be any name, so only our own are matched loosely.
     own = {values.fold(name): name for name in reversed(names)} | {name: name for name in names}
     spelled = {own[column]: column for column in COLUMNS if column in own}
-    columns = [spelled.get(name, name) for name in names]
+    reader.fieldnames = [spelled.get(name, name) for name in names]
     rows = {}
     for cells in reader:
-        row = dict(zip(columns, map(_unquoted, cells), strict=False))
-        if row.get("app") and row.get("status") and [cell.strip() for cell in cells] != names:
-            rows[skipped + reader.line_num] = row
-    return Table([column for column in columns if column], rows)
+        row = {name: _unquoted(cell) for name, cell in cells.items() if name and cell is not None}
+        repeats_header = row.get("status") == own.get("status")
+        if row.get("app") and row.get("status") and not repeats_header:
+            rows[titles + reader.line_num] = row
+    return Table([name for name in reader.fieldnames if name], rows)
 
 
 def read_count(cell: str) -> int:
     """A count is whole, so the points in 131.000 can only mark thousands."""
     grouped = re.fullmatch(r"[1-9]\d{0,2}([.']\d{3})+", cell)
     return values.parse_int(re.sub("[.']", "", cell) if grouped else cell)
+
+
+def _quoted(cell: str) -> str:
+    """The quote keeps a spreadsheet from running text as a formula."""
+    return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
 def _unquoted(cell: str) -> str:

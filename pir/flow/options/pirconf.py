@@ -7,21 +7,18 @@ from pathlib import Path
 from pir.errors import ConfigError
 from pir.flow.options.config import Config, SetAt, option_hint, option_name
 from pir.flow.options.settings import OPTIONS
-from tungsten.formats import values
+from tungsten.formats.files import FileError, read_text
 
 
 def read_pirconf() -> Config:
     """The options in `$HOME/.pirconf`."""
     path = Path(os.path.expanduser("~"), ".pirconf")
     try:
-        text = values.read_text(path)
-    except (FileNotFoundError, NotADirectoryError):
-        return Config()
-    except (OSError, ValueError) as error:
-        reason = f"cannot be read: {error.strerror}" if isinstance(error, OSError) else str(error)
-        raise ConfigError(reason, str(path)) from None
+        text = read_text(path) if os.path.exists(path) else ""
+    except FileError as error:
+        raise ConfigError(error.message, error.file, error.line) from None
     config = Config()
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(text.splitlines(), 1):
         if line.strip() and not line.lstrip().startswith("#"):
             _read_line(config, line.strip(), (str(path), number))
     return config

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pir.diagnose.measured import loc_of
-from pir.diagnose.report import diagnose
 from pir.errors import ConfigError, Deadlock, RunError
 from pir.flow.simulation import taps, what_if
 from pir.flow.simulation.inputs import array_in
@@ -52,6 +51,8 @@ class Result:
 
     @cached_property
     def report(self) -> dict[str, Any]:
+        from pir.diagnose.report import diagnose
+
         cure = partial(what_if.cure, self.setup)
         ideal = partial(what_if.ideal_cycles, self.setup)
         blueprint, failure = self.blueprint, self.outcome.failure

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from pir.errors import ConfigError, Error
-from pir.flow.files import locked, write_whole
+from pir.flow.files import write_whole
 from pir.flow.gendir.fingerprint import code_digest, digest
 from pir.flow.harness.app import App, Family
 from pir.flow.harness.registry import APPS_FOLDER, find_app
+from pir.flow.locks import locked
 from pir.flow.options.config import Config
 from pir.flow.options.layers import layered
 from pir.flow.options.pirconf import read_pirconf

@@ -31,7 +31,8 @@ class _Grouper:
     def __init__(self, graph: ContextGraph) -> None:
         self.graph = graph
         self.places = graph.scopes.places
-        self.users: dict[Value, list[Op]] = defaultdict(list)
+        self.uses: nx.DiGraph[Value] = nx.DiGraph()  # from each value to its users in its block
+        self.uses.add_nodes_from(node for node in self.places if isinstance(node, Value))
         # For a value used by something that is no op of its block: the first such position.
         self.exported: dict[Value, int] = {}
         self.ops = self._live_ops()
@@ -70,7 +71,7 @@ class _Grouper:
             if isinstance(value, Op):
                 for arg in value.args:
                     if self._same_block(arg, value):
-                        self.users[arg].append(value)
+                        self.uses.add_edge(arg, value)
                         pending.append(arg)
                     else:
                         export([arg], self.places[value].position)
@@ -98,29 +99,21 @@ class _Grouper:
         loop = self.graph.scopes.owners.get(value)
         return loop is not None and value in (loop.index, loop.first)
 
-    def _downstream(self, value: Value) -> set[Value]:
-        found, pending = set(), [value]
-        while pending:
-            fresh = [user for user in self.users[pending.pop()] if user not in found]
-            found.update(fresh)
-            pending += fresh
-        return set(found)
-
     def _close_recurrences(self) -> None:
         """Delays the ops on a carry's cycle to its last one, so that the cycle is one context."""
         for update, chains in self.graph.accumulators.items():
             for chain in chains:
-                after = self._downstream(chain[0])
+                after = nx.descendants(self.uses, chain[0])
                 if update not in after:
                     continue
                 cycle = {update}
                 for op in reversed(self.ops):
-                    if op in after and any(user in cycle for user in self.users[op]):
+                    if op in after and any(user in cycle for user in self.uses[op]):
                         cycle.add(op)
                 sources = self.sources[update]
                 if all(self.sources[op] == sources for op in cycle):
                     continue
-                delayed = cycle.union(*map(self._downstream, cycle))
+                delayed = cycle.union(*(nx.descendants(self.uses, op) for op in cycle))
                 ready = max(self.places[source].position for source in sources)
                 if all(self.exported.get(op, ready + 1) > ready for op in delayed):
                     self.forced.update(dict.fromkeys(cycle, sources))
@@ -128,18 +121,18 @@ class _Grouper:
 
     def groups(self) -> list[Group]:
         self._close_recurrences()
-        together: nx.utils.UnionFind[Op] = nx.utils.UnionFind(self.ops)
+        together: nx.utils.UnionFind[Value] = nx.utils.UnionFind(self.ops)
         firsts: dict[object, Op] = {}
         for op in self.ops:
             if self.sources[op]:
                 together.union(op, firsts.setdefault((self.places[op][:2], self.sources[op]), op))
             else:
-                together.union(op, *(user for user in self.users[op] if not self.sources[user]))
-        groups: dict[Op, Group] = defaultdict(list)
+                together.union(op, *(user for user in self.uses[op] if not self.sources[user]))
+        groups: dict[Value, Group] = defaultdict(list)
         for op in self.ops:
             groups[together[op]].append(op)
 
-        owner = {op: group for group in groups.values() for op in group}
+        owner: dict[Value, Group] = {op: group for group in groups.values() for op in group}
         # A group has more sources than those that feed it, so consumers are settled first.
         ordered = sorted(groups.values(), key=lambda group: -len(self.sources[group[0]]))
         for group in ordered:
@@ -149,13 +142,13 @@ class _Grouper:
                 group.clear()
         return [sorted(g, key=lambda op: self.places[op].position) for g in groups.values() if g]
 
-    def _only_consumer(self, group: Group, owner: dict[Op, Group]) -> Group | None:
+    def _only_consumer(self, group: Group, owner: dict[Value, Group]) -> Group | None:
         carries = [chain[0] for chain in self.graph.held(group)]
         if any(value in self.exported for value in (*group, *carries)):
             return None
-        users = [user for value in (*group, *carries) for user in self.users[value]]
+        users = [user for value in (*group, *carries) for user in self.uses[value]]
         others = {id(owner[user]): owner[user] for user in users if owner[user] is not group}
-        forward = any(owner[user] is not group for op in group for user in self.users[op])
+        forward = any(owner[user] is not group for op in group for user in self.uses[op])
         proceeds = any(carry is self.graph.scopes.owners[carry].proceed for carry in carries)
         return (
             next(iter(others.values())) if len(others) == 1 and forward and not proceeds else None

@@ -14,8 +14,10 @@ def downward_pairs(diagram: Diagram) -> dict[tuple[int, int], bool]:
     The widest edges choose their direction first; a later one that would close a cycle runs up.
     Tokens shape the layout only where no data joins their ends, even indirectly.
     """
+    from networkx.utils import UnionFind  # slow to import, and a saved layout needs none
+
     below = [1 << node for node in range(len(diagram.nodes))]  # bit sets, each with its own node
-    islands = list(range(len(diagram.nodes)))
+    islands: UnionFind[int] = UnionFind()
     pairs: dict[tuple[int, int], bool] = {}
     for edge in sorted(diagram.edges, key=lambda edge: (edge.backward, _PRECEDENCE[edge.kind])):
         for target in edge.branches:
@@ -26,8 +28,7 @@ def downward_pairs(diagram: Diagram) -> dict[tuple[int, int], bool]:
                 continue
             if not below[upper] >> lower & 1:
                 below = [nodes | below[lower] if nodes >> upper & 1 else nodes for nodes in below]
-            kept, joined = islands[upper], islands[lower]
-            if kept != joined:
-                islands = [kept if island == joined else island for island in islands]
-            pairs[upper, lower] = kept != joined or not (edge.backward or edge.kind == "control")
+            bridges = islands[upper] != islands[lower]
+            islands.union(upper, lower)
+            pairs[upper, lower] = bridges or not (edge.backward or edge.kind == "control")
     return pairs

@@ -1,19 +1,17 @@
-"""Timelines of a run, written as it goes: a Perfetto trace of modules, and a VCD file of links."""
+"""A Perfetto trace of modules' work, stalls and loops, written as the run goes."""
 
 import json
-import re
 from pathlib import Path
 from typing import Any
 
 from tungsten import netlist as nl
-from tungsten.link import Link
 from tungsten.module import Module
 from tungsten.modules.context.context import Context
 from tungsten.modules.worker import Worker
 from tungsten.record.logs import Window
 from tungsten.runtime.probe import Probe
 
-TIMELINE_VERSION = 1
+VERSION = 1
 
 
 class PerfettoTrace:
@@ -24,9 +22,7 @@ class PerfettoTrace:
         self.microseconds = 1e6 / clock_hz  # in a cycle
         self.tracks: list[_ModuleTracks] = []
         self.separator = ""
-        self.file.write(
-            f'{{"version": {TIMELINE_VERSION}, "displayTimeUnit": "ns", "traceEvents": ['
-        )
+        self.file.write(f'{{"version": {VERSION}, "displayTimeUnit": "ns", "traceEvents": [')
 
     def add(self, module: Module, window: Window) -> None:
         self.tracks.append(_ModuleTracks(self, len(self.tracks) + 1, module, window))
@@ -106,76 +102,3 @@ class _ModuleTracks(Probe):
         self.leave(0, cycle)
         if isinstance(self.module, Worker) and self.module.blocker is not None:
             self.waited(self.module.idle_from, cycle, str(self.module.blocker))
-
-
-class Waveform:
-    """A VCD file in which a nanosecond stands for a cycle."""
-
-    def __init__(self, path: Path, links: list[tuple[str, Link, Window]]) -> None:
-        self.file = path.open("w", encoding="ascii")
-        self.cycle = 0  # of the changes that are waiting
-        self.changes: dict[int, int] = {}
-        self.pulses: list[int] = []  # signals that fall again after `cycle`
-        self.values: list[int | None] = []
-        self.file.write(f"$version tungsten {TIMELINE_VERSION} $end\n$timescale 1ns $end\n")
-        for name, link, window in links:
-            self.file.write(f"$scope module {re.sub('[^A-Za-z0-9_]', '_', name)} $end\n")
-            link.watch(_LinkSignals(self, link, window))
-            self.file.write("$upscope $end\n")
-        self.file.write("$enddefinitions $end\n")
-
-    def declare(self, name: str, bits: int, value: int = 0) -> int:
-        signal = len(self.values)
-        self.file.write(f"$var wire {bits} s{signal} {name} $end\n")
-        self.values.append(None)
-        self.changes[signal] = value
-        return signal
-
-    def set(self, cycle: int, signal: int, value: int) -> None:
-        self.advance(cycle)
-        self.changes[signal] = value
-
-    def pulse(self, cycle: int, signal: int) -> None:
-        self.set(cycle, signal, 1)
-        self.pulses.append(signal)
-
-    def advance(self, cycle: int) -> None:
-        while self.cycle < cycle:
-            changed = sorted(
-                item for item in self.changes.items() if self.values[item[0]] != item[1]
-            )
-            if changed:
-                self.file.write(f"#{self.cycle}\n")
-            for signal, value in changed:
-                self.values[signal] = value
-                self.file.write(f"b{value:b} s{signal}\n")
-            self.changes, self.pulses = dict.fromkeys(self.pulses, 0), []
-            self.cycle = self.cycle + 1 if self.changes else cycle
-
-    def close(self, cycle: int) -> None:
-        with self.file:
-            self.advance(max(cycle, self.cycle + 1))
-            self.file.write(f"#{self.cycle}\n")
-
-
-class _LinkSignals(Probe):
-    def __init__(self, waveform: Waveform, link: Link, window: Window) -> None:
-        self.waveform = waveform
-        self.link = link
-        self.window = window
-        self.send, self.take = waveform.declare("send", 1), waveform.declare("take", 1)
-        self.held = waveform.declare("held", 32, link.held())
-        self.mask = waveform.declare("mask", 16)
-        self.lanes = [waveform.declare(f"lane{lane}", 32) for lane in range(link.lanes)]
-
-    def sent(self, now: int, words: list[int], mask: int) -> None:
-        if self.window.holds(now):
-            self.waveform.pulse(now, self.send)
-            values = [self.link.held(), mask, *words]
-            for signal, value in zip([self.held, self.mask, *self.lanes], values, strict=True):
-                self.waveform.set(now, signal, value)
-
-    def taken(self, now: int) -> None:
-        if self.window.holds(now):
-            self.waveform.pulse(now, self.take)
-            self.waveform.set(now, self.held, self.link.held())
