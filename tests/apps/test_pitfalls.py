@@ -9,11 +9,7 @@ import numpy as np
 import pytest
 
 import pir
-from pir.flow.harness.check import RETURN, compare
-from pir.passes.pipeline import OPTIONAL_PASSES
-from tests.apps.sizes import small_case
 from tests.conftest import ROOT
-from tests.random_kernels.modes import compile_without
 
 P2P = pir.Config(net="p2p")
 
@@ -286,13 +282,6 @@ def test_a_long_chain_of_shallow_fifos_finishes_until_one_get_is_too_many():
     assert caught.value.run.report["verdict"] == "deadlock"
     lines = [each["line"] for each in caught.value.run.report["lines"]]
     assert kernel.function.__code__.co_firstlineno + 10 in lines
-
-
-@pytest.mark.parametrize("name", OPTIONAL_PASSES)
-def test_no_optional_pass_changes_a_result(name):
-    case = small_case("Kmeans_7")
-    run = compile_without(name, case.kernel, case.args, case.params).run(*case.args)
-    compare(run.arrays | {RETURN: run.value}, case.expect, case.rtol, case.atol)
 
 
 LISTING = """

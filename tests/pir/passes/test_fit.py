@@ -1,0 +1,67 @@
+import inspect
+
+import pytest
+
+import pir
+from tests.pir.passes.chip import agree, ints, zeros
+
+
+def line_of(kernel, text):
+    lines, first = inspect.getsourcelines(kernel.function)
+    return first + next(n for n, line in enumerate(lines) if text in line)
+
+
+@pir.kernel
+def wide(a, out, *, op):
+    for i in pir.range(len(a), par=op):
+        for j in pir.range(a.shape[1], par=16):
+            out[i, j] = pir.exp(pir.sin(a[i, j]))
+
+
+@pytest.mark.parametrize("op", [128, 3000, 4096])
+def test_too_much_par_names_its_loop(op):
+    with pytest.raises(pir.FitError, match=f"par={op}") as caught:
+        pir.compile(wide, zeros(4096, 16, dtype="f4"), zeros(4096, 16, dtype="f4"), op=op)
+    assert caught.value.line == line_of(wide, "par=op")
+
+
+@pir.kernel
+def hoard(a, *, words):
+    first = pir.sram(pir.i32, 1000)
+    second = pir.sram(pir.i32, words)
+    first[0] = a[0]
+    second[a[1]] = first[a[2]]
+    return second[a[3]]
+
+
+@pytest.mark.parametrize("words", [200 * 65536, 5 * 10**7])
+def test_too_much_memory_names_the_memory(words):
+    with pytest.raises(pir.FitError, match=r"out of .* more than .* second") as caught:
+        pir.compile(hoard, zeros(4), words=words)
+    assert caught.value.line == line_of(hoard, "second = ")
+
+
+@pir.kernel
+def taps(a, out, *, count):
+    s = pir.sram(pir.i32, 64 + count)
+    s[:] = a[:]
+    for j in pir.range(64, par=16):
+        total = 0
+        for k in pir.static(range(count)):
+            total += s[j + k]
+        out[j] = total
+
+
+def test_a_design_gives_up_speed_before_it_gives_up():
+    args = ints(76), zeros(64)
+    roomy = agree(taps, *args, count=12)
+    cramped = agree(taps, *args, count=12, config={"row": 4, "col": 4})
+    assert cramped.design.resources["pmu"] <= 8 < roomy.design.resources["pmu"]
+
+
+def test_merging_saves_units_and_changes_no_result():
+    merged, apart = (
+        agree(taps, ints(68), zeros(64), count=4, config={"merge": merge}).design.resources
+        for merge in (True, False)
+    )
+    assert sum(merged.values()) < sum(apart.values())
