@@ -2,7 +2,7 @@
 
 FILE is a CSV file with the columns k, vcs, depth, traffic, zero_load_latency and
 saturation_throughput. The exit status is 1 unless every latency is within 5% and every
-throughput within 10%. docs/network.md gives the method.
+throughput within 10%. docs/reference-figures.md gives the method.
 """
 
 import argparse

@@ -26,7 +26,7 @@ class Row(NamedTuple):
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, help="published results, shaped like reference.csv")
+    parser.add_argument("file", type=Path, help="published results: see docs/reference-figures.md")
     parser.add_argument("names", nargs="*", help="only these families, apps or wildcards")
 
 

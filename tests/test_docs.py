@@ -2,7 +2,8 @@
 
 A page's blocks run in order, in a folder of their own that looks like the checkout. `python`
 blocks share a namespace. One whose first line is `# NAME.py` is a file, which is saved and not run.
-`sh` blocks must succeed. Blocks in other languages, `console` among them, are not run.
+`sh` blocks must succeed. An `output` block quotes what the page printed, with `...` for any gap.
+Blocks in other languages, `console` among them, are not run.
 """
 
 import os
@@ -14,9 +15,13 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 LINK = re.compile(r"\]\(([^)#:]+)(?:#[^)]*)?\)")
+PATH = re.compile(
+    r"\b(?:pir|tungsten|tests|benchmarks|configs|apps)/[\w/]+(?:\.py|\.h|\.yaml|/)(?=`)"
+)
+GENERATED = ("pir/logs/", "pir/out/", "tungsten/logs/", "tungsten/bin/")
 
 
 def run_page(page):
@@ -41,7 +46,8 @@ def run_page(page):
 @pytest.mark.compiled
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path):
-    if not {"python", "sh"} & {block[0] for block in BLOCK.findall(page.read_text("utf-8"))}:
+    blocks = BLOCK.findall(page.read_text("utf-8"))
+    if not {"python", "sh"} & {language for language, _ in blocks}:
         pytest.skip("no examples")
     for name in ("bin", "apps", "benchmarks", "configs", "docs"):
         (tmp_path / name).symlink_to(ROOT / name)
@@ -60,9 +66,19 @@ def test_the_examples_run(page, tmp_path):
         text=True,
     )
     assert ran.returncode == 0, ran.stdout[-3000:] + ran.stderr[-3000:]
+    for quoted in (text for language, text in blocks if language == "output"):
+        pieces = [re.escape(piece.strip()) for piece in quoted.split("...")]
+        assert re.search(".*".join(pieces), ran.stdout, re.DOTALL), quoted
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_links_lead_somewhere(page):
     prose = re.sub("`[^`\n]*`", "", BLOCK.sub("", page.read_text(encoding="utf-8")))
     assert [link for link in LINK.findall(prose) if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_files_that_are_named_exist(page):
+    named = PATH.findall(page.read_text(encoding="utf-8"))
+    sources = [path for path in named if not path.startswith(GENERATED)]
+    assert [path for path in sources if not (ROOT / path).exists()] == []
