@@ -50,6 +50,10 @@ class Operation:
         return next((type for type in data if type is not BOOLEAN), from_booleans)
 
 
+def _on_floats(arity: int, energy: EnergyClass, names: str) -> list[Operation]:
+    return [Operation(name, name, [FLOAT] * arity, energy, F32) for name in names.split()]
+
+
 _ELEMENTWISE = [
     Operation("mov", "mov", [ANY], "logic"),
     # select(c, a, b) is a if c else b.
@@ -96,6 +100,9 @@ _ELEMENTWISE = [
     # fmin(a, b) is b if b < a else a, as in Python; fmax(a, b) is b if b > a else a.
     Operation("fmin", "min", [FLOAT, FLOAT], "fadd", F32, identity=0x7F800000),
     Operation("fmax", "max", [FLOAT, FLOAT], "fadd", F32, identity=0xFF800000),
+    # These two also give b if it is NaN, as in NumPy.
+    Operation("fminimum", "minimum", [FLOAT, FLOAT], "fadd", F32, identity=0x7F800000),
+    Operation("fmaximum", "maximum", [FLOAT, FLOAT], "fadd", F32, identity=0xFF800000),
     Operation("feq", "eq", [FLOAT, FLOAT], "fadd", BOOLEAN),
     Operation("fne", "ne", [FLOAT, FLOAT], "fadd", BOOLEAN),
     Operation("flt", "lt", [FLOAT, FLOAT], "fadd", BOOLEAN),
@@ -107,18 +114,21 @@ _ELEMENTWISE = [
     Operation("f2u", "u32", [FLOAT], "fadd", U32),
     Operation("fmul", "mul", [FLOAT, FLOAT], "fmul", F32, identity=0x3F800000),
     Operation("fdiv", "truediv", [FLOAT, FLOAT], "fdiv", F32),
-    # The rest give NumPy's result in double precision, rounded to f32.
+    # The rest give their result in double precision, rounded to f32.
     Operation("ffloordiv", "floordiv", [FLOAT, FLOAT], "fdiv", F32),
     Operation("fmod", "mod", [FLOAT, FLOAT], "fdiv", F32),
-    Operation("floor", "floor", [FLOAT], "fadd", F32),
-    Operation("sqrt", "sqrt", [FLOAT], "fdiv", F32),
+    # The remainders of a quotient that is truncated, and of one that is rounded to the nearest.
+    Operation("ftruncmod", "truncmod", [FLOAT, FLOAT], "fdiv", F32),
+    Operation("fnearmod", "nearmod", [FLOAT, FLOAT], "fdiv", F32),
     Operation("fpow", "pow", [FLOAT, FLOAT], "function", F32),
-    Operation("exp", "exp", [FLOAT], "function", F32),
-    Operation("log", "log", [FLOAT], "function", F32),
-    Operation("tanh", "tanh", [FLOAT], "function", F32),
-    Operation("sigmoid", "sigmoid", [FLOAT], "function", F32),
-    Operation("sin", "sin", [FLOAT], "function", F32),
-    Operation("cos", "cos", [FLOAT], "function", F32),
+    # These are named as in C, but `gamma` is its `tgamma`, and `nextafter` steps by an f32.
+    *_on_floats(1, "fadd", "floor ceil trunc rint logb"),
+    *_on_floats(2, "fadd", "copysign nextafter ldexp"),
+    *_on_floats(1, "fdiv", "sqrt"),
+    *_on_floats(1, "function", "exp exp2 expm1 log log2 log10 log1p cbrt sigmoid"),
+    *_on_floats(1, "function", "sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh"),
+    *_on_floats(1, "function", "erf erfc gamma lgamma"),
+    *_on_floats(2, "function", "atan2 hypot"),
 ]
 
 

@@ -72,7 +72,9 @@ static inline double tg_floor_divide(double a, double b) {
     X(fadd, tg_word(F(a) + F(b)), 0x80000000u) \
     X(fmul, tg_word(F(a) * F(b)), 0x3F800000u) \
     X(fmin, F(b) < F(a) ? b : a, 0x7F800000u) \
-    X(fmax, F(b) > F(a) ? b : a, 0xFF800000u)
+    X(fmax, F(b) > F(a) ? b : a, 0xFF800000u) \
+    X(fminimum, tg_word(F(b) < F(a) || F(b) != F(b) ? F(b) : F(a)), 0x7F800000u) \
+    X(fmaximum, tg_word(F(b) > F(a) || F(b) != F(b) ? F(b) : F(a)), 0xFF800000u)
 
 /* These are cheapest on a whole vector at once. */
 #define TG_WIDE(X) \
@@ -105,6 +107,9 @@ static inline double tg_floor_divide(double a, double b) {
     X(u2f, tg_word((float)a), ) \
     X(sqrt, tg_word(sqrtf(F(a))), )
 
+#define TG_UNARY(X, name) X(name, tg_word(name(F(a))), )
+#define TG_BINARY(X, name) X(name, tg_word(name(F(a), F(b))), )
+
 /* These go lane by lane, so they skip the lanes that the context does not have. */
 #define TG_NARROW(X) \
     X(idiv, b ? (S(a) - tg_floor_mod(S(a), S(b))) / S(b) : 0, ) \
@@ -118,13 +123,20 @@ static inline double tg_floor_divide(double a, double b) {
     X(fpow, tg_word(pow(F(a), F(b))), ) \
     X(f2i, F(a) != F(a) ? 0 : F(a) >= 0x1p31f ? INT32_MAX : F(a) <= -0x1p31f ? INT32_MIN : S(F(a)), ) \
     X(f2u, F(a) >= 0x1p32f ? UINT32_MAX : F(a) > 0 ? (uint32_t)F(a) : 0, ) \
-    X(exp, tg_word(exp(F(a))), ) \
-    X(log, tg_word(log(F(a))), ) \
-    X(tanh, tg_word(tanh(F(a))), ) \
+    X(ftruncmod, tg_word(fmod(F(a), F(b))), ) \
+    X(fnearmod, tg_word(remainder(F(a), F(b))), ) \
     X(sigmoid, tg_word(1 / (1 + exp(-(double)F(a)))), ) \
-    X(sin, tg_word(sin(F(a))), ) \
-    X(cos, tg_word(cos(F(a))), ) \
-    X(floor, tg_word(floorf(F(a))), )
+    X(gamma, tg_word(tgamma(F(a))), ) \
+    X(nextafter, tg_word(nextafterf(F(a), F(b))), ) \
+    X(ldexp, tg_word(ldexp(F(a), F(b) >= -4096 ? (int)fminf(F(b), 4096) : -4096)), ) \
+    TG_UNARY(X, floor) TG_UNARY(X, ceil) TG_UNARY(X, trunc) TG_UNARY(X, rint) \
+    TG_UNARY(X, logb) TG_UNARY(X, cbrt) TG_UNARY(X, exp) TG_UNARY(X, exp2) \
+    TG_UNARY(X, expm1) TG_UNARY(X, log) TG_UNARY(X, log2) TG_UNARY(X, log10) \
+    TG_UNARY(X, log1p) TG_UNARY(X, sin) TG_UNARY(X, cos) TG_UNARY(X, tan) \
+    TG_UNARY(X, asin) TG_UNARY(X, acos) TG_UNARY(X, atan) TG_UNARY(X, sinh) \
+    TG_UNARY(X, cosh) TG_UNARY(X, tanh) TG_UNARY(X, asinh) TG_UNARY(X, acosh) \
+    TG_UNARY(X, atanh) TG_UNARY(X, erf) TG_UNARY(X, erfc) TG_UNARY(X, lgamma) \
+    TG_BINARY(X, copysign) TG_BINARY(X, atan2) TG_BINARY(X, hypot)
 
 #define TG_DEFINE(name, expression, identity) \
     TG_INLINE uint32_t tg_op_##name(uint32_t a, uint32_t b, uint32_t c) { return expression; }

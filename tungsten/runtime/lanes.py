@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from tungsten.ops import OPS
 from tungsten.runtime.native import VECTOR, Words
+from tungsten.runtime.real_functions import REAL_FUNCTIONS
 
 Lanes = NDArray[np.uint32]
 Function = Callable[..., Any]
@@ -40,6 +41,10 @@ def _single(function: Function) -> Function:
 
 def _double(function: Function) -> Function:
     return _single(lambda *args: function(*(a.astype(np.float64) for a in args)))
+
+
+def _keeping_nan(beats: Function) -> Function:
+    return _single(lambda a, b: np.where(beats(b, a) | np.isnan(b), b, a))
 
 
 def _truncate(low: int, high: int) -> Function:
@@ -94,27 +99,23 @@ _ELEMENTWISE: dict[str, Function] = {
     "fdiv": _single(np.divide),
     "fmin": lambda a, b: np.where(b.view(np.float32) < a.view(np.float32), b, a),
     "fmax": lambda a, b: np.where(b.view(np.float32) > a.view(np.float32), b, a),
+    "fminimum": _keeping_nan(np.less),
+    "fmaximum": _keeping_nan(np.greater),
     "feq": _compare(np.equal, np.float32),
     "fne": _compare(np.not_equal, np.float32),
     "flt": _compare(np.less, np.float32),
     "fle": _compare(np.less_equal, np.float32),
-    "ffloordiv": _double(np.floor_divide),
-    "fmod": _double(np.remainder),
-    "fpow": _double(np.power),
     "fabs": lambda a: a & 0x7FFFFFFF,
     "fneg": lambda a: a ^ 0x80000000,
     "i2f": lambda a: a.view(np.int32).astype(np.float32).view(np.uint32),
     "u2f": lambda a: a.astype(np.float32).view(np.uint32),
     "f2i": _truncate(-(2**31), 2**31 - 1),
     "f2u": _truncate(0, 2**32 - 1),
-    "exp": _double(np.exp),
-    "log": _double(np.log),
-    "sqrt": _double(np.sqrt),
-    "tanh": _double(np.tanh),
-    "sigmoid": _double(lambda a: 1 / (1 + np.exp(-a))),
-    "sin": _double(np.sin),
-    "cos": _double(np.cos),
-    "floor": _double(np.floor),
+    **{
+        op.name: _double(REAL_FUNCTIONS[op.function])
+        for op in OPS.values()
+        if op.floating and op.function in REAL_FUNCTIONS
+    },
 }
 
 
