@@ -1,5 +1,6 @@
 """A Perfetto trace of modules' work, stalls and loops, written as the run goes."""
 
+import itertools
 import json
 from pathlib import Path
 from typing import Any
@@ -19,14 +20,24 @@ class PerfettoTrace:
 
     def __init__(self, path: Path, clock_hz: float) -> None:
         self.file = path.open("w", encoding="utf-8")
-        self.microseconds = 1e6 / clock_hz  # in a cycle
+        self.nanoseconds = 1e9 / clock_hz  # in a cycle
+        # As in Linux, no two processes or tracks may share a number, and 0 means none.
+        self.numbers = itertools.count(1)
         self.tracks: list[_ModuleTracks] = []
         self.separator = ""
         self.file.write(f'{{"version": {VERSION}, "displayTimeUnit": "ns", "traceEvents": [')
 
     def add(self, module: Module, window: Window) -> None:
-        self.tracks.append(_ModuleTracks(self, len(self.tracks) + 1, module, window))
+        self.tracks.append(_ModuleTracks(self, module, window))
         module.watch(self.tracks[-1])
+
+    def times(self, since: int, until: int) -> dict[str, float]:
+        """Perfetto rounds start and length to nanoseconds, and drops a slice that then overlaps.
+
+        So both ends are rounded here. The format's unit is the microsecond.
+        """
+        start, end = round(since * self.nanoseconds), round(until * self.nanoseconds)
+        return {"ts": start / 1000, "dur": (end - start) / 1000}
 
     def write(self, **event: Any) -> None:
         self.file.write(f"{self.separator}\n{json.dumps(event)}")
@@ -47,9 +58,9 @@ def _loop_name(counter: nl.Counter, level: int) -> str:
 class _ModuleTracks(Probe):
     WORK, STALLS = 0, 1  # loop n is track STALLS + n
 
-    def __init__(self, trace: PerfettoTrace, process: int, module: Module, window: Window) -> None:
+    def __init__(self, trace: PerfettoTrace, module: Module, window: Window) -> None:
         self.trace = trace
-        self.process = process
+        self.process = process = next(trace.numbers)
         self.module = module
         self.window = window
         self.streak = (0, 0)  # the latest cycles in a row in which it worked
@@ -59,16 +70,17 @@ class _ModuleTracks(Probe):
         self.activity = "fire" if isinstance(module, Context) else "transfer"
         place = f" ({Path(module.file).name}:{module.line})" if module.file else ""
         trace.write(ph="M", pid=process, name="process_name", args={"name": module.name + place})
-        for track, name in enumerate(["work", "stalls", *self.loops]):
-            trace.write(ph="M", pid=process, tid=track, name="thread_name", args={"name": name})
+        names = {next(trace.numbers): name for name in ["work", "stalls", *self.loops]}
+        self.threads = list(names)  # by track
+        for thread, name in names.items():
+            trace.write(ph="M", pid=process, tid=thread, name="thread_name", args={"name": name})
 
     def span(self, track: int, name: str, since: int, until: int) -> None:
         since, until = max(since, self.window.start), min(until, self.window.stop + 1)
         if since < until:
-            scale = self.trace.microseconds
-            times = {"ts": round(since * scale, 6), "dur": round((until - since) * scale, 6)}
+            thread, times = self.threads[track], self.trace.times(since, until)
             details = {"cycle": since, "cycles": until - since}
-            self.trace.write(ph="X", pid=self.process, tid=track, name=name, args=details, **times)
+            self.trace.write(ph="X", pid=self.process, tid=thread, name=name, args=details, **times)
 
     def work(self, now: int) -> None:
         since, until = self.streak

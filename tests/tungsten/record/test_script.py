@@ -1,6 +1,7 @@
 """The script, and the logs and timelines that it asks for."""
 
 import io
+import itertools
 import json
 import os
 import subprocess
@@ -8,6 +9,7 @@ import sys
 import tracemalloc
 from collections import defaultdict
 
+import msgspec
 import pytest
 from vcd.reader import TokenKind, tokenize
 
@@ -158,6 +160,27 @@ def test_the_perfetto_trace_holds_loops_work_and_stalls(tmp_path):
     assert sum(spans["input go0"]) == state["waits"]["input"]["0"]
     assert len(spans["loop 2 (i)"]) == 6 and min(spans["loop 2 (i)"]) == 3
     assert spans["loop 1 (t)"] == [state["last"] + 1 - state["first"]]
+
+
+@pytest.mark.parametrize("clock_hz", [333e6, 800e6, 1e9, 1.6e9])
+def test_perfetto_keeps_every_slice_on_its_own_track(clock_hz, tmp_path):
+    """It counts whole nanoseconds, drops slices that overlap, and knows a track by `tid` alone."""
+    rig = tiled_sum()[0]
+    rig.arch = msgspec.structs.replace(rig.arch, clock_hz=clock_hz)
+    run("perfetto\nrun", tmp_path, rig)
+    events = json.loads((tmp_path / "timeline.json").read_text())["traceEvents"]
+    processes = [event["pid"] for event in events if event["name"] == "process_name"]
+    threads = [event["tid"] for event in events if event["name"] == "thread_name"]
+    assert len({0, *processes, *threads}) == 1 + len(processes) + len(threads)
+    tracks = defaultdict(list)
+    for event in (event for event in events if event["ph"] == "X"):
+        start, length = round(event["ts"] * 1000), round(event["dur"] * 1000)
+        assert (start / 1000, length / 1000) == (event["ts"], event["dur"])
+        assert start == pytest.approx(event["args"]["cycle"] * 1e9 / clock_hz, abs=0.5)
+        tracks[event["tid"]].append((start, start + length))
+    assert len(tracks) > 10 and set(tracks) <= set(threads)
+    for slices in tracks.values():
+        assert all(a[1] <= b[0] for a, b in itertools.pairwise(sorted(slices)))
 
 
 def test_the_waveform_shows_each_element(tmp_path):
