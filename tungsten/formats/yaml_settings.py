@@ -4,6 +4,7 @@ The file is only parsed into nodes. Their text is converted as the schema says, 
 tag says, so no file can construct an object or run code.
 """
 
+import contextlib
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -109,6 +110,26 @@ class _Loader(yaml.SafeLoader):
         character: str = super().peek(index)
         return " " if character in "\t\N{NO-BREAK SPACE}" else character
 
+    def fetch_more_tokens(self) -> None:
+        """PyYAML hands the digits of an escape or a version to `chr` and `int` unchecked."""
+        try:
+            super().fetch_more_tokens()
+        except (ValueError, OverflowError):
+            raise self._refusal(self.get_mark()) from None
+
+    def scan_flow_scalar(self, style: str) -> yaml.ScalarToken:
+        """An escape may stand only for a character that the file could hold."""
+        token: yaml.ScalarToken = super().scan_flow_scalar(style)
+        with contextlib.suppress(UnicodeError):  # JSON writes some characters as two halves
+            token.value = token.value.encode("utf-16", "surrogatepass").decode("utf-16")
+        if self.NON_PRINTABLE.search(token.value):
+            raise self._refusal(token.start_mark)
+        return token
+
+    def _refusal(self, mark: yaml.Mark) -> ArchError:
+        message = "an escape or a number here stands for no printable character"
+        return ArchError(f"{message}; in single quotes, a \\ is itself", None, mark.line + 1)
+
 
 def _parse(path: Path) -> yaml.Node:
     file = str(path)
@@ -116,7 +137,7 @@ def _parse(path: Path) -> yaml.Node:
         data = read_bytes(path)
         node: yaml.Node | None = yaml.compose(data, _Loader)
     except FileError as error:
-        raise ArchError(error.message, file) from None
+        raise ArchError(error.message, file, error.line) from None
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(error, file) from None
     except yaml.reader.ReaderError as error:
