@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import msgspec
 
-from pir.flow.files import PARTIAL, write_whole
+from pir.flow.files import PARTIAL, keeping_access, write_whole
 from pir.flow.locks import locked
 
 STATUS = "log/status.json"
@@ -70,7 +70,8 @@ class Folder:
         with locked(root / LOCK, on_wait):
             folder = cls(root)
             folder._remove_partials()
-            yield folder
+            with keeping_access([*map(root.joinpath, folder._ours), *(root / LOGS).glob("*")]):
+                yield folder
 
     def __truediv__(self, name: str) -> Path:
         return self.root / name

@@ -73,7 +73,8 @@ def prepare(folder: Folder, setup: Setup) -> None:
     launcher = _ANNOTATE.format(python=sys.executable, pir=str(Path(__file__).parents[3]))
     design = encode_design(setup.blueprint, setup.config)
     folder.write({paths.ANNOTATE: launcher, paths.SIMULATED_DESIGN: design})
-    (folder / paths.ANNOTATE).chmod(0o755)
+    mode = (folder / paths.ANNOTATE).stat().st_mode
+    (folder / paths.ANNOTATE).chmod(mode | (mode & 0o444) >> 2)  # who may read it may run it
 
 
 def simulate_in(folder: Folder, setup: Setup, output: Write, progress: Write) -> Result:
