@@ -9,7 +9,7 @@ from __future__ import annotations
 import builtins
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any, Literal, NoReturn
 
 import numpy as np
 
@@ -77,7 +77,10 @@ def _only_in_kernels(name: str) -> NoReturn:
     )
 
 
-def range(*bounds: Any, par: int = 1, sequential: bool = False) -> Iterable[int]:
+Par = int | Literal["lanes"]  # "lanes": as many as the chip has
+
+
+def range(*bounds: Any, par: Par = 1, sequential: bool = False) -> Iterable[int]:
     """Python's `range`, as a loop of the chip.
 
     `par` gives an innermost loop SIMD lanes, and an outer loop copies of its body. With
@@ -136,7 +139,7 @@ def lut(array: Any) -> Any:
     return Table(numbers.cast_array(table, dtype))
 
 
-def copy(dst: Any, src: Any, par: int = 16) -> None:
+def copy(dst: Any, src: Any, par: Par = 16) -> None:
     """`dst[...] = src`, moving up to `par` elements a cycle."""
     _only_in_kernels("pir.copy")
 

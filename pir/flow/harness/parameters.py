@@ -8,6 +8,7 @@ from pir.errors import ConfigError
 from tungsten.formats import values
 
 _WORDS = {"true": True, "false": False, "none": None}
+_LANES = "lanes"  # a `par` may be this word or a number
 
 
 def read_parameter(name: str, text: str, like: object) -> Any:
@@ -24,11 +25,11 @@ def parameter_text(value: object) -> str:
 
 def _read(text: str, like: object) -> Any:
     if isinstance(like, str):
-        return text
+        return int(text) if like == _LANES and text.isdecimal() else text
     if isinstance(like, bool):
         return values.parse_bool(text)
     if isinstance(like, int):
-        return values.parse_int(text)
+        return text if text == _LANES else values.parse_int(text)
     if isinstance(like, float):
         with contextlib.suppress(ValueError):
             return float(text)

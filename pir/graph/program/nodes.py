@@ -19,6 +19,7 @@ class Loc(NamedTuple):
 
 
 NOWHERE = Loc("", 0)
+ALL_LANES = 0  # stands for `par="lanes"`, until the passes know the chip
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -247,7 +247,7 @@ class _Printer:
             source = tile(copy.source, copy.source_starts, copy.source_axes)
         else:
             source = self.values([copy.value] if copy.value else [])
-        return f"copy({target}, {source}, par={copy.par})"
+        return f"copy({target}, {source}, par={_par(copy.par)})"
 
     def branch(self, statement: ir.If) -> None:
         loc = statement.loc
@@ -270,8 +270,8 @@ class _Printer:
     def loop(self, loop: ir.Loop) -> None:
         for carry in loop.carries:
             self.add(f"carry {self.assignment(carry, self.value(carry.init))}", carry.loc)
-        defaults = {"par": 1, "sequential": False, "lanes": 1, "skip": 0, "stride": 1}
-        options = [
+        defaults = {"sequential": False, "lanes": 1, "skip": 0, "stride": 1}
+        options = [f"par={_par(loop.par)}"] * (loop.par != 1) + [
             f"{k}={getattr(loop, k)}" for k, usual in defaults.items() if getattr(loop, k) != usual
         ]
         condition = self.use(loop.proceed) if loop.proceed else "True"
@@ -339,3 +339,7 @@ def _folded(program: ir.Program) -> set[ir.Statement]:
         elif not statement.name and len(users[statement]) == 1:
             waiting[statement] = statement
     return folded
+
+
+def _par(par: int) -> str:
+    return '"lanes"' if par == ir.ALL_LANES else str(par)

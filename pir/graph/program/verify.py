@@ -103,7 +103,7 @@ class _Verifier:
 
     def loop(self, loop: ir.Loop, loc: ir.Loc) -> None:
         require(loop.proceed is None or loop.proceed in loop.carries, "`proceed` is lost", loc)
-        require(min(loop.par, loop.lanes, loop.stride) >= 1, "a loop has no lanes", loc)
+        require(min(loop.lanes, loop.stride) >= 1, "a loop has no lanes", loc)
         size = len(self.visible)
         for carry in loop.carries:
             self.use(carry.init, loc)

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from pir.graph.analysis.scopes import Scopes
 from pir.graph.blueprint import LoopInfo, MemoryInfo
-from pir.graph.program.nodes import Effect, Loop, Memory, Parallel, Task, walk
+from pir.graph.program.nodes import ALL_LANES, Effect, Loop, Memory, Parallel, Task, walk
 from pir.passes.state import ProgramState
 
 
@@ -12,6 +12,8 @@ def label(state: ProgramState) -> None:
     scopes = Scopes(state.program)
     for loop in scopes.loops:
         place = scopes.places[loop]
+        if loop.par == ALL_LANES:
+            loop.par = state.arch.lanes
         loop.label = len(state.source.loops)
         state.source.loops.append(
             LoopInfo(

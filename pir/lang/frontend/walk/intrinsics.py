@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from pir.errors import CompileError, FitError
-from pir.graph.program.nodes import Alloc, Load, Memory, Store
+from pir.graph.program.nodes import ALL_LANES, Alloc, Load, Memory, Store
 from pir.lang import library
 from pir.lang.frontend import memories
 from pir.lang.frontend.arithmetic import refuse_wrapped
@@ -80,6 +80,10 @@ def _count(value: Any, role: str, least: int) -> int:
 
 
 def _par(value: Any) -> int:
+    if isinstance(value, str):
+        if value != "lanes":
+            raise CompileError(f'`par` must be a compile-time integer or "lanes", not {value!r}')
+        return ALL_LANES
     par = _count(value, "`par`", 1)
     if par > MAX_PAR:
         raise CompileError(f"`par` may be at most {MAX_PAR:,}, not {par:,}; reduce it")
