@@ -1,6 +1,12 @@
 """Runs a command from a checkout, first setting up `.venv` if this Python lacks what it needs."""
 
+import signal
+
+# Ctrl-C waits until the command can answer it. The mask lasts into the Python of `.venv`.
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+
 import configparser
+import contextlib
 import fcntl
 import hashlib
 import importlib.metadata
@@ -43,10 +49,18 @@ def enter_environment(extra=None):
         set_up(requirements)
     except (OSError, subprocess.CalledProcessError) as error:
         sys.exit(f"could not set up {VENV}: {error}")
-    except KeyboardInterrupt:
-        sys.exit("interrupted")
     if not inside:
         os.execv(PYTHON, [str(PYTHON), *sys.argv])
+
+
+@contextlib.contextmanager
+def heeding_ctrl_c():
+    try:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+        yield
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    except KeyboardInterrupt:
+        sys.exit("interrupted")
 
 
 def read_requirements(extra=None):
@@ -74,7 +88,7 @@ def find_compiler():
 def set_up(requirements):
     pip = [str(PYTHON), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
     VENV.mkdir(exist_ok=True)
-    with open(VENV / "lock", "w") as lock:
+    with heeding_ctrl_c(), open(VENV / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not PYTHON.exists():
             shutil.rmtree(VENV / "done", ignore_errors=True)
@@ -91,7 +105,11 @@ def once(name, doing, command, state=str):
     if marker.exists() and marker.read_text() == state():
         return
     print(doing + " ...", file=sys.stderr, flush=True)
-    subprocess.run(command, check=True, stdout=sys.stderr, stdin=subprocess.DEVNULL)
+    # Its output is shown only if it fails, so that Ctrl-C shows no traceback of pip's.
+    ran = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
+    if ran.returncode:
+        sys.stderr.buffer.write(ran.stdout + ran.stderr)
+        ran.check_returncode()
     marker.parent.mkdir(exist_ok=True)
     marker.write_text(state())
 

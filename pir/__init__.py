@@ -1,46 +1,54 @@
 """PIR: compiles Python kernels for a reconfigurable dataflow accelerator."""
 
+import importlib
 from typing import TYPE_CHECKING
 
-from pir.errors import CompileError, ConfigError, Deadlock, Error, FitError, ParWarning, RunError
-from pir.flow.api import compile, ir_string, simulate
-from pir.flow.design import Design, Run, load
-from pir.flow.harness.app import Case, app
-from pir.flow.options.config import Config
-from pir.flow.options.layers import kernel_config
-from pir.lang.kernel import Kernel, free_threads, kernel
-from pir.lang.library import (
-    boolean,
-    copy,
-    cos,
-    exp,
-    f32,
-    fifo,
-    floor,
-    i8,
-    i16,
-    i32,
-    log,
-    lut,
-    parallel,
-    range,
-    sigmoid,
-    sin,
-    sqrt,
-    sram,
-    static,
-    tanh,
-    task,
-    trace,
-    u8,
-    u16,
-    u32,
-)
-from pir.lang.marks import func
-from pir.lang.traces import traces
-
 if TYPE_CHECKING:
+    from pir.errors import (
+        CompileError,
+        ConfigError,
+        Deadlock,
+        Error,
+        FitError,
+        ParWarning,
+        RunError,
+    )
+    from pir.flow.api import compile, ir_string, simulate
+    from pir.flow.design import Design, Run, load
+    from pir.flow.harness.app import Case, app
+    from pir.flow.options.config import Config
+    from pir.flow.options.layers import kernel_config
     from pir.flow.sweep.driver import sweep
+    from pir.lang.kernel import Kernel, free_threads, kernel
+    from pir.lang.library import (
+        boolean,
+        copy,
+        cos,
+        exp,
+        f32,
+        fifo,
+        floor,
+        i8,
+        i16,
+        i32,
+        log,
+        lut,
+        parallel,
+        range,
+        sigmoid,
+        sin,
+        sqrt,
+        sram,
+        static,
+        tanh,
+        task,
+        trace,
+        u8,
+        u16,
+        u32,
+    )
+    from pir.lang.marks import func
+    from pir.lang.traces import traces
 
 __version__ = "0.1.0"
 
@@ -95,11 +103,20 @@ __all__ = [
     "u32",
 ]
 
+_HOMES = (
+    *("errors", "lang.library", "lang.marks", "lang.kernel", "lang.traces"),
+    *("flow.options.layers", "flow.design", "flow.api", "flow.harness.app", "flow.sweep.driver"),
+)
+
 
 def __getattr__(name: str) -> object:
-    """Imports `sweep` on first use, which keeps `import pir` quick."""
-    if name != "sweep":
-        raise AttributeError(f"module 'pir' has no attribute {name!r}")
-    from pir.flow.sweep.driver import sweep
+    """Imports the public names on first use, so that a command starts before NumPy does."""
+    if name in __all__:
+        for home in _HOMES:
+            if hasattr(module := importlib.import_module(f"{__name__}.{home}"), name):
+                return globals().setdefault(name, getattr(module, name))
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
-    return sweep
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

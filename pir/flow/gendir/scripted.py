@@ -29,8 +29,12 @@ _ANNOTATE = '''\
 """Writes gsim.html, using the PIR that made this folder. Takes --format=cycle or --format=pct."""
 
 import os
-import shutil
+import signal
 import sys
+
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # until PIR can answer Ctrl-C
+
+import shutil
 
 PYTHON = {python!a}
 PIR = {pir!a}

@@ -2,11 +2,14 @@ import itertools
 import os
 import resource
 import signal
+import subprocess
+import sys
 import time
 
 import pytest
 
 from pir.flow import files, locks
+from tests.conftest import ROOT
 from tests.pir.conftest import LONG
 
 TEST = ("test", "-a", "scale.py", "--gendir", "g", "--net", "p2p", "--fast")
@@ -86,3 +89,34 @@ def test_ctrl_c_still_writes_the_state_and_a_report(desk, apps):
     assert desk.json(root / "tungsten/logs/state.json")["status"] == "limit"
     assert desk.json(root / "tungsten/logs/report.json")["verdict"] != "deadlock"
     assert not (root.parent / "Long_1").exists()
+
+
+PRESS_CTRL_C = """
+import os, signal, sys
+
+def press(event, details):
+    if event == "import" and details[0] == {module!r}:
+        os.kill(os.getpid(), signal.SIGINT)
+
+sys.addaudithook(press)
+"""
+
+
+@pytest.mark.compiled  # or else the launchers would build it
+@pytest.mark.parametrize(
+    ("words", "module"),
+    [
+        ([ROOT / "bin/test", "--list"], "configparser"),
+        ([ROOT / "bin/sim"], "numpy"),
+        ([ROOT / "bin/sweep"], "pir.flow.sweep.driver"),
+        ([ROOT / "bin/selftest", "--version"], "pytest"),
+        (["-m", "pir", "log"], "numpy"),
+        (["-m", "pir", "annotate"], "datetime"),  # NumPy's C code makes an ImportError of that
+    ],
+)
+def test_ctrl_c_during_start_up_gives_no_traceback(desk, words, module):
+    desk.write("sitecustomize.py", PRESS_CTRL_C.format(module=module))
+    environment = os.environ | {"PYTHONPATH": f"{desk.path}{os.pathsep}{ROOT}"}
+    ran = subprocess.run([sys.executable, *words], env=environment, capture_output=True, text=True)
+    assert (ran.returncode, ran.stdout) == (1, "")
+    assert ran.stderr.endswith("interrupted\n") and "Traceback" not in ran.stderr
