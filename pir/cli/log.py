@@ -1,6 +1,7 @@
 """Prints a row for each app that was run in these folders, or below them.
 
-With --diff, the exit status is 1 if an app no longer passes, or takes more cycles or units."""
+With --diff, the exit status is 1 if an app that passed is gone, no longer passes, or takes more
+cycles or units."""
 
 import json
 import sys
@@ -49,6 +50,9 @@ def run(arguments: Namespace) -> int:
         for row in rows if arguments.diff else []:
             row["changes"] = [change._asdict() for change in changes if change.app == row["app"]]
         print(json.dumps(rows, indent=1))
+        for change in changes:
+            if change.after == "absent":  # it has no row
+                print(_describe(change), file=sys.stderr)
     elif arguments.diff:
         for change in changes:
             print(_describe(change))

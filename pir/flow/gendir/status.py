@@ -12,11 +12,13 @@ from pir.graph.blueprint import UNITS
 
 VERSION = 1
 PASSES = ("genpir", "gentst", "runp2p", "runproute", "runhybrid")
+OUTCOMES = ("passed", "failed", "unfit", "deadlock", "limit")
+STATUSES = (*OUTCOMES, "interrupted", "running")
 _FIGURES = ("cycles", *UNITS, "gbps", "peak_gbps", "verdict")
 
 
 class PassResult(msgspec.Struct, omit_defaults=True):
-    status: str  # running, passed, failed, unfit, deadlock, limit or interrupted
+    status: str  # one of STATUSES
     key: str = ""  # a digest of all that it depended on; empty if it cannot be reused
     outputs: dict[str, str | None] = {}  # the digest of each file that it left
     reused: bool = False

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from pir.errors import ConfigError
 from pir.flow.files import write_whole
-from pir.flow.gendir.status import PASSES
+from pir.flow.gendir.status import PASSES, STATUSES
 from pir.graph.blueprint import UNITS
 from tungsten.formats import values
 from tungsten.formats.files import FileError, read_text
@@ -18,6 +18,7 @@ COLUMNS = (
     *("app", "status", "cycles", *UNITS, "gbps", "peak_gbps", "verdict", "error", *PASSES),
     *("seconds", *(f"seconds_{name}" for name in PASSES)),
 )
+_COUNTS = ("cycles", *UNITS)
 _FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.]+(e[+-]?\d+)?$)")
 _DELIMITERS = ",;\t|"
 _LARGEST_FILE = 1 << 28
@@ -71,7 +72,7 @@ def _read_rows(lines: list[str], titles: int) -> Table:
     for cells in reader:
         row = {name: _unquoted(cell) for name, cell in cells.items() if name and cell is not None}
         repeats_header = row.get("status") == own.get("status")
-        if row.get("app") and row.get("status") and not repeats_header:
+        if row.get("app") and not repeats_header:
             rows[titles + reader.line_num] = row
     return Table([name for name in reader.fieldnames if name], rows)
 
@@ -101,35 +102,41 @@ class Change(NamedTuple):
 
 def changes(saved: Path, rows: Sequence[Mapping[str, Any]]) -> list[Change]:
     """How each app's status, cycles and units differ from those in a saved CSV."""
-    earlier: dict[str, list[tuple[int, dict[str, str]]]] = {}
+    earlier: dict[str, list[dict[str, Any]]] = {}
+    apps = {row["app"] for row in rows}
     for line, old in read_csv(saved).rows.items():
-        earlier.setdefault(old["app"], []).append((line, old))
-    found = []
-    for row in rows:
-        if not earlier.get(row["app"]):
-            found.append(Change(row["app"], "status", "absent", row["status"], False))
-            continue
-        line, old = earlier[row["app"]].pop(0)
-        try:
-            found += _changes_of(old, row)
-        except ValueError as error:
-            raise ConfigError(str(error), str(saved), line) from None
-    gone = [old for olds in earlier.values() for _, old in olds]
-    return found + [Change(old["app"], "status", old["status"], "absent", False) for old in gone]
-
-
-def _changes_of(old: Mapping[str, str], row: Mapping[str, Any]) -> list[Change]:
-    status = old["status"].lower()
-    if status != row["status"]:
-        return [Change(row["app"], "status", status, row["status"], status == "passed")]
-    found = []
-    for name in ("cycles", *UNITS):
-        if old.get(name) and row[name] is not None:
+        if old.get("status") or old["app"] in apps:  # and not a spreadsheet's row of totals
             try:
-                before = read_count(old[name])
+                earlier.setdefault(old["app"], []).append(_compared(old))
             except ValueError as error:
-                raise ValueError(f"{name} {error}") from None
-            if before != row[name]:
-                worse = row[name] > before and status == "passed"
-                found.append(Change(row["app"], name, str(before), str(row[name]), worse))
-    return found
+                raise ConfigError(str(error), str(saved), line) from None
+    if not earlier:
+        raise ConfigError("this table has no rows to compare with", str(saved))
+    absent = {"status": "absent"}
+    pairs = [(row["app"], (earlier.get(row["app"]) or [absent]).pop(0), row) for row in rows]
+    pairs += [(app, old, absent) for app, gone in earlier.items() for old in gone]
+    return [change for pair in pairs for change in _changes_of(*pair)]
+
+
+def _compared(row: Mapping[str, str]) -> dict[str, Any]:
+    """The cells that are compared, as values."""
+    read: dict[str, Any] = {}
+    try:
+        name = "status"
+        read[name] = values.parse_choice(row.get(name, ""), STATUSES)
+        for name in filter(row.get, _COUNTS):
+            read[name] = read_count(row[name])
+    except ValueError as error:
+        raise ValueError(f"{name} {error}") from None
+    return read
+
+
+def _changes_of(app: str, old: Mapping[str, Any], new: Mapping[str, Any]) -> list[Change]:
+    passed = old["status"] == "passed"
+    if old["status"] != new["status"]:
+        return [Change(app, "status", old["status"], new["status"], passed)]
+    return [
+        Change(app, name, str(old[name]), str(new[name]), passed and new[name] > old[name])
+        for name in _COUNTS
+        if name in old and new[name] not in (None, old[name])
+    ]

@@ -36,7 +36,7 @@ class Results:
             held = f"a sweep over {keys}" if set(FIELDS) <= set(saved.columns) else "another table"
             raise ConfigError(f"this file holds {held}; choose another --out", str(self.path))
         for line, row in saved.rows.items():
-            if not row.get("study"):
+            if not (row.get("study") and row.get("status")):
                 continue
             if row["app"] != app:
                 message = f"this file holds a sweep of {row['app']}; choose another --out"

@@ -37,3 +37,25 @@ def test_a_damaged_figure_is_named(tmp_path):
     (tmp_path / "t.csv").write_text("app,status,cycles\nA_0,passed,lots\n")
     with pytest.raises(pir.ConfigError, match=r"t.csv:2: cycles must be a whole number"):
         table.changes(tmp_path / "t.csv", NOW)
+
+
+@pytest.mark.parametrize(("status", "worse"), [("passed", True), ("failed", False)])
+def test_an_app_that_passed_must_not_be_gone(tmp_path, status, worse):
+    (tmp_path / "t.csv").write_text(f"app,status\nA_0,passed\nB_0,{status}\n")
+    assert table.changes(tmp_path / "t.csv", NOW) == [("B_0", "status", status, "absent", worse)]
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("A_0,pased", "t.csv:2: status cannot be 'pased'. Did you mean passed"),
+        ("A_0,passed\nGone_0,OK", "t.csv:3: status cannot be 'OK'"),
+        ("A_0,", "t.csv:2: status cannot be ''"),
+        ("A_0", "t.csv:2: status cannot be ''"),
+        ("", "no rows to compare with"),
+    ],
+)
+def test_a_saved_status_must_be_known(tmp_path, rows, message):
+    (tmp_path / "t.csv").write_text(f"app,status\n{rows}\n")
+    with pytest.raises(pir.ConfigError, match=message):
+        table.changes(tmp_path / "t.csv", NOW)
