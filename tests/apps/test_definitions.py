@@ -8,7 +8,8 @@ import pytest
 import pir
 from benchmarks import published
 from benchmarks.bounds import lower_bound
-from pir.flow.harness.check import RETURN, compare
+from pir.flow.harness.check import compare
+from pir.flow.harness.expectation import RETURN
 from pir.flow.harness.registry import builtin_apps, find_app
 from tests.apps.sizes import MACHSUITE, SMALL, small_case
 

@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 import pir
-from pir.flow.harness.check import RETURN, check_case, compare
+from pir.flow.harness.check import check_case, compare
+from pir.flow.harness.expectation import RETURN
 from pir.flow.harness.registry import find_app
 from tests.apps.fingerprint import ENGINES, fingerprint
 from tests.apps.sizes import MACHSUITE, SMALL, small_case

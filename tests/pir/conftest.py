@@ -45,7 +45,7 @@ def spin(n):
 
 @pir.app(dict(n=2**31 - 1), dict(n=2**31 - 2))
 def Long(n):
-    return pir.Case(spin, (n,), expect={})
+    return pir.Case(spin, (n,))
 """
 
 

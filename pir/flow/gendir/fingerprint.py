@@ -21,10 +21,12 @@ def digest(*parts: object) -> str:
 
 
 def _plain(value: object) -> object:
-    if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
-        content = hashlib.sha256(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data)
-        return [value.dtype.str, value.shape, content.hexdigest()]
-    return repr(value)
+    if not isinstance(value, np.ndarray | np.generic):
+        return repr(value)
+    flat = np.ascontiguousarray(value).reshape(-1)
+    # The bytes of objects and of strings are pointers, and `repr` abridges a long array.
+    data = flat.view(np.uint8).data if flat.dtype.kind in "biuf" else ascii(flat.tolist()).encode()
+    return [value.dtype.str, value.shape, hashlib.sha256(data).hexdigest()]
 
 
 def program_digest(program: Program) -> str:

@@ -28,32 +28,31 @@ from pir.flow.simulation.setup import Setup
 from tungsten.simulation import STATE_VERSION
 
 
-def simulate_again(place: Path | None, config: Config, listener: Listener) -> Result:
+def simulate_again(folder: Folder, config: Config, listener: Listener) -> Result:
     """Gives the run however it ends. Options that are not given are the last simulation's."""
-    with _opened(place, listener) as folder:
-        blueprint, saved = read_design(folder / SIMULATED_DESIGN)
-        config = after_compiling(saved, config)
-        setup = Setup(blueprint, config, Inputs.load(folder / INPUTS, blueprint))
-        earlier = read_json(folder / REPORT, dict[str, Any]) or {}
-        run = scripted.simulate_in(
-            folder,
-            setup,
-            lambda text: listener(Event("output", text=text)),
-            lambda text: listener(Event("progress", text=text)),
-        )
-        listener(Event("output"))  # ends the progress line
-        # Timing changes no deadlock, and that report had the kernel to find FIFO depths with.
-        again = run.status == earlier.get("verdict") == "deadlock"
-        if again and earlier.keys() == run.report.keys():
-            run.report = earlier
-            folder.write({REPORT: json_text(earlier)})
-        pages.redraw(folder, blueprint, run.state, run.report)
+    blueprint, saved = read_design(folder / SIMULATED_DESIGN)
+    config = after_compiling(saved, config)
+    setup = Setup(blueprint, config, Inputs.load(folder / INPUTS, blueprint))
+    earlier = read_json(folder / REPORT, dict[str, Any]) or {}
+    run = scripted.simulate_in(
+        folder,
+        setup,
+        lambda text: listener(Event("output", text=text)),
+        lambda text: listener(Event("progress", text=text)),
+    )
+    listener(Event("output"))  # ends the progress line
+    # Timing changes no deadlock, and that report had the kernel to find FIFO depths with.
+    again = run.status == earlier.get("verdict") == "deadlock"
+    if again and earlier.keys() == run.report.keys():
+        run.report = earlier
+        folder.write({REPORT: json_text(earlier)})
+    pages.redraw(folder, blueprint, run.state, run.report)
     return run
 
 
 def annotate(place: Path | None, form: str | None) -> Path:
     """Gives the page that it wrote."""
-    with _opened(place, lambda event: None) as folder:
+    with revisited(place, lambda event: None) as folder:
         blueprint, _ = read_design(folder / SIMULATED_DESIGN)
         state = read_json(folder / STATE, dict[str, Any])
         if state is None or state.get("version") != STATE_VERSION:
@@ -69,7 +68,7 @@ def annotate(place: Path | None, form: str | None) -> Path:
 
 
 @contextlib.contextmanager
-def _opened(place: Path | None, listener: Listener) -> Iterator[Folder]:
+def revisited(place: Path | None, listener: Listener) -> Iterator[Folder]:
     """`place` is a generated folder, one within it, or one whose `gen` holds just one."""
     start = (place or Path()).resolve()
     if not start.is_dir():

@@ -22,7 +22,14 @@ if TYPE_CHECKING:
 Write = Callable[[str], None]
 
 # What a simulation leaves, in an order of removal that never leaves a file without its context.
-FILES = (paths.STATE, paths.REPORT, paths.SIMULATED_DESIGN, paths.INPUTS, paths.ANNOTATE)
+FILES = (
+    paths.STATE,
+    paths.REPORT,
+    paths.SIMULATED_DESIGN,
+    paths.EXPECTED,
+    paths.INPUTS,
+    paths.ANNOTATE,
+)
 
 _ANNOTATE = '''\
 #!/usr/bin/env python3

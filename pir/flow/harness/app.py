@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pir.errors import ConfigError, Error
+from pir.flow.harness.expectation import Expectation
 from pir.flow.harness.parameters import read_parameter
 from pir.flow.harness.user_code import running_user_code
 from pir.lang.kernel import Kernel
@@ -34,6 +35,7 @@ class Case:
             raise ConfigError("a Case's args is a tuple; write one argument as args=(a,)")
         if not isinstance(self.params, Mapping) or not isinstance(self.expect, Mapping | None):
             raise ConfigError('a Case\'s params and expect are dicts, such as {"return": 3}')
+        Expectation.of(self.expect or {}, self.rtol, self.atol, "expect")
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ from pir.flow.gendir.journal import Event, Journal, Listener
 from pir.flow.gendir.status import PASSES, VERSION, Status, ending, is_our_fault, read_status
 from pir.flow.harness.app import App, Case
 from pir.flow.harness.check import Reference
+from pir.flow.harness.expectation import Expectation
 from pir.flow.options.config import Config
 from pir.flow.options.layers import layered
 from pir.flow.options.settings import LOWERING, ROUTING, SIMULATION
@@ -74,6 +75,12 @@ def run_app(job: Job, listener: Listener) -> Status:
         if is_our_fault(error):
             listener(Event("note", text=traceback.format_exc()))
     return status
+
+
+def data_digest(case: Case, staged: steps.StagedCall) -> str:
+    """Of what a simulation is given, and of what it should give."""
+    results, rtol, atol, _ = Expectation.of(case.expect or {}, case.rtol, case.atol, "expect")
+    return digest(staged.args, case.expect is None, list(results.items()), rtol, atol)
 
 
 def record_crash(job: Job, cause: str) -> Status:
@@ -162,8 +169,15 @@ class _AppRun:
         with self.journal.step(name, key) as step:
             run = steps.simulate(self.journal, step, self._setup(file))
             self.simulated = name
-            run.check()
-            step.say(self.reference.check(run))
+            try:
+                run.check()
+                summary, weakness = self.reference.check(run)
+            finally:
+                if self.reference.expectation:  # for `bin/sim`
+                    self.journal.leave(step, {paths.EXPECTED: self.reference.expectation.encode()})
+            step.say(summary)
+            if last and weakness:
+                step.warn(weakness)
             if name == "runp2p" and (warning := self.reference.deadlock_warning(run)):
                 step.warn(warning)
 
@@ -213,9 +227,7 @@ class _AppRun:
 
     @cached_property
     def _data_key(self) -> str:
-        case = self.case
-        expect = None if case.expect is None else list(case.expect.items())
-        return digest(self.staged.args, expect, case.rtol, case.atol, tungsten.COMPILED)
+        return digest(data_digest(self.case, self.staged), tungsten.COMPILED)
 
     def _note(self, *lines: str) -> None:
         for line in lines:

@@ -1,7 +1,7 @@
 """Comparing what the chip gave with what a `Case` expects."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from pir.errors import ConfigError, Deadlock, Error
 from pir.flow.api import simulate
 from pir.flow.design import Run
 from pir.flow.harness.app import Case
+from pir.flow.harness.expectation import RETURN, Expectation
 from pir.flow.harness.user_code import running_user_code
 from pir.flow.options.config import Config
 from pir.flow.simulation.result import Result
@@ -18,8 +19,6 @@ from pir.lang.direct.call import DirectCall
 from pir.lang.direct.scheduler import BudgetError
 from pir.lang.numbers import from_word
 from tungsten.formats.values import suggest
-
-RETURN = "return"
 
 # The direct call is slow. When only a warning hangs on it, it is not started after a run of more
 # firings than this, and is given up after so many FIFO operations.
@@ -32,21 +31,27 @@ class Mismatch(Error):
     """The chip's result is not the expected one."""
 
 
+class Checked(NamedTuple):
+    summary: str
+    weakness: str | None  # why the match shows little
+
+
 class Reference:
     """What a case should give: its `expect`, or else what the direct call does."""
 
     def __init__(self, case: Case) -> None:
         self.case = case
-        self.direct: dict[str, Any] | None = None  # the direct call's results
+        self.expectation: Expectation | None = None  # the direct call's, once that has run
+        if case.expect is not None:
+            self.expectation = Expectation.of(case.expect, case.rtol, case.atol, "expect")
         self.deadlock: Deadlock | None = None  # of the direct call
 
-    def check(self, run: Result) -> str:
-        """Raises Mismatch if a result is wrong; otherwise says what it was compared with."""
-        case = self.case
-        expect = self._direct_results(run) if case.expect is None else case.expect
-        compare(run.arrays | {RETURN: run.value}, expect, case.rtol, case.atol)
-        source = "the direct call" if case.expect is None else "expect"
-        return f"checked against {source}: {', '.join(expect) or 'nothing'}"
+    def check(self, run: Result) -> Checked:
+        """Raises Mismatch if a result is wrong."""
+        if self.expectation is None:
+            results, case = self._direct_results(run), self.case
+            self.expectation = Expectation.of(results, case.rtol, case.atol, "the direct call")
+        return check_run(run, self.expectation)
 
     def deadlock_warning(self, run: Result) -> str | None:
         """For a run that finished, and that has been checked."""
@@ -70,13 +75,11 @@ class Reference:
         )
 
     def _direct_results(self, run: Result) -> dict[str, Any]:
-        if self.direct is None:
-            try:
-                self.direct = self._call()
-            except Deadlock as deadlock:
-                self.deadlock = deadlock
-                self.direct = self._call(depths=dict.fromkeys(_fifos(run), _BOTTOMLESS))
-        return self.direct
+        try:
+            return self._call()
+        except Deadlock as deadlock:
+            self.deadlock = deadlock
+            return self._call(depths=dict.fromkeys(_fifos(run), _BOTTOMLESS))
 
     def _call(self, **options: Any) -> dict[str, Any]:
         """The direct call's results, on a copy of the data."""
@@ -86,6 +89,18 @@ class Reference:
             value = call.run()
         arrays = {each.name: each.array for each in call.staged.arguments if each.array is not None}
         return arrays | {RETURN: value}
+
+
+def check_run(run: Result, expectation: Expectation) -> Checked:
+    """Raises Mismatch if a result is wrong, and ConfigError if none could have been."""
+    blueprint, (results, rtol, atol, source) = run.blueprint, expectation
+    written = {each.name: run.arrays[each.name] for each in blueprint.parameters if each.written}
+    try:
+        compare(run.arrays | {RETURN: run.value}, results, rtol, atol)
+        weakness = expectation.weakness(written | {RETURN: run.value})
+    except ConfigError as error:
+        raise ConfigError(error.message, blueprint.file, blueprint.line) from None
+    return Checked(f"checked against {source}: {', '.join(results)}", weakness)
 
 
 def check_case(case: Case, config: Config | None = None) -> Run:
@@ -129,8 +144,6 @@ def compare(found: Mapping[str, Any], expect: Mapping[str, Any], rtol: float, at
 
 def _compare_arrays(name: str, got: Any, wanted: Any, rtol: float, atol: float) -> None:
     got, wanted = np.asarray(got), np.asarray(wanted)
-    if wanted.dtype.kind not in "biuf":
-        raise ConfigError(f"the expected value of {name} is not numeric")
     if wanted.ndim == 0:
         wanted = np.broadcast_to(wanted, got.shape)
     if got.shape != wanted.shape:

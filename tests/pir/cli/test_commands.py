@@ -172,6 +172,47 @@ def test_log_spots_a_regression(desk):
     assert re.search(rf"Scale_0: cycles {before['cycles']} -> .* REGRESSION", ran.text)
 
 
+def test_log_spots_an_app_that_is_gone(desk):
+    desk.pir(*TEST, "--net", "p2p", "--fast")
+    desk.write("before.csv", "app,status\nScale_0,passed\nOther_0,passed\n")
+    for flags in ([], ["--json"]):
+        status, text = desk.pir("log", "g", "--diff", "before.csv", *flags)
+        assert status == 1 and "Other_0: status passed -> absent  REGRESSION" in text
+
+
+def test_sim_checks_the_result(desk):
+    quick = ("--net", "p2p", "--fast")
+    desk.pir(*TEST, *quick, "--max-cycles", "5")
+    status, text = desk.pir("sim", "g", "--max-cycles", "1e6")
+    assert status == 0 and "checked against expect: out" in text
+
+    desk.write("scale.py", SCALE.replace('"out": a * FACTOR', '"out": a'))
+    assert desk.pir(*TEST, *quick).status == 1
+    status, text = desk.pir("sim", "g")
+    assert status == 1 and "expected.npz: wrong result: out[1] is 3, expected 1" in text
+
+    desk.write("scale.py", SCALE.replace(', expect={"out": a * FACTOR}', ""))
+    desk.pir(*TEST, *quick, "--max-cycles", "5")  # too short to have called the kernel directly
+    status, text = desk.pir("sim", "g", "--max-cycles", "1e6")
+    assert status == 0 and "not checked: the folder holds no expected results" in text
+    desk.pir(*TEST, *quick)
+    assert "checked against the direct call: a, out" in desk.pir("sim", "g").text
+
+    desk.write("g/tungsten/expected.npz", "torn")
+    status, text = desk.pir("sim", "g")
+    assert status == 2 and "expected.npz: is damaged" in text
+    assert rerun_passes(desk, *quick) == ["runp2p"]
+
+
+def test_a_change_to_any_expected_value_is_checked_again(desk):
+    listed = SCALE.replace("a * FACTOR}", "Listed(a * FACTOR + (a == first))}")
+    listed += "class Listed(list):\n    __repr__ = lambda self: '[...]'\n"
+    desk.write("scale.py", listed.replace("== first", "< 0"))
+    assert desk.pir(*TEST, "--net", "p2p", "--fast").status == 0
+    desk.write("scale.py", listed)
+    assert desk.pir(*TEST, "--net", "p2p", "--fast").status == 1
+
+
 def test_a_deadlock_fails_with_a_graph(desk):
     desk.write("stuck.py", STUCK)
     ran = desk.pir("test", "-a", "stuck.py:Stuck_0", "--gendir", "g", "--what-if")

@@ -28,7 +28,8 @@ def test_a_generated_folder_and_a_table_of_version_1_open_whole(desk):
     assert compared.status == 0 and compared.text.startswith("no differences")
     assert desk.pir("annotate", "folder").status == 0
     assert "dram-bound" in Path("folder/pir/out/dot/gsim.html").read_text(encoding="utf-8")
-    assert "returned 190" in desk.pir("sim", "folder").text
+    status, text = desk.pir("sim", "folder")
+    assert status == 0 and "returned 190" in text and "not checked" in text
     assert (
         desk.json("folder/tungsten/logs/state.json")["modules"].keys() == stored["modules"].keys()
     )
