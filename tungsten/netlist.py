@@ -266,12 +266,18 @@ class Stream(Record, kw_only=True):
 
 
 class Queue(Record, kw_only=True):
-    """A FIFO in `depth * lanes` words of a PMU's scratchpad."""
+    """A FIFO in `depth * lanes` words of a PMU's scratchpad.
+
+    An access moves one element of `lanes` words. If the queue is `packed`, an element is one word,
+    and an access moves one for each lane that is enabled, the lowest first. It moves as many in a
+    cycle as there are elements or slots, and ends with the last.
+    """
 
     name: str
     base: int
     depth: int
     lanes: int = 1
+    packed: bool = False
     memory: int | None = None
     file: str = ""
     line: int = 0

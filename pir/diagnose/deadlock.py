@@ -197,6 +197,8 @@ class _Story:
         level, access = len(context.counters), context.access
         if any(each.enable != 1 for each in context.inputs) or (access and access.enable != 1):
             return None
+        if access and access.lanes > 1:  # a firing may then move any number of elements
+            return None
         if not level:
             return 1
         links = [each.link for each in context.outputs if each.level == level]

@@ -10,6 +10,7 @@ from tungsten.modules.context.context import Context
 from tungsten.modules.context.inlet import Inlet
 from tungsten.modules.context.level import Level, Move
 from tungsten.modules.context.outlet import Outlet
+from tungsten.modules.context.packed_access import PackedPop, PackedPush
 from tungsten.modules.context.recorder import Recorder
 from tungsten.modules.context.register_file import (
     ALL_LANES,
@@ -197,4 +198,5 @@ class _Builder:
         (queue.putters if pushes else queue.getters).members.append(context)
         context.queue_cause = cause = context.cause("full" if pushes else "empty", queue.name)
         cause.link, cause.sink = (queue.link, None) if pushes else (None, queue.link.sinks[0])
-        return (Push if pushes else Pop)(spec, slots, context.values, memory)
+        push, pop = (PackedPush, PackedPop) if queue.packed else (Push, Pop)
+        return (push if pushes else pop)(spec, slots, context.values, memory)

@@ -139,7 +139,7 @@ def _unit_problems(netlist: nl.Netlist, unit: nl.Unit) -> Iterator[str]:
         if table.words and not (min(table.words) in WORDS and max(table.words) in WORDS):
             yield "a table holds something that is no 32-bit word"
     for queue in unit.queues:
-        if queue.depth < 1 or not 1 <= queue.lanes <= arch.lanes:
+        if queue.depth < 1 or not 1 <= queue.lanes <= (1 if queue.packed else arch.lanes):
             yield f"queue {queue.name} has depth {queue.depth} and {queue.lanes} lanes"
         if not 0 <= queue.base <= words - queue.depth * queue.lanes:
             yield f"queue {queue.name} lies outside the {words} words of scratchpad"

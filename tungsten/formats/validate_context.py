@@ -141,7 +141,9 @@ class _Rules:
         elif access.kind not in ("read", "write"):
             if access.queue is None or not 0 <= access.queue < len(unit.queues):
                 yield f"its unit has no queue {access.queue}"
-            elif unit.queues[access.queue].lanes != access.lanes:
+            elif (queue := unit.queues[access.queue]).lanes != access.lanes and (
+                access.kind == "peek" or not queue.packed
+            ):
                 yield "its access and its queue differ in lanes"
 
         if access.kind in nl.READS:

@@ -29,6 +29,7 @@ cdef class QueueEnd(Clock):
 
 cdef class Queue(Component):
     cdef int64_t base, depth, peak
+    cdef readonly bint packed
     cdef readonly Link link
     cdef Sink sink
     cdef readonly QueueEnd putters, getters

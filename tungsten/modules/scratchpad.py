@@ -94,6 +94,7 @@ class Queue(Component):
         Component.__init__(self, spec.name, spec.file, spec.line)
         self.base = spec.base
         self.depth = spec.depth
+        self.packed = spec.packed
         self.peak = 0
         timing = Timing(1, 1, spec.depth * depth_factor)
         self.link = Link(spec.name, spec.lanes, [timing], spec.file, spec.line)

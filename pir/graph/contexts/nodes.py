@@ -72,6 +72,11 @@ class Edge(NamedTuple):
         return bool(self.source and self.target) and not self.initial and self.role != "carry"
 
     @property
+    def goes_round(self) -> bool:
+        """Whether it leads back to a later iteration. A token with slack only goes forward."""
+        return self.role == "carry" or (self.initial > 0 and self.role != "token")
+
+    @property
     def gated(self) -> bool:
         """Whether one end skips iterations. It then joins the innermost loops of the two."""
         if self.source is None or self.target is None or self.role != "token":

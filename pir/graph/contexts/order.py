@@ -23,7 +23,7 @@ def least_periods(edges: Iterable[Edge]) -> dict[Loop, float]:
     """For each loop that one of these edges goes back round, the cycles that an iteration takes."""
     periods: dict[Loop, float] = {}
     for edge in edges:
-        if edge.target and edge.level and (edge.initial or edge.role == "carry"):
+        if edge.target and edge.level and edge.goes_round:
             loop = edge.target.place.loops[edge.level - 1]
             periods[loop] = max(periods.get(loop, 0), _ROUND_TRIP / max(1, edge.initial))
     return periods

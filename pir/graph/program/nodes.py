@@ -144,7 +144,7 @@ class Access(Effect):
 
     memory: Memory
     indices: list[Value] = field(default_factory=list)  # none for a FIFO
-    lanes: int | None = None  # set by the passes, before a scalar address hides them
+    lanes: int | None = None  # set by the passes, where its operands do not show them
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -77,7 +77,9 @@ def _contents(unit: Unit, with_words: bool = False) -> Iterator[Line]:
     if unit.stream is not None:
         yield from _stream(unit.stream)
     for number, queue in enumerate(unit.queues):
-        shape = f"base={queue.base} depth={queue.depth} lanes={queue.lanes}"
+        shape = (
+            f"base={queue.base} depth={queue.depth} lanes={queue.lanes}" + " packed" * queue.packed
+        )
         yield _line(f"queue{number} {queue.name}: {shape}", 1, queue)
     for table in unit.tables:
         yield _line(f"table base={table.base} size={len(table.words)}", 1, unit)

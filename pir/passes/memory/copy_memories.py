@@ -46,12 +46,13 @@ def copy_memories(state: MemoryState) -> None:
 
 
 def is_link(accesses: list[Access], state: MemoryState) -> bool:
-    """Whether a FIFO can be a plain link: one put, and one get for each reader."""
+    """Whether a FIFO can be a plain link: one put, one get for each reader, and no lanes."""
     loads = [access for access in accesses if isinstance(access, Load)]
     return (
         len(accesses) - len(loads) == 1
         and 0 < len(loads) == len({load.reader for load in loads})
         and not any(load.peek for load in loads)
+        and all(access.lanes in (None, 1) for access in accesses)
         and accesses[0].memory.shape[0] <= state.arch.fifo_depth
     )
 

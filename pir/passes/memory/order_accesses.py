@@ -45,8 +45,20 @@ def order_accesses(state: MemoryState) -> None:
         if not places[first].beside(places[second]) and _can_be_waited_for(first, second, analysis):
             level = places[first].shared_depth(places[second])
             slack = state.arch.fifo_depth if _would_close_a_cycle(first, second, analysis) else 0
+            slack = max(slack, int(_move_together(first, second, analysis)))
             state.plan.orderings.append(Ordering(first, second, level, slack, "token"))
     state.decide(None, f"{len(state.plan.orderings)} orderings")
+
+
+def _move_together(first: Access, second: Access, analysis: Dependences) -> bool:
+    """Whether both move vectors in one loop of the source, where their elements alternate.
+
+    The second then waits only for the first's previous vector. But a put still waits for a get.
+    """
+    if not first.lanes or not second.lanes:
+        return False
+    here, there = (analysis.scopes.places[access].loops[-1] for access in (first, second))
+    return here.label == there.label and not (isinstance(first, Load) and isinstance(second, Store))
 
 
 def _would_close_a_cycle(put: Access, get: Access, analysis: Dependences) -> bool:

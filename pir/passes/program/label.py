@@ -5,7 +5,7 @@ from collections import defaultdict
 from pir.graph.analysis.scopes import Scopes
 from pir.graph.blueprint import LoopInfo, MemoryInfo
 from pir.graph.program.nodes import ALL_LANES, Effect, Loop, Memory, Parallel, Task, walk
-from pir.passes.state import ProgramState
+from pir.passes.state import ProgramState, SourceMap
 
 
 def label(state: ProgramState) -> None:
@@ -30,20 +30,9 @@ def label(state: ProgramState) -> None:
         )
 
     arrays = [p for p in state.program.parameters if isinstance(p, Memory)]
-    for number, memory in enumerate(dict.fromkeys([*arrays, *scopes.allocs, *scopes.accesses])):
+    for memory in dict.fromkeys([*arrays, *scopes.allocs, *scopes.accesses]):
         around = scopes.home(memory).loops
-        memory.label = number
-        state.source.memories.append(
-            MemoryInfo(
-                name=memory.name,
-                space=memory.space,
-                dtype=memory.dtype,
-                shape=list(memory.shape),
-                file=memory.loc.file,
-                line=memory.loc.line,
-                loop=around[-1].label if around else None,
-            )
-        )
+        label_memory(memory, around[-1] if around else None, state.source)
 
     spans: dict[Parallel, dict[Task, tuple[int, int]]] = defaultdict(dict)
     for node, place in scopes.places.items():
@@ -53,3 +42,18 @@ def label(state: ProgramState) -> None:
                 first, last = spans[group].get(task, (place.position, place.position))
                 spans[group][task] = min(first, place.position), max(last, place.position)
     state.source.parallels = [list(tasks.values()) for tasks in spans.values()]
+
+
+def label_memory(memory: Memory, home: Loop | None, source: SourceMap) -> None:
+    memory.label = len(source.memories)
+    source.memories.append(
+        MemoryInfo(
+            name=memory.name,
+            space=memory.space,
+            dtype=memory.dtype,
+            shape=list(memory.shape),
+            file=memory.loc.file,
+            line=memory.loc.line,
+            loop=home.label if home else None,
+        )
+    )

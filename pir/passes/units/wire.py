@@ -95,8 +95,14 @@ class _Wirer:
             unit.variables.append(memory.name)
             if memory.space == "fifo":
                 name, where = self.builder.name("queue"), memory.loc._asdict()
+                packed = any(access.lanes != 1 for access in self.graph.scopes.accesses[memory])
                 queue = netlist.Queue(
-                    name=name, base=0, depth=layout.size, memory=memory.label, **where
+                    name=name,
+                    base=0,
+                    depth=layout.size,
+                    packed=packed,
+                    memory=memory.label,
+                    **where,
                 )
                 unit.queues.append(queue)
             elif memory.words is not None:

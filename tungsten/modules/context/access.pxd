@@ -20,7 +20,7 @@ cdef class Access:
     @cython.final
     cdef inline uint64_t taking_part(self, uint64_t on) noexcept
     cdef void next_buffer(self) noexcept
-    cdef int64_t ready(self, uint64_t on) noexcept
+    cdef int64_t ready(self, int64_t now, uint64_t on) except -1
     cdef int64_t perform(self, int64_t now, uint64_t on) except -1
 
 
@@ -41,7 +41,7 @@ cdef class Transfer(Access):
 cdef class Push(Transfer):
     cdef Queue queue
 
-    cdef int64_t ready(self, uint64_t on) noexcept
+    cdef int64_t ready(self, int64_t now, uint64_t on) except -1
     cdef int64_t perform(self, int64_t now, uint64_t on) except -1
 
 
@@ -49,6 +49,6 @@ cdef class Pop(Transfer):
     cdef Queue queue
     cdef bint removes
 
-    cdef int64_t ready(self, uint64_t on) noexcept
+    cdef int64_t ready(self, int64_t now, uint64_t on) except -1
     @cython.locals(lost=int64_t)
     cdef int64_t perform(self, int64_t now, uint64_t on) except -1

@@ -51,7 +51,7 @@ class Access:
         if self.offset == self.end:
             self.offset = self.base
 
-    def ready(self, on: int) -> int:
+    def ready(self, now: int, on: int) -> int:
         """The cycle from which it can be performed; if `NEVER`, its context will be woken."""
         return 0
 
@@ -87,7 +87,7 @@ class Transfer(Access):
     ) -> None:
         Access.__init__(self, spec, slots, registers)
         self.memory = memory
-        self.writes = spec.kind == "write"
+        self.writes = spec.kind not in nl.READS
         self.ports = self.memory.write_ports if self.writes else self.memory.read_ports
 
     def perform(self, now: int, on: int) -> int:
@@ -126,9 +126,8 @@ class Push(Transfer):
     ) -> None:
         Transfer.__init__(self, spec, slots, registers, memory)
         self.queue: Queue = memory.queues[spec.queue or 0]
-        self.ports = self.memory.write_ports
 
-    def ready(self, on: int) -> int:
+    def ready(self, now: int, on: int) -> int:
         return self.queue.link.vacancy() if self.enabled(on) else 0
 
     def perform(self, now: int, on: int) -> int:
@@ -152,7 +151,7 @@ class Pop(Transfer):
         self.queue: Queue = memory.queues[spec.queue or 0]
         self.removes = spec.kind == "pop"
 
-    def ready(self, on: int) -> int:
+    def ready(self, now: int, on: int) -> int:
         return self.queue.sink.arrival() if self.enabled(on) else 0
 
     def perform(self, now: int, on: int) -> int:

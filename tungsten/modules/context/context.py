@@ -68,7 +68,7 @@ class Context(Worker):
                 return until
             self.descended = True
         if self.queue_cause is not None and self.runs_ops and self.access is not None:
-            until = self.access.ready(self.masks[self.lanes_on])
+            until = self.access.ready(now, self.masks[self.lanes_on])
             if until > now:
                 self.blocker = self.queue_cause
                 return until

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Container
 from dataclasses import dataclass, field
 from itertools import product
-from typing import NamedTuple
 
 from pir.graph.analysis.dependence import Dependences
 from pir.graph.analysis.reductions import Reduction, find_reduction, last_assignment
@@ -12,7 +11,6 @@ from pir.graph.program.nodes import (
     Access,
     Alloc,
     Carry,
-    Loc,
     Loop,
     Memory,
     Parallel,
@@ -21,12 +19,9 @@ from pir.graph.program.nodes import (
     walk,
 )
 from pir.passes.program.par.array_sums import ArraySum, find_array_sum
+from pir.passes.program.par.fifo_lanes import examine_fifos
+from pir.passes.program.par.obstacle import Obstacle
 from tungsten.arch import Arch
-
-
-class Obstacle(NamedTuple):
-    reason: str
-    locs: list[Loc]
 
 
 @dataclass
@@ -37,6 +32,8 @@ class Independence:
     assignments: dict[Carry, tuple[Value, Value]] = field(default_factory=dict)
     array_sums: list[ArraySum] = field(default_factory=list)
     partials: list[Memory] = field(default_factory=list)  # of array sums in loops further in
+    fifo_accesses: list[Access] = field(default_factory=list)
+    lagging: list[Memory] = field(default_factory=list)  # FIFOs in which a vector more may wait
 
 
 def takes_lanes(loop: Loop) -> bool:
@@ -72,6 +69,8 @@ def examine(
     for memory, accesses in by_memory.items():
         if loop in analysis.scopes.home(memory).loops:  # fresh in every iteration
             continue
+        if memory.space == "fifo" and lanes:
+            continue
         if memory.space == "fifo":
             loc = accesses[0].loc
             return Obstacle(f"line {loc.line} uses the FIFO {memory.name} in order", [loc])
@@ -83,6 +82,15 @@ def examine(
             if total is None:
                 return obstacle
             found.array_sums.append(total)
+
+    if lanes:
+        found.fifo_accesses = own = [
+            each for each in loop.body if isinstance(each, Access) and each.memory.space == "fifo"
+        ]
+        lagging = examine_fifos(loop, own, analysis.scopes, arch.sram.words - lanes)
+        if isinstance(lagging, Obstacle):
+            return lagging
+        found.lagging = lagging
     return found
 
 

@@ -9,7 +9,10 @@ from pir.graph.program.replicate import instances, replicate, to_all
 from pir.graph.program.rewrite import Emitter, expand, substitute, take_in_turn
 from pir.passes.program.dead_code import remove_dead_code
 from pir.passes.program.par.array_sums import ArraySum
-from pir.passes.program.par.independence import Independence, Obstacle, examine, takes_lanes
+from pir.passes.program.par.fifo_lanes import by_end
+from pir.passes.program.par.independence import Independence, examine, takes_lanes
+from pir.passes.program.par.interleave import interleaved
+from pir.passes.program.par.obstacle import Obstacle
 from pir.passes.program.refuse_oversize import check_size
 from pir.passes.state import ProgramState
 from tungsten.grid import site_counts
@@ -122,7 +125,19 @@ class _Widener:
         if copies > 1:
             self._copy(statement, copies, independence, block)
         else:
-            block.append(statement)
+            block.append(self._widen_fifos(statement, independence))
+
+    def _widen_fifos(self, loop: Loop, independence: Independence) -> Loop:
+        for access in independence.fifo_accesses:
+            access.lanes = loop.lanes
+        for fifo in independence.lagging:
+            fifo.shape = (fifo.shape[0] + loop.lanes - 1,)
+            self.state.decide(
+                loop.loc,
+                f"{fifo.name} also holds the {loop.lanes - 1} that these lanes keep waiting",
+            )
+        crowded = [end for end in by_end(independence.fifo_accesses) if len(end) > 1]
+        return interleaved(loop, crowded, self.state.source, self.replacements) if crowded else loop
 
     def _copy(self, loop: Loop, count: int, independence: Independence, block: Block) -> None:
         check_size(self.state, loop.body, count, f"reduce par={loop.par} of this loop", loop.loc)
