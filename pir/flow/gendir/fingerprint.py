@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import hashlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,9 @@ import msgspec
 import numpy as np
 
 import tungsten
-from pir.graph.program.nodes import Program
+from pir.graph.program.nodes import Loc, Program
 
-_CODE_SUFFIXES = {".py", ".html", ".css", ".js", ".jinja"}
+_CODE_SUFFIXES = {".py", ".pxd", ".h", ".html", ".css", ".js", ".jinja"}
 
 
 def digest(*parts: object) -> str:
@@ -29,16 +30,18 @@ def _plain(value: object) -> object:
     return [value.dtype.str, value.shape, hashlib.sha256(data).hexdigest()]
 
 
-def program_digest(program: Program) -> str:
+def program_digest(program: Program, file_name: Callable[[str], str] = str) -> str:
     """Of a staged kernel, lines included, but not of the text around it.
 
     Whatever the kernel reaches at compile time, be it a helper, a global or a file, matters only
-    through the program that it yields.
+    through the program that it yields. `file_name` gives the part of a path that counts.
     """
     nodes: list[Any] = [dataclasses.replace(program, sources={})]
     numbers: dict[int, int] = {}
 
     def refer(value: Any) -> object:
+        if isinstance(value, Loc):
+            return [file_name(value.file), value.line]
         if isinstance(value, list | tuple):
             return [refer(each) for each in value]
         if not dataclasses.is_dataclass(value):

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from pathlib import Path
 from typing import Any
 
 from pir.errors import ConfigError
@@ -26,6 +27,8 @@ def parameter_text(value: object) -> str:
 def _read(text: str, like: object) -> Any:
     if isinstance(like, str):
         return int(text) if like == _LANES and text.isdecimal() else text
+    if isinstance(like, Path):
+        return Path(text)
     if isinstance(like, bool):
         return values.parse_bool(text)
     if isinstance(like, int):

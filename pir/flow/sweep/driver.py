@@ -8,7 +8,7 @@ from typing import Any
 
 from pir.errors import ConfigError, Error
 from pir.flow.files import write_whole
-from pir.flow.gendir.fingerprint import code_digest, digest
+from pir.flow.gendir.fingerprint import code_digest
 from pir.flow.harness.app import App, Family
 from pir.flow.harness.registry import APPS_FOLDER, find_app
 from pir.flow.locks import locked
@@ -17,13 +17,15 @@ from pir.flow.options.layers import layered
 from pir.flow.options.pirconf import read_pirconf
 from pir.flow.options.settings import CHIP
 from pir.flow.sweep.bundle import Bundle
-from pir.flow.sweep.cluster import connected, local_cores
-from pir.flow.sweep.grid import SWEPT_OPTIONS, Grid, Point
-from pir.flow.sweep.point import Assignment
+from pir.flow.sweep.cluster import Cluster, connected, local_cores
+from pir.flow.sweep.grid import Grid, Point
+from pir.flow.sweep.point import Assignment, died, find_key, run_point
 from pir.flow.sweep.results import Results
-from pir.flow.sweep.tune import Tuner
+from pir.flow.sweep.tune import ROUND, Tuner
 from tungsten.arch import Arch
 from tungsten.formats.values import suggest
+
+Say = Callable[[str], None]
 
 
 class Study:
@@ -42,42 +44,32 @@ class Study:
         self.kernel = None  # for its options; an app that cannot be made gives rows that say why
         with contextlib.suppress(Error):
             self.kernel = app.case(**self.params).kernel
-        swept = [value for axis in self.grid.axes if not axis.option for value in axis.values]
-        fixed = (app.parameters() | self.params).values()
-        self.bundle = Bundle.gather(app.file, [*fixed, *swept])
+        file = Path(app.file).resolve()
+        self.file = None if file.parent == APPS_FOLDER else str(file)
+        swept = {axis.key: axis.values for axis in self.grid.axes if not axis.option}
+        self.bundle = Bundle.gather(self.file, (app.parameters() | self.params | swept).values())
         self.chips: dict[tuple[Any, ...], Arch] = {}
         for point in self.grid.points:  # so that a wrong option is refused before anything runs
-            self._chip(point)
-        self.name = self._name(Bundle.gather(app.file, fixed))
+            self._assignment(point)
 
-    def _name(self, bundle: Bundle) -> str:
-        """Adding values to an axis keeps it."""
-        swept = [axis.option for axis in self.grid.axes]
-        config = layered(self.config, self.kernel, self.home)
-        options = config.settings().pick(*(n for n in SWEPT_OPTIONS if n not in swept))
-        chip = None if "arch" in swept else Config(arch=config.arch).chip()
-        sources = [Path(self.app.file), *sorted(APPS_FOLDER.glob("_*.py"))]  # and shipped helpers
-        files = [*bundle.files.values(), *map(Path.read_bytes, sources)]
-        return "s" + digest(code_digest(), files, sorted(self.params.items()), options, chip)[:11]
+    def assignments(self, points: Iterable[Point]) -> dict[Point, Assignment]:
+        return {point: self._assignment(point) for point in points}
 
-    def _chip(self, point: Point) -> Arch:
-        config = layered(self.config | self.grid.config(point), self.kernel, self.home)
-        key = tuple(map(config.given.get, CHIP))
-        if key not in self.chips:
+    def _assignment(self, point: Point) -> Assignment:
+        given = self.config | self.grid.config(point)
+        config = layered(given, self.kernel, self.home)
+        options = config.settings().pick(*CHIP)
+        if (key := tuple(options.values())) not in self.chips:
             self.chips[key] = config.chip()
-        return self.chips[key]
-
-    def assignment(self, point: Point) -> Assignment:
-        file = Path(self.app.file).resolve()
         return Assignment(
             app=self.app.name,
-            file=None if file.parent == APPS_FOLDER else str(file),
-            bundle=self.bundle,
+            file=self.file,
             code=code_digest(),
             parameters=self.params | self.grid.parameters(point),
             home=self.home,
-            config=self.config | self.grid.config(point),
-            chip=self._chip(point),
+            config=given,
+            chip=self.chips[key],
+            chip_options=options,
         )
 
 
@@ -91,12 +83,14 @@ def sweep(
     scheduler: str | None = None,
     workers: int | None = None,
     tune: bool = False,
-    say: Callable[[str], None] = lambda line: None,
+    say: Say = lambda line: None,
 ) -> list[dict[str, Any]]:
     """Runs an app over a grid of parameters and options, and gives a row for each point.
 
-    Each row is saved in the CSV file `out` as its point ends; points that are there already are
-    not run again. Without a `scheduler` it starts local `workers`, so a script calls it under
+    Each row is saved in the CSV file `out` as its point ends; a point that is there already is
+    not run again while its program, data, chip and options stay the same.
+
+    Without a `scheduler` it starts local `workers`, so a script calls it under
     `if __name__ == "__main__"`. With `tune` it runs only a fifth of the points, in search of the
     fewest cycles. `say` is given a line for each point.
     """
@@ -104,13 +98,18 @@ def sweep(
     out = Path(out)
     waiting = f"waiting for another sweep that writes {out}"
     with locked(out.with_name(f".{out.name}.lock"), lambda: say(waiting)):
-        results = Results(out, study.app.name, study.grid, study.name)
-        if results.rows:
-            say(f"{len(results.rows)} points are already in {out}")
-        if results.stale:
-            say(f"{len(results.stale)} points are out of date: the app, its options or PIR changed")
+        results = Results(out, study.app.name, study.grid)
+        results.save()  # if the file cannot be written, better to know now
+        tuner = Tuner(study.grid) if tune else None
+        width = max(len(results.saved), ROUND) if tune else len(study.grid.points)
         try:
-            _run(study, results, Tuner(study.grid) if tune else None, scheduler, workers, say)
+            with connected(
+                scheduler, min(workers or local_cores(), width), study.bundle
+            ) as cluster:
+                if cluster.is_empty():
+                    say(f"waiting for a worker to join {scheduler}")
+                _confirm(study, results, cluster, say)
+                _run(study, results, cluster, tuner, say)
         finally:
             if results.rows:
                 _write_page(study, results)
@@ -138,30 +137,26 @@ def _rounds(results: Results, tuner: Tuner | None) -> Iterator[list[Point]]:
         yield missing
 
 
-def _run(
-    study: Study,
-    results: Results,
-    tuner: Tuner | None,
-    scheduler: str | None,
-    workers: int | None,
-    say: Callable[[str], None],
-) -> None:
+def _confirm(study: Study, results: Results, cluster: Cluster, say: Say) -> None:
+    """Only the app's function and the front end can tell what an edit has reached."""
+    saved = len(results.saved)
+    results.confirm(dict(cluster.run(find_key, study.assignments(results.saved))))
+    if results.rows:
+        say(f"{len(results.rows)} points are already in {results.path}")
+    if stale := saved - len(results.rows):
+        say(f"{stale} points are out of date: their program, data, chip, options or PIR changed")
+
+
+def _run(study: Study, results: Results, cluster: Cluster, tuner: Tuner | None, say: Say) -> None:
     total = tuner.budget if tuner else len(study.grid.points)
-    with contextlib.ExitStack() as stack:
-        cluster = None
-        for points in _rounds(results, tuner):
-            if cluster is None:
-                results.save()  # if the file cannot be written, better to know now
-                width = min(workers or local_cores(), len(points))
-                cluster = stack.enter_context(connected(scheduler, width))
-                if cluster.is_empty():
-                    say(f"waiting for a worker to join {scheduler}")
-            for point, row, suspects in cluster.run({at: study.assignment(at) for at in points}):
-                keys = {axis.option or axis.key: axis.key for axis in study.grid.axes}
-                results.add(point, row, dict.fromkeys(keys[n] for n in suspects if n in keys))
-                where = " ".join(f"{key}={text}" for key, text in study.grid.cells(point).items())
-                outcome = row["error"] or f"{row['cycles']} cycles, {row['verdict']}"
-                say(f"[{len(results.rows)}/{total}] {where}: {row['status']}, {outcome}")
+    axes = {axis.option or axis.key: axis.key for axis in study.grid.axes}
+    for assignments in map(study.assignments, _rounds(results, tuner)):
+        for point, outcome in cluster.run(run_point, assignments):
+            row, key, suspects = outcome or died(assignments[point])
+            results.add(point, row, key, dict.fromkeys(axes[n] for n in suspects if n in axes))
+            where = " ".join(f"{axis}={text}" for axis, text in study.grid.cells(point).items())
+            ending = row["error"] or f"{row['cycles']} cycles, {row['verdict']}"
+            say(f"[{len(results.rows)}/{total}] {where}: {row['status']}, {ending}")
 
 
 def _write_page(study: Study, results: Results) -> None:

@@ -1,12 +1,14 @@
 """A sweep's CSV file, which is also its record of what has been done."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from pir.errors import ConfigError
+from pir.flow.gendir.status import OUTCOMES
 from pir.flow.harness import table
 from pir.flow.sweep.grid import Grid, Point
+from pir.flow.sweep.point import NO_KEY
 from pir.graph.blueprint import UNITS
 
 # `study` comes last, so that a row that was cut short is never taken for a whole one.
@@ -14,15 +16,14 @@ FIELDS = (*table.COLUMNS, "limited_by", "study")
 
 
 class Results:
-    """`study` names all that the rows depend on besides the grid; other studies' are redone."""
+    """A row's `study` is the key of what its point compiled and ran."""
 
-    def __init__(self, path: Path, app: str, grid: Grid, study: str) -> None:
+    def __init__(self, path: Path, app: str, grid: Grid) -> None:
         self.path = path
         self.grid = grid
-        self.study = study
         self.columns = [*grid.keys, *FIELDS]
-        self.rows: dict[Point, dict[str, str]] = {}
-        self.stale: dict[Point, dict[str, str]] = {}
+        self.rows: dict[Point, dict[str, str]] = {}  # known to be up to date
+        self.saved: dict[Point, dict[str, str]] = {}  # by an earlier sweep, and not yet confirmed
         self.off_grid: list[dict[str, str]] = []
         if clash := set(grid.keys) & set(FIELDS):
             raise ConfigError(f"cannot sweep {min(clash)}, which is also a column of the results")
@@ -36,7 +37,7 @@ class Results:
             held = f"a sweep over {keys}" if set(FIELDS) <= set(saved.columns) else "another table"
             raise ConfigError(f"this file holds {held}; choose another --out", str(self.path))
         for line, row in saved.rows.items():
-            if not (row.get("study") and row.get("status")):
+            if not row.get("study"):
                 continue
             if row["app"] != app:
                 message = f"this file holds a sweep of {row['app']}; choose another --out"
@@ -48,20 +49,26 @@ class Results:
             point = self.grid.locate(row)
             if point is None:
                 self.off_grid.append(row)
-            else:
-                (self.rows if row["study"] == self.study else self.stale)[point] = row
+            elif row["study"] != NO_KEY and row.get("status") in OUTCOMES:
+                self.saved[point] = row
 
-    def add(self, point: Point, row: dict[str, str], limited_by: Iterable[str]) -> None:
-        labels = {"limited_by": " ".join(limited_by), "study": self.study}
+    def confirm(self, keys: Mapping[Point, str | None]) -> None:
+        """Keeps the saved rows whose points still have their keys, and drops the others."""
+        self.rows |= {at: row for at, row in self.saved.items() if row["study"] == keys[at]}
+        self.saved = {}
+        self.save()
+
+    def add(self, point: Point, row: dict[str, str], key: str, limited_by: Iterable[str]) -> None:
+        labels = {"limited_by": " ".join(limited_by), "study": key}
         self.rows[point] = self.grid.cells(point) | row | labels
         self.save()
 
     def save(self) -> None:
-        on_grid = [row for _, row in sorted((self.stale | self.rows).items())]
+        on_grid = [row for _, row in sorted((self.saved | self.rows).items())]
         table.write_csv(self.path, self.columns, on_grid + self.off_grid)
 
     def typed(self) -> dict[Point, dict[str, Any]]:
-        """The rows of this grid and study, with numbers for text, and None for empty figures."""
+        """The rows that are up to date, with numbers for text, and None for empty figures."""
         return {
             point: self._typed(row)
             | {axis.key: axis.values[at] for axis, at in zip(self.grid.axes, point, strict=True)}

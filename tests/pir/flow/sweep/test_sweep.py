@@ -83,19 +83,29 @@ def test_points_that_do_not_fit_are_rows_and_a_rerun_does_nothing(desk, monkeypa
         pir.sweep("DotProduct_0", {"ip": [1]}, "dot.csv")
 
 
-def test_a_bundle_carries_an_app_with_its_neighbours_and_data(desk):
-    desk.write("helper_of_mine.py", "SIZE = 12\n")
-    desk.write("mine.py", "from helper_of_mine import SIZE\n" + SCALE.replace("n=40", "n=SIZE"))
-    desk.write("table.txt", "1 2 3")
-    file = find_app("mine.py").file
-    bundle = Bundle.gather(file, ["table.txt", 3])
-    for path in desk.path.iterdir():
-        if path.is_file():
-            path.unlink()
-    with bundle.unpacked() as prefix, open("table.txt") as table:
-        assert (find_app(prefix + file).params["n"], table.read()) == (12, "1 2 3")
-        assert os.path.exists(prefix + str(desk.path / "helper_of_mine.py"))
-    assert not os.path.exists(prefix)
+def test_only_the_point_that_kills_its_worker_fails(desk):
+    killer = "    import os\n    if n == 2 and os.path.exists('armed'):\n        os._exit(9)\n"
+    desk.write("scale.py", SCALE.replace("    a = np", killer + "    a = np"))
+    desk.write("armed", "")
+    sweep = ("sweep", "-a", "scale.py", "--grid", "n=1,2,3,4", "--net", "p2p", "--out", "s.csv")
+    assert desk.pir(*sweep, "-t", "1").status == 1
+    assert [row["status"] for row in read_rows("s.csv")] == ["passed", "failed", "passed", "passed"]
+    os.remove("armed")
+    status, text = desk.pir(*sweep, "-t", "1")
+    assert status == 0 and "3 points are already in" in text
+
+
+def test_the_files_are_sent_once(desk, scheduler, monkeypatch):
+    sent = []
+    monkeypatch.setattr(Bundle, "__getstate__", lambda self: sent.append(1) or vars(self))
+
+    def times_sent(points):
+        sent.clear()
+        grid = {"n": range(1, points + 1), "net": ["p2p"]}
+        assert len(pir.sweep("scale.py", grid, f"{points}.csv", scheduler=scheduler)) == points
+        return len(sent)
+
+    assert 0 < times_sent(1) == times_sent(6)
 
 
 @pytest.mark.parametrize("room", [64, 256, 4096])
