@@ -13,6 +13,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from tungsten.arch import Arch
+from tungsten.assemble.links import LOCAL_LATENCY
 
 WORD_BYTES = 4
 
@@ -20,7 +21,9 @@ WORD_BYTES = 4
 class Chip:
     def __init__(self, arch: Arch) -> None:
         self.arch = arch
-        self.through_sram = 2 * self.hop(arch.sram.latency)  # a write, and a read that waits for it
+        # A write, and a read in the same PMU that waits for it. A tile's addresses take arithmetic.
+        self.through_sram = 1 + LOCAL_LATENCY + self.hop(0) + 2 * arch.sram.latency
+        self.through_tile = self.through_sram + 2 * (arch.pmu.stages - 1)
         self.round_trip = self.through_sram + self.hop(1)  # of an update in place
         self.dram_access = self.hop(0) + arch.dram.latency + arch.network.p2p_latency
         if device := arch.dram.device:  # a read of an open row, in an idle channel
@@ -28,13 +31,15 @@ class Chip:
             self.dram_access += int(clocks * device.tck_ns * arch.clock_ghz)
 
     def hop(self, stages: int) -> int:
-        """The cycles from one context's firing to the next one's."""
-        return 1 + stages + self.arch.network.p2p_latency
+        """The cycles from a firing, through PCUs with so many stages in all, to the next."""
+        pcus = max(1, ceil(stages / self.arch.pcu.stages))
+        return self.arch.pipeline_cycles("pcu", stages) + pcus * self.arch.network.p2p_latency
 
     def tile_to_scalar(self, par: int) -> int:
         """From asking DRAM for a row to a value made of its dot product."""
         tree = (min(par, self.arch.lanes) - 1).bit_length()
-        return self.dram_access + self.through_sram + self.hop(1 + tree + 2)
+        address = self.arch.dag.stages - 1
+        return address + self.dram_access + self.through_tile + self.hop(1 + tree + 2)
 
     def vectors(self, elements: int, par: int) -> int:
         return ceil(elements / min(par, self.arch.lanes))
@@ -115,7 +120,7 @@ def logreg(p: Any, chip: Chip) -> Demand:
 
 def sgd(p: Any, chip: Chip) -> Demand:
     row = chip.vectors(p.D, p.ip)
-    latency = chip.tile_to_scalar(p.ip) + chip.through_sram + 2 * chip.hop(0)
+    latency = chip.tile_to_scalar(p.ip) + chip.through_sram + chip.hop(1) + 2 * chip.hop(0)
     epoch = 0
     for m in tiles(p.N, p.ts):
         load, updates = m * row, share(m, p.mp2) * max(row, chip.round_trip)

@@ -47,7 +47,26 @@ sram:
   banks: 16
   latency: 2
 
-op_stages: {exp: 6, log: 6, sqrt: 6, tanh: 6, sin: 6, cos: 6}
+# The stages of each operation. A reduction takes those of its operation for each level of its tree.
+op_stages: {
+  mov: 1, select: 1, and: 1, or: 1, xor: 1, shl: 1, sshr: 1, ushr: 1, sext8: 1, sext16: 1,
+  iabs: 1, iadd: 1, isub: 1, imin: 1, imax: 1, umin: 1, umax: 1, imul: 1, imad: 1,
+  ieq: 1, ine: 1, ilt: 1, ile: 1, ult: 1, ule: 1,
+  fabs: 1, fneg: 1, fadd: 1, fsub: 1, fmul: 1, fmin: 1, fmax: 1, fminimum: 1, fmaximum: 1,
+  feq: 1, fne: 1, flt: 1, fle: 1, i2f: 1, u2f: 1, f2i: 1, f2u: 1,
+  floor: 1, ceil: 1, trunc: 1, rint: 1, logb: 1, copysign: 1, nextafter: 1, ldexp: 1,
+
+  # One stage is how the original compiler counts these. A real circuit takes several.
+  idiv: 1, imod: 1, udiv: 1, umod: 1, fdiv: 1, ffloordiv: 1, fmod: 1, ftruncmod: 1, fnearmod: 1,
+  sigmoid: 1,
+
+  # Each of the other functions takes a whole PCU.
+  ipow: 6, upow: 6, fpow: 6, sqrt: 6, cbrt: 6, hypot: 6,
+  exp: 6, exp2: 6, expm1: 6, log: 6, log2: 6, log10: 6, log1p: 6,
+  sin: 6, cos: 6, tan: 6, asin: 6, acos: 6, atan: 6, atan2: 6,
+  sinh: 6, cosh: 6, tanh: 6, asinh: 6, acosh: 6, atanh: 6,
+  erf: 6, erfc: 6, gamma: 6, lgamma: 6,
+}
 
 network:
   static:

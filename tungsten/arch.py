@@ -151,7 +151,7 @@ class Arch(Spec, frozen=True):
     mc: TileSpec
     host: TileSpec
     sram: SramSpec
-    op_stages: dict[str, Side]  # the operations that take more than one stage
+    op_stages: dict[str, Side]  # for every operation but the reductions
     network: NetworkSpec
     mc_buffer: Annotated[int, Meta(ge=16, le=65536)]  # the requests, and bursts, that an MC holds
     dram: DramSpec
@@ -179,6 +179,14 @@ class Arch(Spec, frozen=True):
 
     def stages_of(self, opcode: str, lanes: int) -> int:
         """The stages that an operation takes in a context of so many lanes."""
-        if OPS[opcode].combines:
-            return max(1, (lanes - 1).bit_length())
-        return self.op_stages.get(opcode, OPS[opcode].stages)
+        if combines := OPS[opcode].combines:
+            return max(1, (lanes - 1).bit_length()) * self.op_stages[combines]
+        return self.op_stages[opcode]
+
+    def pipeline_cycles(self, kind: str, used: int) -> int:
+        """A cycle for each of the tile's stages if a context uses any, and otherwise one.
+
+        Only a design of version 1 can use more than there are. It passes through them again.
+        """
+        stages = max(1, self.tile(kind).stages)
+        return max(1, -(-used // stages) * stages)

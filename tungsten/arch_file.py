@@ -21,7 +21,7 @@ from tungsten.formats.yaml_settings import (
     read_settings,
 )
 
-__all__ = ["CONFIGS", "ArchError", "chip_names", "load_arch", "memory_names"]
+__all__ = ["CONFIGS", "ArchError", "chip_names", "fill_added_keys", "load_arch", "memory_names"]
 
 # A wheel holds the folder inside this package; a checkout has it beside the package.
 _INSTALLED = Path(__file__).parent / "configs"
@@ -31,6 +31,8 @@ _MEMORIES = CONFIGS / "memory"
 _LONGEST_CHAIN = 32
 _TECH = ("dram", "tech")
 _TECH_KEYS = ("latency", "device")  # the keys of `dram` that a memory technology sets
+# The keys and sections that have grown since the first release. Older chips must still open.
+_ADDED: tuple[Key, ...] = (("op_stages",),)
 
 # In the order in which they were set, so that of two values the later is the likelier mistake.
 Layer = dict[Key, Setting]
@@ -77,6 +79,24 @@ def load_arch(
     }
     _override(settings, {k: _option(k, v) for k, v in options.items() if v is not None})
     return _build(settings, path)
+
+
+def fill_added_keys(tree: dict[str, Any]) -> None:
+    """Gives a chip, as nested dicts, the value of `reference` for each added key that it lacks."""
+    for key, setting in _reference().items():
+        if any(key[: len(added)] == added for added in _ADDED):
+            _section(tree, key).setdefault(key[-1], setting.value)
+
+
+@cache
+def _reference() -> Layer:
+    return read_settings(CONFIGS / "reference.yaml", _chip_fields())
+
+
+def _section(tree: dict[str, Any], key: Key) -> dict[str, Any]:
+    for name in key[:-1]:
+        tree = tree.setdefault(name, {})
+    return tree
 
 
 @cache
@@ -168,12 +188,10 @@ def _missing(kind: schema.Type, tree: dict[str, Any], prefix: str = "") -> Itera
 
 
 def _build(settings: Layer, path: Path) -> Arch:
-    tree: dict[str, Any] = {"op_stages": {}}
+    tree: dict[str, Any] = {}
     for key, setting in settings.items():
-        section = tree
-        for name in key[:-1]:
-            section = section.setdefault(name, {})
-        section[key[-1]] = setting.value
+        _section(tree, key)[key[-1]] = setting.value
+    fill_added_keys(tree)
     if missing := list(_missing(schema.type_info(Arch), tree)):
         advice = "Give each, or take them from a base such as `extends: reference`"
         if all(key.startswith("dram.device") for key in missing):

@@ -29,7 +29,7 @@ from msgspec import Struct
 
 from tungsten.arch import Arch
 
-VERSION = 1
+VERSION = 2
 
 # The name of a register in the same context, or an immediate word in 0..2**32-1. A register is a
 # vector if it is the index of a counter with lanes, an input from a link with lanes, a read with
@@ -129,14 +129,30 @@ class Output(Record, kw_only=True):
     enable: Operand = 1
 
 
+class Part(Record, kw_only=True):
+    """What one tile does of an operation that is longer than a tile.
+
+    The op of the first part computes the result, and each later one is a `mov` of it. Nothing but
+    the next part may use it until all have taken their stages.
+    """
+
+    opcode: str  # of the whole operation
+    stages: int
+    left: int = 0  # the stages of the later parts
+
+
 class Op(Record, kw_only=True):
     """Ops take consecutive stages, in order. See `tungsten.ops`."""
 
     opcode: str
     result: str
     args: list[Operand]
+    part: Part | None = None
     file: str = ""
     line: int = 0
+
+    def stages(self, arch: Arch, lanes: int) -> int:
+        return self.part.stages if self.part else arch.stages_of(self.opcode, lanes)
 
 
 class Carry(Record, kw_only=True):
@@ -209,9 +225,10 @@ class Tap(Record, kw_only=True):
 
 
 class Context(Record, kw_only=True):
-    """Outputs leave 1 + its stages cycles after a firing, plus the scratchpad's latency if used.
+    """Outputs leave a cycle after a firing or, if it has ops, after all its tile's stages.
 
-    Between two stages, each input, index or result that is needed later takes a register.
+    An access to the scratchpad adds that one's latency. Between two stages, a register is taken by
+    each carry, and by each input, index or result that is needed later.
     """
 
     name: str  # unique in the netlist; its module's name

@@ -29,7 +29,6 @@ class Operation:
     energy: EnergyClass
     result: NumberType | None = None  # None: the type of its operands
     identity: int | None = None  # if it reduces: the word that leaves the other operand unchanged
-    stages: int = 1  # unless the chip's `op_stages` says otherwise; a tree takes one a level
     combines: str | None = None  # of a reduction across lanes: the operation in its tree
 
     @cached_property

@@ -68,7 +68,8 @@ def _excess(run: Measured, wait: Wait, link: Link) -> float:
     else:
         latency = (hops + 1) * arch.network.static.hop_latency
     context = None if wait.for_room else run.senders[link.id][0].context
-    stages = 1 + sum(arch.stages_of(op.opcode, link.lanes) for op in context.ops) if context else 0
+    tile = run.netlist.units[link.source].kind
+    stages = arch.pipeline_cycles(tile, len(context.ops)) if context else 0
     return max(0, latency - arch.network.p2p_latency) / (latency + stages)
 
 

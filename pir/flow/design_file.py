@@ -13,10 +13,11 @@ from pir.flow.options.config import Config
 from pir.flow.options.settings import LOWERING, ROUTING, SIMULATION
 from pir.graph.blueprint import Blueprint
 from pir.placement.checker import check_netlist
+from tungsten.arch_file import fill_added_keys
 from tungsten.netlist import Record
 
 FORMAT = "pir-design"
-VERSION = 1
+VERSION = 2
 
 
 class _Envelope(msgspec.Struct):
@@ -63,7 +64,14 @@ def read_design(path: Path) -> tuple[Blueprint, Config]:
         raise ConfigError(f"cannot read the saved design: {error.strerror}", str(path)) from None
     except ConfigError as error:
         raise ConfigError(error.message, str(path)) from None
-    except (Error, ValueError, LookupError, ArithmeticError, RecursionError) as error:
+    except (
+        Error,
+        ValueError,
+        LookupError,
+        AttributeError,
+        ArithmeticError,
+        RecursionError,
+    ) as error:
         raise ConfigError(f"the saved design is not valid: {error}", str(path)) from error
 
 
@@ -76,14 +84,25 @@ def _open_envelope(data: bytes) -> _Content:
         raise ConfigError("this is not a saved design, or it is truncated") from None
     if envelope.format != FORMAT:
         raise ConfigError(f"this is not a saved design: its format is {envelope.format!r}")
-    if envelope.version != VERSION:
+    if not 1 <= envelope.version <= VERSION:
         raise ConfigError(
             f"the design was saved in format version {envelope.version}, and this PIR reads "
-            f"version {VERSION}; compile it again, or use the PIR that saved it"
+            f"versions 1 to {VERSION}; compile it again, or use the PIR that saved it"
         )
     if hashlib.sha256(envelope.design).hexdigest() != envelope.sha256:
         raise ConfigError("the saved design was edited or damaged: its checksum does not match")
-    return msgspec.json.decode(envelope.design, type=_Content)
+    body = _with_whole_chip(envelope.design, "blueprint", "netlist", "arch")
+    return msgspec.json.decode(body, type=_Content)
+
+
+def _with_whole_chip(text: msgspec.Raw, *path: str) -> msgspec.Raw:
+    """The same JSON, with the keys that the chip at `path` is too old to have."""
+    if path:
+        tree: dict[str, Any] = msgspec.json.decode(text, type=dict[str, msgspec.Raw])
+        tree[path[0]] = _with_whole_chip(tree[path[0]], *path[1:])
+    else:
+        fill_added_keys(tree := msgspec.json.decode(text, type=dict[str, Any]))
+    return msgspec.Raw(msgspec.json.encode(tree))
 
 
 def _check_labels(blueprint: Blueprint) -> None:

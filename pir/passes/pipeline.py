@@ -34,6 +34,7 @@ from pir.passes.program.promote import promote
 from pir.passes.program.refuse_oversize import refuse_oversize
 from pir.passes.program.simplify import simplify
 from pir.passes.program.sink_allocs import sink_allocs
+from pir.passes.program.span_tiles import span_tiles
 from pir.passes.state import ContextState, MemoryState, ProgramState, UnitState
 from pir.passes.units.fit import fit
 from pir.passes.units.pack import pack
@@ -87,7 +88,9 @@ MEMORY: list[Pass[MemoryState, None]] = [
     Pass("DeadCode", remove_dead_code),
     Pass("FuseOps", fuse_ops, level=1),
     Pass("DeadCode", remove_dead_code),
+    Pass("SpanTiles", span_tiles),
     Pass("IsolateCarries", isolate_carries),
+    Pass("SpanTiles", span_tiles),  # for the moves that have just been added
 ]
 TO_CONTEXTS = Pass("FormContexts", form_contexts)
 CONTEXTS: list[Pass[ContextState, None]] = [

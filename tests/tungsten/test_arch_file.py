@@ -1,9 +1,11 @@
 import re
+from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
 
 from tungsten.arch_file import CONFIGS, ArchError, chip_names, load_arch, memory_names
+from tungsten.ops import OPS
 
 REFERENCE = (CONFIGS / "reference.yaml").read_text()
 
@@ -186,3 +188,22 @@ def test_missing_files_and_keys(load):
         load(REFERENCE.replace("p2p_latency", "#"))
     with pytest.raises(ArchError, match="empty"):
         load("# nothing\n")
+
+
+def test_every_operation_has_a_price_and_no_power_is_cheaper_than_exp():
+    prices = load_arch().op_stages
+    assert prices.keys() == {name for name, op in OPS.items() if not op.combines}
+    assert min(prices["ipow"], prices["upow"], prices["fpow"]) >= prices["exp"]
+
+
+def test_a_reduction_pays_its_operation_at_each_level(load):
+    arch = load("extends: reference\nop_stages: {fadd: 4}\n")
+    assert [arch.stages_of("reduce_fadd", lanes) for lanes in (2, 3, 16)] == [4, 8, 16]
+
+
+def test_a_file_of_the_first_release_takes_added_keys_from_reference(load):
+    """It extends nothing. Never edit it."""
+    first = Path(__file__).with_name("chip_v1.yaml").read_text()
+    assert load(first) == replace(load_arch(), name="chip")
+    assert load(first.replace("op_stages", "#")).op_stages == load_arch().op_stages
+    assert load(first.replace("exp: 6", "exp: 2")).op_stages == load_arch().op_stages | {"exp": 2}

@@ -21,9 +21,9 @@ def test_arguments_go_out_in_cycle_0_and_the_run_ends_with_the_last_result():
     outputs = [send(rig.finish(), 0, "y")]
     rig.context(inputs=[take(argument, 0, "x")], ops=[op("iadd", "y", "x", 1)], outputs=outputs)
     outcome = rig.run(arguments=[0, -3], expected={argument: 1})
-    assert (outcome.status, outcome.results, outcome.cycle) == ("done", [2**32 - 2], 7)
+    assert (outcome.status, outcome.results, outcome.cycle) == ("done", [2**32 - 2], 11)
     assert rig.modules["go0"]["expected"] == rig.modules["go0"]["active"] == 1
-    assert rig.modules["go0"]["cont_inactive"] == 6
+    assert rig.modules["go0"]["cont_inactive"] == 10
 
 
 @pytest.mark.parametrize("max_cycles", [0, 1, 17, 30, None])

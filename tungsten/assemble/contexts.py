@@ -42,11 +42,11 @@ def chain(items: Sequence[Item]) -> Item | None:
 def build_context(
     spec: nl.Context, unit: int, wiring: Wiring, memory: Scratchpad | None, recorder: Recorder
 ) -> Context:
-    return _Builder(spec, wiring).build(unit, memory, recorder)
+    return _Builder(spec, wiring.netlist.units[unit].kind, wiring).build(unit, memory, recorder)
 
 
 class _Builder:
-    def __init__(self, spec: nl.Context, wiring: Wiring) -> None:
+    def __init__(self, spec: nl.Context, tile: nl.UnitKind, wiring: Wiring) -> None:
         self.spec = spec
         self.wiring = wiring
         self.links = wiring.netlist.links
@@ -57,7 +57,7 @@ class _Builder:
         # Every slot must be allocated before the register file is made.
         self.access_slots = self.plan_access(spec.access) if spec.access else None
         self.broadcast = plan.allocate(vector=True) if any(map(self.spreads, spec.outputs)) else -1
-        self.context = Context(spec, RegisterFile(plan), *plan.timing(wiring.netlist.arch))
+        self.context = Context(spec, RegisterFile(plan), *plan.timing(wiring.netlist.arch, tile))
 
     def spreads(self, output: nl.Output) -> bool:
         return self.links[output.link].lanes > 1 and not self.plan.is_vector(output.value)

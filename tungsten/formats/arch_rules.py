@@ -33,6 +33,9 @@ def arch_faults(arch: Arch) -> Iterator[Fault]:
         if name not in priced:
             problem = f"names no operation whose cost can be set.{suggest(name, priced)}"
             yield Fault(f"op_stages.{name}", problem)
+    for name in priced:
+        if name not in arch.op_stages:
+            yield Fault(f"op_stages.{name}", "has no value")
     if arch.dram.device is not None:
         yield from _device_faults(arch.dram.device)
 

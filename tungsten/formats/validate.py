@@ -29,8 +29,8 @@ def validated(netlist: nl.Netlist) -> nl.Netlist:
 
 
 def _problems(netlist: nl.Netlist) -> Iterator[str]:
-    if netlist.version != nl.VERSION:
-        yield f"its version is {netlist.version}, and this simulator reads version {nl.VERSION}"
+    if not 1 <= netlist.version <= nl.VERSION:
+        yield f"its version is {netlist.version}, and this simulator reads 1 to {nl.VERSION}"
     for fault in arch_faults(netlist.arch):
         yield f"{fault.key} {fault.problem}"
     if sum(unit.host is not None for unit in netlist.units) != 1:

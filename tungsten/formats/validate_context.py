@@ -83,6 +83,8 @@ class _Rules:
                 yield f"{op.opcode} is no operation.{suggest(op.opcode, OPS)}"
             if len(op.args) != OPS[op.opcode].arity:
                 yield f"{op.opcode} takes {OPS[op.opcode].arity} operands, not {len(op.args)}"
+            if op.part and op.part.stages not in COUNTS:
+                yield f"a part of {op.part.opcode} takes {op.part.stages} stages"
             for arg in op.args:
                 yield from self.use(arg, f"an operand of {op.result}")
             vector = not OPS[op.opcode].combines and any(map(self.is_vector, op.args))

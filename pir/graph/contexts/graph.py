@@ -6,11 +6,11 @@ iteration of the loop in which that value is made.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from pir.graph.analysis.scopes import Scopes
 from pir.graph.contexts.memory import MemoryPlan
-from pir.graph.contexts.nodes import Context, Edge, streamed
+from pir.graph.contexts.nodes import Context, Edge, streamed, unfinished
 from pir.graph.program.nodes import (
     Access,
     Carry,
@@ -23,10 +23,11 @@ from pir.graph.program.nodes import (
     Store,
     Value,
 )
-from pir.graph.units.demand import Demand, widths
+from pir.graph.units.demand import Demand, registers_used, widths
 from tungsten.arch import Arch
 from tungsten.netlist import LinkKind, LinkRole
 from tungsten.number_types import BOOLEAN
+from tungsten.ops import OPS
 
 
 class ContextGraph:
@@ -129,15 +130,33 @@ class ContextGraph:
 
     def link_kind(self, value: Value) -> LinkKind:
         value = value.next if isinstance(value, Carry) else value
-        if self.scopes.lanes(value) > 1:
+        part = unfinished(value)  # half way down a tree, there is still a vector
+        if self.scopes.lanes(value) > 1 or (part and OPS[part.opcode].combines):
             return "vector"
         return "control" if value.type is BOOLEAN and not isinstance(value, Load) else "scalar"
 
     def stages(self, context: Context) -> int:
         lanes = context.place.loops[-1].lanes if context.place.loops else 1
-        return sum(self.arch.stages_of(op.opcode, lanes) for op in context.ops)
+        return sum(
+            op.part.stages if op.part else self.arch.stages_of(op.opcode, lanes)
+            for op in context.ops
+        )
 
-    def demand(self, context: Context, exports: Iterable[Value] = ()) -> Demand:
+    def registers(self, context: Context, exports: Iterable[Value]) -> int:
+        carries = [chain[0] for chain in self.held(context.ops)]
+        last = [*(carry.next for carry in carries), *filter(context.ops.__contains__, exports)]
+        if access := context.access:
+            last += filter(None, [*access.indices[:1], access.enable])
+            if isinstance(access, Store) and (context.role != "request" or self.sends_data(access)):
+                last.append(access.value)
+
+        def variable(values: Iterable[Value]) -> list[Value]:
+            return [value for value in values if not isinstance(value, Const)]
+
+        ops = [(op, variable(op.args)) for op in context.ops]
+        return registers_used(ops, variable(last), carries)
+
+    def demand(self, context: Context, exports: Sequence[Value] = ()) -> Demand:
         """What a context needs before it has tokens, with two control ports each way kept free."""
         spare: list[LinkKind] = ["control", "control"]
         return Demand(
@@ -146,4 +165,5 @@ class ContextGraph:
             counters=len(context.place.loops),
             inputs=widths([*map(self.link_kind, self.imports(context)), *spare]),
             outputs=widths([*map(self.link_kind, exports), *spare]),
+            registers=self.registers(context, exports),
         )

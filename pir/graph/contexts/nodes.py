@@ -16,7 +16,7 @@ from pir.graph.program.nodes import (
     Op,
     Value,
 )
-from tungsten.netlist import ContextRole, LinkRole
+from tungsten.netlist import ContextRole, LinkRole, Part
 
 
 @dataclass
@@ -87,3 +87,8 @@ class Edge(NamedTuple):
 def streamed(values: Iterable[Value | None]) -> list[Value]:
     """The values that a context cannot read from its configuration or its own counters."""
     return [v for v in dict.fromkeys(values) if v is not None and not isinstance(v, Const | Index)]
+
+
+def unfinished(value: Value | None) -> Part | None:
+    """The part that makes this value, if it is only on its way to the next part."""
+    return value.part if isinstance(value, Op) and value.part and value.part.left else None

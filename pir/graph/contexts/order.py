@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 
 import networkx as nx
 
+from pir.graph.analysis.latency import update_in_place
 from pir.graph.contexts.graph import ContextGraph
 from pir.graph.contexts.nodes import Context, Edge
 from pir.graph.program.invalid import InvalidGraphError
 from pir.graph.program.nodes import Loop
-
-_ROUND_TRIP = 10  # the least that a recurrence between contexts takes
+from tungsten.arch import Arch
 
 Sets = list[int]  # a bit mask of contexts for each context, all numbered in topological order
 
@@ -19,13 +19,13 @@ def forward_edges(graph: ContextGraph) -> list[Edge]:
     return [edge for edge in (*graph.streams(), *graph.tokens) if edge.is_forward]
 
 
-def least_periods(edges: Iterable[Edge]) -> dict[Loop, float]:
+def least_periods(edges: Iterable[Edge], arch: Arch) -> dict[Loop, float]:
     """For each loop that one of these edges goes back round, the cycles that an iteration takes."""
     periods: dict[Loop, float] = {}
     for edge in edges:
         if edge.target and edge.level and edge.goes_round:
             loop = edge.target.place.loops[edge.level - 1]
-            periods[loop] = max(periods.get(loop, 0), _ROUND_TRIP / max(1, edge.initial))
+            periods[loop] = max(periods.get(loop, 0), update_in_place(arch) / max(1, edge.initial))
     return periods
 
 

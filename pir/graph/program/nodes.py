@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal, NamedTuple
 
+from tungsten.netlist import Part
 from tungsten.number_types import NumberType
 
 
@@ -120,6 +121,7 @@ Block = list[Statement]
 class Op(Statement, Value):
     opcode: str  # from `tungsten.ops`
     args: list[Value]
+    part: Part | None = None  # set by the passes, if it spans several tiles
     OPERANDS = ("args",)
 
 

@@ -152,7 +152,8 @@ def _output(sent: Output) -> _Statement:
 def _op(op: Op) -> _Statement:
     takes_floats = FLOAT in OPS[op.opcode].operands
     args = ", ".join(map(_float if takes_floats else _word, op.args))
-    return _Statement(f"{op.result} = {op.opcode} {args}", [op.result], op.args, op)
+    part = f" part={op.part.opcode} stages={op.part.stages}" if op.part else ""
+    return _Statement(f"{op.result} = {op.opcode} {args}{part}", [op.result], op.args, op)
 
 
 def _access(access: Access) -> _Statement:

@@ -1,6 +1,6 @@
 """What something needs of a tile, in a form that adds up."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -17,10 +17,26 @@ def widths(kinds: Iterable[LinkKind]) -> Widths:
 
 def stages_used(unit: Unit, arch: Arch) -> int:
     return len(unit.merges) + sum(
-        arch.stages_of(op.opcode, context.counters[-1].lanes if context.counters else 1)
+        op.stages(arch, context.counters[-1].lanes if context.counters else 1)
         for context in unit.contexts
         for op in context.ops
     )
+
+
+def registers_used(
+    ops: Sequence[tuple[Hashable, Iterable[Hashable]]],
+    used_last: Iterable[Hashable],
+    carries: Collection[Hashable],
+) -> int:
+    """The carries, and the most other values that are live between two ops.
+
+    Each op is its result and its operands, without immediates.
+    """
+    live, most = set(used_last), 0
+    for result, operands in reversed(ops[1:]):
+        live = (live - {result}).union(operands)
+        most = max(most, len(live.difference(carries)))
+    return len(carries) + most
 
 
 class BankUse(NamedTuple):
@@ -39,6 +55,7 @@ class Demand:
     words: int = 0
     inputs: Widths = (0, 0, 0)
     outputs: Widths = (0, 0, 0)
+    registers: int = 0  # in one stage, and contexts share no stage
 
     def __add__(self, other: "Demand") -> "Demand":
         return Demand(
@@ -48,6 +65,7 @@ class Demand:
             self.words + other.words,
             _add(self.inputs, other.inputs),
             _add(self.outputs, other.outputs),
+            max(self.registers, other.registers),
         )
 
     def fits(self, arch: Arch, kind: str) -> bool:
@@ -60,6 +78,7 @@ class Demand:
             ("contexts", self.contexts, tile.contexts),
             ("stages", self.stages, tile.stages),
             ("counters", self.counters, tile.counters),
+            ("registers", self.registers, tile.registers),
             ("scratchpad words", self.words, arch.sram.words if kind == "pmu" else 0),
         ):
             if need > have:

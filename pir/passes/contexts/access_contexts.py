@@ -5,11 +5,12 @@ from collections import defaultdict
 
 from pir.graph.analysis.affine import Facts
 from pir.graph.analysis.estimates import Estimates
+from pir.graph.analysis.latency import update_in_place
 from pir.graph.analysis.scopes import is_reduction
 from pir.graph.blueprint import TapSite
 from pir.graph.contexts.graph import ContextGraph
 from pir.graph.contexts.nodes import Context, Watch, streamed
-from pir.graph.program.nodes import Access, Load, Loc, Memory, Op, Value
+from pir.graph.program.nodes import Access, Carry, Load, Loc, Memory, Op, Value
 from pir.graph.units.demand import Demand
 from pir.passes.memory.assign_ports import PORT_CONTEXT
 from pir.passes.program.isolate_carries import accumulators
@@ -19,6 +20,7 @@ from tungsten.number_types import I32
 from tungsten.ops import OPS
 
 _TOKENS_AND_REPLY = Demand(inputs=(0, 0, 3), outputs=(1, 0, 1))
+_FEWEST_ROUNDS = 8  # of a recurrence, for a shorter one to be worth a context
 
 
 def access_contexts(state: MemoryState) -> ContextGraph:
@@ -41,9 +43,12 @@ def access_contexts(state: MemoryState) -> ContextGraph:
                 residents[access.memory].append(made[0])
 
     estimates = Estimates(Facts(state.program.body))
+    hurried = set() if state.attempt.frugal else _on_tight_recurrences(graph, estimates)
     for memory, contexts in residents.items():
         ports = [PORT_CONTEXT for port in state.plan.ports if port.members[0].memory is memory]
         for context in sorted(contexts, key=lambda c: -estimates.firings(c.place.loops)):
+            if context.access in hurried:
+                continue
             others = [graph.demand(c) + _TOKENS_AND_REPLY for c in contexts if c is not context]
             _absorb(context, graph, sum(others + ports, Demand()), "pmu")
 
@@ -63,6 +68,36 @@ def access_contexts(state: MemoryState) -> ContextGraph:
                 )
             )
     return graph
+
+
+def _on_tight_recurrences(graph: ContextGraph, estimates: Estimates) -> set[Access]:
+    """The accesses whose addresses had better be worked out ahead, in another context.
+
+    One operation would put all the PMU's stages on the way from one iteration to the next.
+    """
+    arch, places = graph.arch, graph.scopes.places
+    round_trip = update_in_place(arch) + 2 * arch.pmu.stages
+    tight: set[Access] = set()
+    for first, second, level, initial, role, _ in graph.plan.orderings:
+        if role == "recurrence":
+            nest = places[first].loops[:level]
+            slack = round_trip - initial * estimates.period(nest[-1])
+            if slack > 0 and estimates.firings(nest) > _FEWEST_ROUNDS * initial:
+                tight |= {first, second}
+    return set(filter(_can_run_ahead, tight))
+
+
+def _can_run_ahead(access: Access) -> bool:
+    """Whether its address waits for no carry, and for no read of its own memory."""
+    seen: set[Value] = set()
+    pending = streamed([*access.indices, access.enable])
+    while pending:
+        value = pending.pop()
+        if isinstance(value, Carry) or (isinstance(value, Load) and value.memory is access.memory):
+            return False
+        seen.add(value)
+        pending += (each for each in value.operands() if each not in seen)
+    return True
 
 
 def bounds_site(source: SourceMap, memory: Memory, axis: int, loc: Loc, noun: str) -> int:
@@ -117,11 +152,8 @@ def _absorb(context: Context, graph: ContextGraph, others: Demand, tile: str) ->
         redirect(op, clone)
         context.ops.insert(0, clone)
         after = graph.demand(context)
-        registers = len({v for v in graph.operands(context) if v in scopes.places})
-        if (
-            after.inputs[0] > before.inputs[0]
-            or registers > graph.arch.tile(tile).registers
-            or not (after + _TOKENS_AND_REPLY + others).fits(graph.arch, tile)
+        if after.inputs[0] > before.inputs[0] or not (after + _TOKENS_AND_REPLY + others).fits(
+            graph.arch, tile
         ):
             context.ops.remove(clone)
             redirect(clone, op)
@@ -136,6 +168,6 @@ def _worth_absorbing(op: Op, context: Context, graph: ContextGraph) -> bool:
         simple = isinstance(value, Op) and not OPS[value.opcode].floating and budget > 0
         return simple and all(from_counters(arg, budget - 1) for arg in value.operands())
 
-    if OPS[op.opcode].floating or is_reduction(op) or scopes.depth(op) < depth:
+    if OPS[op.opcode].floating or is_reduction(op) or op.part or scopes.depth(op) < depth:
         return False
     return len(set(scopes.users[op])) == 1 or from_counters(op, 3)

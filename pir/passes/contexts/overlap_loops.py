@@ -43,9 +43,8 @@ def overlap_loops(state: ContextState) -> None:
     }
     if not rows:
         return
-    recurrent = least_periods(
-        edge for edge in (*graph.streams(), *graph.tokens) if edge.role in ("recurrence", "carry")
-    )
+    backward = (e for e in (*graph.streams(), *graph.tokens) if e.role in ("recurrence", "carry"))
+    recurrent = least_periods(backward, state.arch)
     facts = Facts(graph.program.body)
     estimates = Estimates(facts, recurrent)
     whole_run = estimates.cycles(graph.program.body)

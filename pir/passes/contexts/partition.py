@@ -100,8 +100,7 @@ class _Cutter:
             piece = self._piece(list(ops), context)
             if self.graph.stages(piece) > arch.pcu.stages:
                 break
-            registers = len({v for op in ops for v in op.args if v in self.graph.scopes.places})
-            if self._demand(piece).fits(arch, "pcu") and registers + len(ops) <= arch.pcu.registers:
+            if self._demand(piece).fits(arch, "pcu"):
                 longest = count
         return longest
 
@@ -118,8 +117,7 @@ class _Cutter:
 
     def _misfit(self, piece: Context) -> FitError:
         arch = self.graph.arch
-        lacking = ("registers", len(piece.ops[0].args) + 1, arch.pcu.registers)
-        name, need, have = next(self._demand(piece).shortages(arch, "pcu"), lacking)
+        name, need, have = next(self._demand(piece).shortages(arch, "pcu"))
         return FitError(
             f"out of {name}: {piece.ops[0].opcode}, inside {len(piece.place.loops)} loops, needs"
             f" {need}, and a PCU has {have}; nest fewer loops here, or use fewer lanes",

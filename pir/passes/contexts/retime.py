@@ -9,7 +9,7 @@ from collections import defaultdict, deque
 from pir.graph.analysis.affine import Facts
 from pir.graph.analysis.estimates import Estimates
 from pir.graph.contexts.graph import ContextGraph
-from pir.graph.contexts.nodes import Context, Edge
+from pir.graph.contexts.nodes import Context, Edge, unfinished
 from pir.graph.contexts.order import forward_edges, least_periods
 from pir.graph.program.nodes import Access, Load, Loop, Store
 from pir.passes.state import ContextState
@@ -22,8 +22,10 @@ _SMALLEST_GAIN = 0.1  # of throughput, for a buffer to be worth a context
 
 def _latency(context: Context, graph: ContextGraph) -> int:
     """The cycles from a context's firing to its consumers' inputs."""
-    cycles = 1 + graph.stages(context) + graph.arch.network.p2p_latency
-    return cycles + graph.arch.sram.latency * (context.role in ("read", "write", "put", "get"))
+    arch, in_pmu = graph.arch, context.role in ("read", "write", "put", "get")
+    tile = "pmu" if in_pmu else "dag" if _asks_dram(context, Access) else "pcu"
+    cycles = arch.pipeline_cycles(tile, graph.stages(context))
+    return cycles + arch.network.p2p_latency + arch.sram.latency * in_pmu
 
 
 def _port_latency(edge: Edge, graph: ContextGraph) -> int:
@@ -40,6 +42,11 @@ def _port_latency(edge: Edge, graph: ContextGraph) -> int:
 
 def _is_address(edge: Edge) -> bool:
     return edge.role == "request" and edge.value is None
+
+
+def _takes_room(edge: Edge) -> bool:
+    """No buffer can stand before a port, or within an operation."""
+    return not _is_address(edge) and not unfinished(edge.value)
 
 
 def _asks_dram(context: Context | None, kind: type[Access]) -> bool:
@@ -69,7 +76,7 @@ def retime(state: ContextState) -> None:
     graph = state.graph
     estimates = Estimates(Facts(graph.program.body))
     periods = {loop: float(estimates.period(loop)) for loop in graph.scopes.loops}
-    for loop, least in least_periods((*graph.streams(), *graph.tokens)).items():
+    for loop, least in least_periods((*graph.streams(), *graph.tokens), state.arch).items():
         periods[loop] = max(periods[loop], least)
 
     schedule = _Schedule()
@@ -91,20 +98,19 @@ def retime(state: ContextState) -> None:
             limited.append((edge, delay, max(around, key=periods.__getitem__)))
 
     def urgency(item: tuple[Edge, float, Loop]) -> tuple[bool, float]:
-        # Addresses get no room, so they go first: a write's request then waits with its data.
+        # Those that get no room go first: a write's request then waits with its data.
         edge, delay, _ = item
-        return not _is_address(edge), schedule.gap(edge.source, edge.target) - delay
+        return _takes_room(edge), schedule.gap(edge.source, edge.target) - delay
 
     limited.sort(key=urgency)
     for edge, delay, loop in limited:
         assert edge.source is not None and edge.target is not None
         period, depth = periods[loop], state.arch.fifo_depth
         covered = depth * period - _latency(edge.source, graph)
-        is_address = _is_address(edge)
-        if is_address:  # a port that reads keeps replies that are early
+        if _is_address(edge):  # a port that reads keeps replies that are early
             covered += _port_latency(edge, graph) * isinstance(edge.target.access, Load)
         lacking = schedule.limit(edge.source, edge.target, delay + max(0, covered)) / period
-        if lacking > _SMALLEST_GAIN * depth and not loop.sequential and not is_address:
+        if lacking > _SMALLEST_GAIN * depth and not loop.sequential and _takes_room(edge):
             graph.extra_room[edge] = max(int(lacking) + 1, graph.extra_room.get(edge, 0))
             state.decide(
                 edge.target.loc,

@@ -5,12 +5,13 @@ from math import prod
 
 from pir.graph.analysis.dependence import Dependences
 from pir.graph.analysis.estimates import Estimates
+from pir.graph.analysis.latency import between_loops
 from pir.graph.program.nodes import Access, Memory, Parallel, Store
 from pir.passes.memory.following import row_loop
 from pir.passes.state import MemoryState
 
 _TOLERANCE = 1.03
-_MERGED_ROUND_TRIP = 48  # cycles from a write through merges to the credit from a read
+_MERGES = 24  # the cycles that merges add, from a write to the credit from a read
 
 
 class Contention:
@@ -28,9 +29,10 @@ class Contention:
     def reuses_buffers_soon(self, memory: Memory) -> bool:
         """Whether its buffers come round again too soon to hide the latency of shared ports."""
         around = self._scopes.home(memory).loops
+        round_trip = between_loops(self._arch) + _MERGES
         return (
             self._estimates.firings(around) > self._arch.fifo_depth
-            and self._estimates.period(around[-1]) * self._arch.fifo_depth < _MERGED_ROUND_TRIP
+            and self._estimates.period(around[-1]) * self._arch.fifo_depth < round_trip
         )
 
     def firings(self, access: Access) -> int:

@@ -7,6 +7,7 @@ from math import prod
 from pir.errors import FitError
 from pir.graph.analysis.affine import Facts
 from pir.graph.analysis.estimates import Estimates
+from pir.graph.analysis.latency import between_loops
 from pir.graph.analysis.scopes import Scopes
 from pir.graph.blueprint import Parameter
 from pir.graph.contexts.memory import MemoryLayout
@@ -17,7 +18,6 @@ from pir.passes.state import MemoryState
 from tungsten.grid import site_counts
 
 _ARRAY_ALIGNMENT = 64  # a burst, so that arrays share none
-_STEP_LATENCY = 24  # a generous guess at the cycles from one loop's data to the next's token
 
 
 def lay_out(state: MemoryState) -> None:
@@ -105,7 +105,7 @@ def _buffers(
         place.loops[level] if len(place.loops) > level else None
         for place in map(scopes.places.__getitem__, scopes.accesses_from(accesses[0], accesses[-1]))
     }
-    wanted = len(steps) + -(-len(steps) * _STEP_LATENCY // estimates.period(around[-1]))
+    wanted = len(steps) + -(-len(steps) * between_loops(state.arch) // estimates.period(around[-1]))
     room = state.arch.sram.words // layout.size
     if not state.attempt.frugal:
         room = max(room, 2)  # overlap is worth the extra PMUs

@@ -10,14 +10,14 @@ from math import prod
 
 from pir.graph.analysis.affine import static_firings
 from pir.graph.analysis.dependence import Dependences, Subscripts
+from pir.graph.analysis.latency import update_in_place
 from pir.graph.contexts.memory import Ordering
 from pir.graph.contexts.order import members
 from pir.graph.program.nodes import Access, Carry, Load, Op, Store
 from pir.passes.memory.following import row_loop
 from pir.passes.state import MemoryState
+from tungsten.arch import Arch
 from tungsten.netlist import LinkRole
-
-_ROUND_TRIPS = {"sram": 14, "dram": 64}  # about the cycles from a read to its write's token
 
 Token = tuple[int, int, LinkRole]  # its level, how many there are at the start, and its role
 
@@ -163,7 +163,7 @@ def _needed(
             loop = here.loops[level - 1]
             firings = -(-(distance - loop.lanes + 1) // loop.stride)
             carried[level] = max(firings, 0 if forward else 1)
-    waits = _spread(first, subscripts, carried, shared, analysis, state.arch.fifo_depth) or [
+    waits = _spread(first, subscripts, carried, shared, analysis, state.arch) or [
         (level, min(firings, state.arch.fifo_depth)) for level, firings in reversed(carried.items())
     ]
     for level, initial in waits:
@@ -180,7 +180,7 @@ def _spread(
     carried: dict[int, int],
     shared: int,
     analysis: Dependences,
-    most: int,
+    arch: Arch,
 ) -> list[tuple[int, int]]:
     """One finer wait, if the inner loops of both accesses visit the same elements in step.
 
@@ -202,8 +202,8 @@ def _spread(
     if not all(trips) or any(analysis.distance(first, in_step, level) for level in levels):
         return []
     rounds = carried[deepest] if len(carried) == 1 else 1
-    options = [(k, min(most, rounds * prod(trips[:k]))) for k in range(len(trips) + 1)]
-    round_trip = _ROUND_TRIPS[first.memory.space]
+    options = [(k, min(arch.fifo_depth, rounds * prod(trips[:k]))) for k in range(len(trips) + 1)]
+    round_trip = update_in_place(arch, first.memory.space)
 
     def rate(option: tuple[int, int]) -> float:
         firings = prod(trips[option[0] :])  # for each token

@@ -1,4 +1,4 @@
-"""Makes one stage of an integer multiplication and the addition that alone uses it."""
+"""Makes one operation of an integer multiplication and the addition that alone uses it."""
 
 from pir.graph.analysis.scopes import Scopes
 from pir.graph.program.nodes import Op
@@ -6,7 +6,9 @@ from pir.passes.state import ProgramState
 
 
 def fuse_ops(state: ProgramState) -> None:
-    scopes = Scopes(state.program)
+    scopes, price = Scopes(state.program), state.arch.op_stages
+    if price["imad"] > price["imul"] + price["iadd"]:
+        return
     for op, place in scopes.places.items():
         if isinstance(op, Op) and op.opcode == "iadd":
             for product, addend in (op.args, op.args[::-1]):

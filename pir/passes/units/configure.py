@@ -29,6 +29,7 @@ class Configuration:
                 opcode=op.opcode,
                 args=[*map(self.operand, op.args)],
                 result=self.register(op),
+                part=op.part,
                 **op.loc._asdict(),
             )
             for op in context.ops

@@ -1,10 +1,11 @@
 """What each unit of a netlist needs of a tile, and which kinds of tile could be it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from pir.graph.units.demand import Demand, stages_used, widths
+from pir.graph.units.demand import Demand, registers_used, stages_used, widths
 from tungsten.arch import Arch
-from tungsten.netlist import Context, LinkKind, Netlist, Unit, UnitKind
+from tungsten.netlist import READS, Context, LinkKind, Netlist, Operand, Unit, UnitKind
 from tungsten.ops import OPS
 
 
@@ -38,6 +39,7 @@ def footprints(netlist: Netlist) -> list[Footprint]:
                 words=words(unit),
                 inputs=widths(inputs[number]),
                 outputs=widths(outputs[number]),
+                registers=max(map(_registers, unit.contexts), default=0),
             ),
             _kinds(unit),
         )
@@ -53,11 +55,24 @@ def words(unit: Unit) -> int:
     return max(ends, default=0)
 
 
+def _registers(context: Context) -> int:
+    def named(operands: Iterable[Operand | None]) -> set[str]:
+        return {operand for operand in operands if isinstance(operand, str)}
+
+    last = named(carry.next for carry in context.carries)
+    last |= named(each for sent in context.outputs for each in (sent.value, sent.enable))
+    if access := context.access:
+        last |= named([access.address, access.enable, access.data])
+        last -= named([access.data] if access.kind in READS else [])
+    ops = [(op.result, named(op.args)) for op in context.ops]
+    return registers_used(ops, last, [carry.register for carry in context.carries])
+
+
 def _kinds(unit: Unit) -> tuple[UnitKind, ...]:
     if unit.kind in ("host", "mc") or words(unit):
         return (unit.kind,)
-    ops = [op for context in unit.contexts for op in context.ops]
-    if unit.pin or any(OPS[op.opcode].floating or OPS[op.opcode].combines for op in ops):
+    ops = [OPS[(op.part or op).opcode] for context in unit.contexts for op in context.ops]
+    if unit.pin or any(op.floating or op.combines for op in ops):
         return ("pcu",)
     if unit.merges or any(map(_uses_lanes, unit.contexts)):
         return "pcu", "pmu"

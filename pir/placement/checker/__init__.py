@@ -4,6 +4,7 @@ from pir.errors import Error, FitError
 from pir.placement.checker.problem import Problem
 from pir.placement.checker.routes import route_problems
 from pir.placement.checker.sites import pin_problems, site_problems
+from pir.placement.checker.spans import span_problems
 from pir.placement.checker.tiles import tile_problems
 from pir.placement.checker.wiring import wiring_problems
 from tungsten.grid import Grid
@@ -35,7 +36,7 @@ def check_netlist(netlist: Netlist) -> None:
     grid = Grid(netlist.arch)
     if pin := next(pin_problems(netlist, grid), None):
         raise FitError(pin.message, pin.file or None, pin.line or None)
-    stages = [wiring_problems(netlist), tile_problems(netlist, grid)]
+    stages = [wiring_problems(netlist), tile_problems(netlist, grid), span_problems(netlist)]
     if netlist.net != "p2p":
         stages += [site_problems(netlist, grid), route_problems(netlist, grid)]
     for stage in stages:  # each relies on what the ones before it found

@@ -13,6 +13,8 @@ class Pipeline:
         self.arch = netlist.arch
         self.links = netlist.links
         self.kind = kind
+        # Version 1 had other prices, and held carries to a limit of their own.
+        self.is_version_1 = netlist.version == 1
         self.context = context
         self.stages = 0
         self.lanes = context.counters[-1].lanes if context.counters else 1
@@ -50,11 +52,13 @@ class Pipeline:
                 if isinstance(operand, str) and operand not in self.widths:
                     yield f"gives {op.opcode} the register {operand}, which no earlier stage sets"
             width = self._width(*op.args)
-            if self.kind != "pcu" and (info.floating or info.combines):
-                yield f"has {op.opcode}, which only a PCU can do"
+            whole = OPS.get(op.part.opcode, info) if op.part else info
+            if self.kind != "pcu" and (whole.floating or whole.combines):
+                yield f"has {whole.name}, which only a PCU can do"
             if self.kind == "dag" and width > 1:
                 yield f"has {op.opcode} on a vector, and a DAG is scalar"
-            self.stages += self.arch.stages_of(op.opcode, max(width, self.lanes))
+            price = self.arch.stages_of(op.opcode, max(width, self.lanes))
+            self.stages += 1 if self.is_version_1 else op.part.stages if op.part else price
             self.widths[op.result] = 1 if info.combines else width
 
     def _access_faults(self) -> Iterator[str]:
@@ -84,8 +88,6 @@ class Pipeline:
     def _register_faults(self) -> Iterator[str]:
         context, have = self.context, self.arch.tile(self.kind).registers
         carries = {carry.register for carry in context.carries}
-        if len(carries) > have:
-            yield f"needs {len(carries)} registers for its carries, and has {have}"
         # Walking back from the last stage: what is needed later, and is already made.
         live: set[Operand | None] = {carry.next for carry in context.carries}
         for output in context.outputs:
@@ -99,5 +101,9 @@ class Pipeline:
             live.discard(op.result)
             live.update(op.args)
             most = max(most, sum(isinstance(name, str) for name in live - carries))
-        if most > have:
-            yield f"needs {most} registers between two stages, and has {have}"
+        need = max(most, len(carries)) if self.is_version_1 else most + len(carries)
+        if need > have:
+            yield (
+                f"needs {need} registers between two stages, {len(carries)} of them for carries,"
+                f" and has {have}"
+            )

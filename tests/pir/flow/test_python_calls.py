@@ -137,7 +137,7 @@ def resealed(change):
         (lambda text: text[: len(text) // 2], "truncated"),
         (lambda text: "", "not a saved design"),
         (lambda text: "[1, 2]", "not a saved design"),
-        (lambda text: text.replace('"version":1', '"version":2', 1), "version 2"),
+        (lambda text: text.replace('"version":', '"version":9', 1), "version 9"),
         (lambda text: text.replace('"lanes":16', '"lanes":32'), "checksum"),
         (resealed(lambda b: b["netlist"]["links"].pop()), "not valid"),
         (resealed(lambda b: b["parameters"][1].update(address=1 << 40)), "outside the DRAM"),

@@ -33,3 +33,15 @@ def test_a_generated_folder_and_a_table_of_version_1_open_whole(desk):
     assert (
         desk.json("folder/tungsten/logs/state.json")["modules"].keys() == stored["modules"].keys()
     )
+
+
+def test_a_design_of_version_1_that_overfills_a_tile_at_todays_prices_still_runs(tmp_path):
+    """It took 57 cycles, of which 6 in a PCU that now uses 14 stages, and 3 in the next."""
+    pir.load(STORED / "design_v1_cheap.pir").save(tmp_path / "again.pir")
+    for path in (STORED / "design_v1_cheap.pir", tmp_path / "again.pir"):
+        design = pir.load(path)
+        prices = design.blueprint.netlist.arch.op_stages
+        assert (prices["iadd"], prices["ipow"]) == (2, 6)
+        run = design.run(np.arange(32, dtype=np.int32), 3)
+        assert run.value == sum(n**3 for n in range(32))
+        assert run.cycles >= 57 + (18 - 6) + (6 - 3)

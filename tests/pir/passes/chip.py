@@ -34,3 +34,10 @@ def memory(run, name):
 
 def bank_stalls(run):
     return sum(m.get("waits", {}).get("bank", 0) for m in run.state["modules"].values())
+
+
+def chip_file(folder, text):
+    """The path of a chip that differs from `reference` by this YAML."""
+    path = folder / f"chip{len(list(folder.iterdir()))}.yaml"
+    path.write_text(f"extends: reference\n{text}\n")
+    return str(path)

@@ -111,7 +111,7 @@ def recurrence(out, *, d):
 def test_a_recurrence_runs_as_fast_as_its_distance_allows():
     cycles = {d: agree(recurrence, zeros(400), d=d).cycles - 100 for d in (1, 4, 16)}
     assert cycles[4] < cycles[1] / 3.5
-    assert cycles[16] < 1.1 * 400
+    assert cycles[16] < cycles[1] / 14
 
 
 @pir.kernel
@@ -156,7 +156,7 @@ def row_sums(a, sums, rows, cols):
 def test_a_row_that_every_iteration_updates_stays_on_the_chip(rows, cols):
     run = agree(row_sums, ints(40, 40), ints(2, 42), rows, cols)
     assert run.state["dram"]["write_bytes"] <= 4 * 64
-    assert run.cycles < 40 * 30  # a round trip to DRAM takes 60
+    assert run.cycles < 40 * 40  # a round trip to DRAM takes 60
 
 
 @pir.kernel

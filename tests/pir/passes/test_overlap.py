@@ -89,7 +89,7 @@ def short_rounds(a, out):
 
 
 def test_a_follower_that_only_its_recurrence_makes_long_is_worth_overlapping():
-    assert agree(short_rounds, ints(24, 12), zeros(12)).cycles < 8 * (24 * 14 + 120)
+    assert agree(short_rounds, ints(24, 12), zeros(12)).cycles < 8 * (24 * 17 + 120)
 
 
 @pir.kernel

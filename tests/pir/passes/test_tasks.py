@@ -128,4 +128,5 @@ def delay_line(x, y):
 
 
 def test_a_task_that_puts_and_then_gets_streams_at_full_rate():
-    assert agree(delay_line, ints(400), zeros(400)).cycles < 400 + 200
+    run = agree(delay_line, ints(400), zeros(400), config={"fifo_depth": 32})
+    assert run.cycles < 400 + 200

@@ -72,6 +72,14 @@ def registers(n):
     return design
 
 
+def carries_and_registers(n):
+    design = registers(10)
+    design.netlist.units[1].contexts[0].carries = [
+        nl.Carry(register=f"c{i}", level=1, init=0, next="b") for i in range(n - 10)
+    ]
+    return design
+
+
 def lanes(n):
     return one_unit("pcu", lanes=n)[0]
 
@@ -142,6 +150,7 @@ PCU_INPUTS = ARCH.pcu.inputs
         (stages_after_exp, 0, "needs 7 stages"),
         (counters, 16, "needs 17 counters"),
         (registers, 16, "needs 17 registers"),
+        (carries_and_registers, 16, "needs 17 registers between two stages, 7 of them for carries"),
         (lanes, 16, "has 17 lanes"),
         (inputs("vector"), 8, "needs 9 vector inputs"),
         (inputs("scalar"), 8 + 6, "needs 15 vector and scalar inputs"),
@@ -296,3 +305,33 @@ def test_the_error_survives_a_trip_between_processes():
     with pytest.raises(NetlistError) as caught:
         check_netlist(tiles(41).netlist)
     assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
+
+
+def test_version_1_held_carries_to_a_limit_of_their_own():
+    design = carries_and_registers(10 + 16)
+    design.netlist.version = 1
+    check_netlist(design.netlist)
+    design = carries_and_registers(10 + 17)
+    design.netlist.version = 1
+    refused(design, "needs 17 registers")
+
+
+def spanning(first=4, second=2, kind="pcu", user="mov"):
+    """`exp`, in two parts."""
+    design, _, begins = one_unit("pcu")
+    ends = design.netlist.units[design.unit(kind)].contexts[0]
+    design.link("scalar", 1, 2)
+    begins.outputs[0].value, ends.inputs[0].register = "e", "x"
+    begins.ops, ends.ops = [op("exp", "e", "i")], [op(user, "y", "x")]
+    begins.ops[0].part = nl.Part(opcode="exp", stages=first, left=2)
+    ends.ops[0].part = nl.Part(opcode="exp", stages=second) if second else None
+    return design
+
+
+def test_an_operation_that_spans_tiles_pays_its_whole_price():
+    check_netlist(spanning().netlist)
+    refused(spanning(first=3), "does not account for its 6 stages")
+    refused(spanning(second=1), "does not account for its 2 stages")
+    refused(spanning(second=0), "uses x, which has 2 stages yet to pass")
+    refused(spanning(second=0, user="iabs"), "uses x")
+    refused(spanning(kind="pmu"), "has exp, which only a PCU can do")

@@ -19,7 +19,7 @@ def context(netlist, name):
 @pytest.mark.parametrize(
     ("part", "field", "value", "message"),
     [
-        (lambda n: n, "version", 2, "its version is 2"),
+        (lambda n: n, "version", 99, "its version is 99"),
         (lambda n: n.links[0], "lanes", 17, "link 0 has 17 lanes"),
         (lambda n: n.links[0], "lanes", "many", "Expected `int`"),
         (lambda n: n.links[3].sinks[0], "initial", 17, "starts with 17 tokens"),

@@ -10,15 +10,24 @@ def carry(register, level, init, next):
     return nl.Carry(register=register, level=level, init=init, next=next)
 
 
-def test_outputs_leave_after_the_stages_and_cross_in_two_cycles():
+@pytest.mark.parametrize(
+    ("opcodes", "results", "stages"),
+    [
+        ([], [4, 9, 16], 1),
+        (["fneg"], [-4, -9, -16], 6),
+        (["sqrt"], [2, 3, 4], 6),
+        (["sqrt", "fneg"], [-2, -3, -4], 12),
+    ],
+)
+def test_outputs_leave_after_all_the_stages_and_cross_in_two_cycles(opcodes, results, stages):
     rig = Rig()
     out = rig.collect()
-    ops = [op("sqrt", "r", "x"), op("fneg", "y", "r")]
-    inputs = [take(rig.source(words([4, 9, 16])), 1, "x")]
-    rig.context(counters=[loop(3)], inputs=inputs, ops=ops, outputs=[send(out, 1, "y")])
+    ops = [op(opcode, f"x{n + 1}", f"x{n}") for n, opcode in enumerate(opcodes)]
+    inputs = [take(rig.source(words([4, 9, 16])), 1, "x0")]
+    rig.context(counters=[loop(3)], inputs=inputs, ops=ops, outputs=[send(out, 1, f"x{len(ops)}")])
     rig.run()
-    rig[out].check(words([-2, -3, -4]))
-    assert rig[out].cycles == [2 + (1 + 6 + 1) + 2 + n for n in range(3)]
+    rig[out].check(words(results))
+    assert rig[out].cycles == [2 + stages + 2 + n for n in range(3)]
 
 
 @pytest.mark.parametrize(

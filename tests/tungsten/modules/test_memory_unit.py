@@ -30,7 +30,7 @@ def test_lanes_that_want_different_words_of_a_bank_take_turns(stride, cycles):
     out = reader(rig, "read", stride, 3)
     rig.run()
     rig[out].check([[1000 + stride * lane for lane in range(16)]] * 3)
-    assert rig[out].cycles == [5 + cycles * n for n in (1, 2, 3)]
+    assert rig[out].cycles == [9 + cycles * n for n in (1, 2, 3)]
     assert rig.modules["read"]["waits"]["bank"] == 2 * (cycles - 1)
 
 
@@ -39,7 +39,7 @@ def test_two_readers_share_the_banks_fairly(dense):
     rig = table_rig()
     first, second = (reader(rig, name, 1, 20, dense=dense) for name in ("first", "second"))
     rig.run()
-    assert sorted(rig[first].cycles + rig[second].cycles) == list(range(6, 46))
+    assert sorted(rig[first].cycles + rig[second].cycles) == list(range(10, 50))
     assert abs(rig[first].cycles[-1] - rig[second].cycles[-1]) <= 2
 
 

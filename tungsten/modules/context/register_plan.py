@@ -127,7 +127,7 @@ class RegisterPlan:
             return self.emit(self.depth, "mov", False, [self.slot(carry.next)])
         return self.slot(carry.next)
 
-    def timing(self, arch: Arch) -> tuple[int, int]:
+    def timing(self, arch: Arch, tile: str) -> tuple[int, int]:
         """The cycles from a firing to its outputs, and from one that runs the ops to the next."""
         context = self.context
         first_use: dict[nl.Operand, int] = {}
@@ -136,12 +136,14 @@ class RegisterPlan:
         for op in context.ops:
             for arg in op.args:
                 first_use.setdefault(arg, stage)
-            stage += arch.stages_of(op.opcode, self.lanes)
+            stage += op.stages(arch, self.lanes)
             ready[op.result] = stage
+        delay = arch.pipeline_cycles(tile, stage)
+        stage = delay if context.ops else 0
         if context.access and context.access.kind != "request":
             first_use.setdefault(context.access.address, stage)
-            stage += arch.sram.latency
+            stage, delay = stage + arch.sram.latency, delay + arch.sram.latency
             ready[self.loaded] = stage
         first_use |= {counter.proceed: 0 for counter in context.counters}
         spans = [ready.get(c.next, 0) - first_use.get(c.register, stage) for c in context.carries]
-        return 1 + stage, max([1, *spans])
+        return delay, max([1, *spans])
