@@ -78,5 +78,7 @@ class MemoryPlan:
     layouts: dict[Memory, MemoryLayout] = field(default_factory=dict)
     dram_bytes: int = 0
     orderings: list[Ordering] = field(default_factory=list)
+    # At that level, a context of its own waits for the access and for all that this waits for.
+    barriers: set[tuple[Access, int]] = field(default_factory=set)
     ports: list[Port] = field(default_factory=list)
     paths: dict[Access, Path] = field(default_factory=dict)

@@ -4,26 +4,46 @@ from collections import defaultdict
 
 from pir.graph.contexts.graph import ContextGraph
 from pir.graph.contexts.nodes import Context, Edge
-from pir.graph.program.nodes import Load, Loop, Task
+from pir.graph.program.nodes import Access, Load, Loop, Task
 from pir.passes.state import ContextState
 
 
 def add_tokens(state: ContextState) -> None:
     graph = state.graph
-    tokens = [
-        Edge(graph.ends[first], graph.ends[second], level, role, None, initial, first.memory)
-        for first, second, level, initial, role, _ in graph.plan.orderings
-    ]
+    tokens = _ordering_tokens(graph)
     tokens += _daemon_tokens(graph)
     for loop in graph.scopes.loops:
         if loop.sequential:
-            tokens += _barrier(loop, graph)
+            tokens += _sequential_tokens(loop, graph)
     # Of parallel tokens, the one with the least slack does the work of all.
     tokens.sort(key=lambda token: token.initial)
     graph.tokens = list({token[:3]: token for token in reversed(tokens)}.values())[::-1]
 
 
-def _barrier(loop: Loop, graph: ContextGraph) -> list[Edge]:
+def _ordering_tokens(graph: ContextGraph) -> list[Edge]:
+    def is_barrier(access: Access, other: Access, level: int) -> bool:
+        here, there = graph.scopes.places[access], graph.scopes.places[other]
+        return (access, level) in graph.plan.barriers and here.shared_depth(there) == level
+
+    tokens = []
+    joins: dict[tuple[Access, int], Context] = {}
+    for first, second, level, *_ in graph.plan.orderings:
+        if (first, level) not in joins and is_barrier(first, second, level):
+            place = graph.scopes.places[first]
+            join = Context("join", place._replace(loops=place.loops[:level]), first.loc)
+            joins[first, level] = join
+            tokens.append(Edge(graph.ends[first], join, level, "token", memory=first.memory))
+    graph.contexts += joins.values()
+    for first, second, level, initial, role, _ in graph.plan.orderings:
+        source = joins[first, level] if is_barrier(first, second, level) else graph.ends[first]
+        token = Edge(source, graph.ends[second], level, role, None, initial, first.memory)
+        tokens.append(token)
+        if (second, level) in joins and is_barrier(second, first, level):
+            tokens.append(token._replace(target=joins[second, level]))
+    return tokens
+
+
+def _sequential_tokens(loop: Loop, graph: ContextGraph) -> list[Edge]:
     inside = [context for context in graph.contexts if loop in context.place.loops]
     if not inside:
         return []

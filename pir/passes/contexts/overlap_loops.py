@@ -17,6 +17,7 @@ import networkx as nx
 from pir.graph.analysis.affine import Facts
 from pir.graph.analysis.estimates import Estimates
 from pir.graph.analysis.scopes import Nest
+from pir.graph.contexts.graph import ContextGraph
 from pir.graph.contexts.nodes import Context, Edge
 from pir.graph.contexts.order import forward_edges, least_periods
 from pir.graph.program.nodes import Loop
@@ -29,6 +30,7 @@ _MOST_ROWS = 1024  # whose tokens a buffer is made for
 _FEWEST_CYCLES = 32  # that an overlap must save each time, since finer tokens take time too
 
 Step = Loop | Context  # what a block does: its loops, and the contexts that are in none of them
+Wait = tuple[Step, Step]  # the second waits for the first
 Pair = tuple[Loop, Loop]  # a leader and a follower
 
 
@@ -58,7 +60,7 @@ def overlap_loops(state: ContextState) -> None:
         exposed = max((n for n, loop in enumerate(nest, 1) if loop.sequential), default=0)
         if any(loop in recurrent and estimates.trips(loop) > 1 for loop in nest[exposed:]):
             continue  # a leader that is ahead by whole buffers would be drawn into the recurrence
-        waits: dict[tuple[Step, Step], list[Edge]] = defaultdict(list)
+        waits: dict[Wait, list[Edge]] = defaultdict(list)
         for edge in edges:
             waits[_step(edge.source, edge.level), _step(edge.target, edge.level)].append(edge)
         row_loops = {
@@ -74,8 +76,12 @@ def overlap_loops(state: ContextState) -> None:
             if all(0 < (facts.most_trips(loop) or 0) <= _MOST_ROWS for loop in loops)
         ]
         bufferable.sort(key=lambda pair: graph.scopes.places[pair[1]].position)
-        timeline = _Timeline([*waits], estimates, whole_run / estimates.firings(nest[:exposed]))
-        for pair, in_step in timeline.choose(close, bufferable).items():
+        span = whole_run / estimates.firings(nest[:exposed])
+        chosen: dict[Pair, bool] = {}
+        for stretch in _stretches([*waits], graph) if row_loops else ():
+            own = ([pair for pair in pairs if pair in stretch] for pairs in (close, bufferable))
+            chosen |= _Timeline([*stretch], estimates, span).choose(*own)
+        for pair, in_step in chosen.items():
             follower = pair[1]
             for leader in dict.fromkeys(row_loops[pair]):
                 tokens = [edge for edge in waits[pair] if rows[edge[:2]] is leader]
@@ -86,6 +92,30 @@ def overlap_loops(state: ContextState) -> None:
                     room = passes * min(estimates.trips(leader), estimates.trips(follower))
                     follow_loosely(leader, follower, tokens, room, graph)
                 state.decide(follower.loc, f"follows the loop at line {leader.loc.line} row by row")
+
+
+def _stretches(waits: list[Wait], graph: ContextGraph) -> list[dict[Wait, None]]:
+    """The waits of a block, cut after each barrier, so that a long one is weighed bit by bit.
+
+    No path leaves a stretch and comes back, so a deadlock would show within one.
+    """
+
+    def position(step: Step) -> int:
+        return (graph.scopes.places[step] if isinstance(step, Loop) else step.place).position
+
+    steps: nx.DiGraph[Step] = nx.DiGraph([wait for wait in waits if wait[0] is not wait[1]])
+    if not nx.is_directed_acyclic_graph(steps):
+        return []
+    numbers: dict[Step, int] = {}
+    barriers = 0
+    for step in nx.lexicographical_topological_sort(steps, position):
+        numbers[step] = barriers
+        barriers += isinstance(step, Context) and step.role == "join" and bool(steps[step])
+    stretches: dict[int, dict[Wait, None]] = defaultdict(dict)
+    for earlier, later in steps.edges:
+        if numbers[earlier] == numbers[later]:
+            stretches[numbers[later]][earlier, later] = None
+    return [*stretches.values()]
 
 
 def _can_keep_step(pair: Pair, row_loops: list[Loop]) -> bool:
@@ -120,8 +150,8 @@ def _by_source_loop(pairs: list[Pair]) -> list[list[Pair]]:
 class _Timeline:
     """How long one pass through a block takes, given which of its steps wait for which."""
 
-    def __init__(self, waits: list[tuple[Step, Step]], estimates: Estimates, span: float) -> None:
-        self._waits = [(earlier, later) for earlier, later in waits if earlier is not later]
+    def __init__(self, waits: list[Wait], estimates: Estimates, span: float) -> None:
+        self._waits = waits
         self._estimates = estimates
         self._span = span  # the share of the run in which a wait here shows once
 
@@ -180,7 +210,7 @@ class _Timeline:
         return self._estimates.cycles([loop])
 
     @cached_property
-    def _direct(self) -> set[tuple[Step, Step]]:
+    def _direct(self) -> set[Wait]:
         """The waits with no other step in between."""
         return set(nx.transitive_reduction(nx.DiGraph(self._waits)).edges)
 

@@ -5,12 +5,13 @@ producer, and at most what its buffer covers beyond that. Where both cannot hold
 """
 
 from collections import defaultdict, deque
+from collections.abc import Iterator
 
 from pir.graph.analysis.affine import Facts
 from pir.graph.analysis.estimates import Estimates
 from pir.graph.contexts.graph import ContextGraph
 from pir.graph.contexts.nodes import Context, Edge, unfinished
-from pir.graph.contexts.order import forward_edges, least_periods
+from pir.graph.contexts.order import forward_edges, least_periods, topological
 from pir.graph.program.nodes import Access, Load, Loop, Store
 from pir.passes.state import ContextState
 
@@ -72,6 +73,28 @@ def _head_starts(edges: list[Edge], graph: ContextGraph) -> set[Edge]:
     }
 
 
+def _recurrences(
+    delays: dict[Edge, float], schedule: "_Schedule", graph: ContextGraph
+) -> Iterator[tuple[Loop, float]]:
+    """For each loop, the cycles an iteration on the circuit that seems to be its slowest."""
+    circuits: dict[Loop, list[Edge]] = defaultdict(list)
+    for edge in (*graph.streams(), *graph.tokens):
+        if edge.target and edge.level and edge.goes_round:
+            circuits[edge.target.place.loops[edge.level - 1]].append(edge)
+    within: dict[Loop, list[Edge]] = defaultdict(list)
+    for edge in delays:
+        for loop in edge.target.place.loops[: edge.level] if edge.target else ():
+            within[loop].append(edge)
+    for loop, edges in circuits.items():
+        back = max(edges, key=lambda e: schedule.gap(e.target, e.source) / max(1, e.initial))
+        times = {back.target: 0.0}
+        for edge in within[loop]:
+            if edge.source in times:
+                arrival = times[edge.source] + delays[edge]
+                times[edge.target] = max(arrival, times.get(edge.target, 0))
+        yield loop, times.get(back.source, 0) / max(1, back.initial)
+
+
 def retime(state: ContextState) -> None:
     graph = state.graph
     estimates = Estimates(Facts(graph.program.body))
@@ -79,10 +102,10 @@ def retime(state: ContextState) -> None:
     for loop, least in least_periods((*graph.streams(), *graph.tokens), state.arch).items():
         periods[loop] = max(periods[loop], least)
 
-    schedule = _Schedule()
-    limited: list[tuple[Edge, float, Loop]] = []
     edges = forward_edges(graph)
     head_starts = _head_starts(edges, graph)
+    delays: dict[Edge, float] = {}
+    limited: list[tuple[Edge, float, tuple[Loop, Loop]]] = []
     for edge in edges:
         assert edge.source is not None and edge.target is not None
         loops = edge.source.place.loops
@@ -91,19 +114,29 @@ def retime(state: ContextState) -> None:
             delay += (estimates.trips(loops[edge.level]) - 1) * periods[loops[edge.level]]
         if edge in head_starts:
             delay += max(0, state.arch.mc_buffer - _DRAM_LATENCY)
-        schedule.require(edge.source, edge.target, delay)
+        delays[edge] = delay
         if edge.level and estimates.firings(loops[: edge.level]) > 2 * state.arch.fifo_depth:
-            # The two differ where one loop follows another, and the slower then sets the pace.
             around = loops[edge.level - 1], edge.target.place.loops[edge.level - 1]
-            limited.append((edge, delay, max(around, key=periods.__getitem__)))
+            limited.append((edge, delay, around))
 
-    def urgency(item: tuple[Edge, float, Loop]) -> tuple[bool, float]:
+    # In this order, each time is settled once.
+    order = {context: n for n, context in enumerate(topological(graph.contexts, edges))}
+    delays = {e: delays[e] for e in sorted(edges, key=lambda e: order[e.source] if e.source else 0)}
+    schedule = _Schedule()
+    for edge, delay in delays.items():
+        schedule.require(edge.source, edge.target, delay)
+    for loop, least in _recurrences(delays, schedule, graph):
+        periods[loop] = max(periods[loop], least)
+
+    def urgency(item: tuple[Edge, float, object]) -> tuple[bool, float]:
         # Those that get no room go first: a write's request then waits with its data.
         edge, delay, _ = item
         return _takes_room(edge), schedule.gap(edge.source, edge.target) - delay
 
     limited.sort(key=urgency)
-    for edge, delay, loop in limited:
+    for edge, delay, around in limited:
+        # The two differ where one loop follows another, and the slower then sets the pace.
+        loop = max(around, key=periods.__getitem__)
         assert edge.source is not None and edge.target is not None
         period, depth = periods[loop], state.arch.fifo_depth
         covered = depth * period - _latency(edge.source, graph)

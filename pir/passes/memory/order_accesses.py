@@ -5,15 +5,15 @@ credit back. Optimisation keeps only what dependences need, with as much slack a
 """
 
 from collections.abc import Iterator
-from itertools import combinations, pairwise
+from itertools import pairwise
 from math import prod
 
 from pir.graph.analysis.affine import static_firings
 from pir.graph.analysis.dependence import Dependences, Subscripts
 from pir.graph.analysis.latency import update_in_place
 from pir.graph.contexts.memory import Ordering
-from pir.graph.contexts.order import members
 from pir.graph.program.nodes import Access, Carry, Load, Op, Store
+from pir.passes.memory.chains import Chains
 from pir.passes.memory.following import row_loop
 from pir.passes.state import MemoryState
 from tungsten.arch import Arch
@@ -30,24 +30,34 @@ def order_accesses(state: MemoryState) -> None:
         fifo = memory.space == "fifo"
         fifo_operations += accesses if fifo else []
         if fifo or any(isinstance(access, Store) for access in accesses):
-            state.plan.orderings += _order_one_memory(accesses, analysis, state)
+            _order_one_memory(accesses, analysis, state)
 
-    # A task blocks at its first FIFO operation that cannot go on, as it does in the direct call.
     fifo_operations.sort(key=lambda access: places[access].position)
-    neighbours = set(pairwise(fifo_operations))
-    for first, second in combinations(fifo_operations, 2):
+    _order_fifo_operations(fifo_operations, analysis, state)
+    state.decide(None, f"{len(state.plan.orderings)} orderings")
+
+
+def _order_fifo_operations(
+    accesses: list[Access], analysis: Dependences, state: MemoryState
+) -> None:
+    """A task blocks at its first FIFO operation that cannot go on, as in the direct call."""
+    places, neighbours = analysis.scopes.places, set(pairwise(accesses))
+
+    def rule(first: Access, second: Access) -> list[Ordering]:
         puts = isinstance(first, Store) and isinstance(second, Store)
-        # Puts to one queue are ordered above. A multicast's form a chain, so that none runs ahead
-        # of the slowest reader.
+        # Puts to one queue have their own order. A multicast's form a chain, so that none runs
+        # ahead of the slowest reader.
         chained = first.memory is not second.memory and (first, second) in neighbours
         if puts and first.memory.label == second.memory.label and not chained:
-            continue
-        if not places[first].beside(places[second]) and _can_be_waited_for(first, second, analysis):
-            level = places[first].shared_depth(places[second])
-            slack = state.arch.fifo_depth if _would_close_a_cycle(first, second, analysis) else 0
-            slack = max(slack, int(_move_together(first, second, analysis)))
-            state.plan.orderings.append(Ordering(first, second, level, slack, "token"))
-    state.decide(None, f"{len(state.plan.orderings)} orderings")
+            return []
+        if places[first].beside(places[second]) or not _can_be_waited_for(first, second, analysis):
+            return []
+        level = places[first].shared_depth(places[second])
+        slack = state.arch.fifo_depth if _would_close_a_cycle(first, second, analysis) else 0
+        slack = max(slack, int(_move_together(first, second, analysis)))
+        return [Ordering(first, second, level, slack, "token")]
+
+    Chains(accesses, rule, analysis.scopes, state.plan).order_forward()
 
 
 def _move_together(first: Access, second: Access, analysis: Dependences) -> bool:
@@ -78,42 +88,21 @@ def _would_close_a_cycle(put: Access, get: Access, analysis: Dependences) -> boo
     return isinstance(get, Load) and get in seen
 
 
-def _order_one_memory(
-    accesses: list[Access], analysis: Dependences, state: MemoryState
-) -> list[Ordering]:
-    """Within a block, pairs that nearer ones already order are skipped: unrolled code has many."""
-    places = analysis.scopes.places
-    plain = accesses[0].memory.space == "fifo" or state.attempt.options.opt_level == 0
-    orderings: list[Ordering] = []
+def _order_one_memory(accesses: list[Access], analysis: Dependences, state: MemoryState) -> None:
+    memory = accesses[0].memory
+    plain = memory.space == "fifo" or state.attempt.options.opt_level == 0
+    layout = state.plan.layouts[memory]
 
-    def order(first: Access, second: Access, initial: int) -> bool:
-        """Whether the second now waits for the first in their own block, with no more slack."""
+    def rule(first: Access, second: Access) -> list[Ordering]:
         if not _conflict(first, second, analysis):
-            return False
+            return []
         waits = list((_plain if plain else _needed)(first, second, analysis, state))
         rows = row_loop(first, second, analysis) if waits and not plain else None
-        orderings.extend(
-            Ordering(first, second, *wait, None if wait[1] else rows) for wait in waits
-        )
-        together = places[first][:2] == places[second][:2]
-        return together and (len(places[first].loops), initial) in (wait[:2] for wait in waits)
+        return [Ordering(first, second, *wait, None if wait[1] else rows) for wait in waits]
 
-    # Bit masks of accesses: those that each one follows, and those that follow it.
-    follows, followed_by = ([1 << n for n in range(len(accesses))] for _ in range(2))
-    for later, second in enumerate(accesses):
-        for earlier in reversed(range(later)):
-            if not follows[later] >> earlier & 1 and order(accesses[earlier], second, 0):
-                follows[later] |= follows[earlier]
-        for earlier in members(follows[later]):
-            followed_by[earlier] |= 1 << later
-    awaited_by = [0] * len(accesses)  # in the next iteration
-    for later, first in reversed(list(enumerate(accesses))):
-        for successor in members(followed_by[later]):
-            awaited_by[later] |= awaited_by[successor]
-        for earlier in range(later):
-            if not awaited_by[later] >> earlier & 1 and order(first, accesses[earlier], 1):
-                awaited_by[later] |= followed_by[earlier]
-    return orderings
+    chains = Chains(accesses, rule, analysis.scopes, state.plan)
+    chains.order_forward()
+    chains.order_backward(lambda level: layout.buffers if level == layout.level else 1)
 
 
 def _conflict(first: Access, second: Access, analysis: Dependences) -> bool:
