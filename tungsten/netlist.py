@@ -66,6 +66,8 @@ ContextRole = Literal[
     "join",  # gathers tokens
     "retime",  # only buffers a stream
 ]
+GuardKind = Literal["defines", "needs", "needs_if_summed", "summed", "owns", "shares"]
+RACES = ("owns", "shares")
 READS = ("read", "pop", "peek")  # the accesses that write their `data` register
 
 
@@ -224,6 +226,32 @@ class Tap(Record, kw_only=True):
     line: int = 0
 
 
+class Guard(Record, kw_only=True):
+    """Checks a context's read, write or request. Like a tap, it uses no stage, port or cycle.
+
+    Guards with one `shadow` compare the addresses of the lanes that take part, within each
+    iteration of `level`. `places` puts accesses in order, as `order` does the entries of a tap.
+
+        needs            fails unless an earlier `defines` had the address
+        needs_if_summed  the same, but only in the lanes in which a `summed` does find one; the two
+                         have different shadows, and differ only in the last of their `places`
+        owns             fails if a guard of another `party` has the address, before it or after
+        shares           fails if an `owns` of another `party` does
+
+    A failure stops the run. Its words are the address and the site that it conflicts with.
+    """
+
+    kind: GuardKind
+    shadow: int
+    level: int
+    party: int = 0  # of two that conflict, the failure has the site of the higher
+    places: list[int]
+    site: int
+    order: list[int] = []
+    file: str = ""
+    line: int = 0
+
+
 class Context(Record, kw_only=True):
     """Outputs leave a cycle after a firing or, if it has ops, after all its tile's stages.
 
@@ -239,6 +267,7 @@ class Context(Record, kw_only=True):
     access: Access | None = None
     outputs: list[Output] = []
     taps: list[Tap] = []
+    guards: list[Guard] = []
     role: ContextRole = "compute"
     file: str = ""
     line: int = 0
@@ -313,11 +342,16 @@ class Argument(Record, kw_only=True):
 
 
 class Host(Record, kw_only=True):
-    """Sends the arguments in cycle 0. The run ends when all results and tokens have come."""
+    """Sends the arguments in cycle 0. The run ends when all results and tokens have come.
+
+    After a run with the status `lingers_after`, the chip comes to rest, and its taps and guards are
+    still heard. A context in which a check has failed takes no part in that.
+    """
 
     arguments: list[Argument] = []
     results: list[Port] = []
     done: list[Port] = []
+    lingers_after: Literal["done", "error"] | None = None
 
 
 class Unit(Record, kw_only=True):

@@ -26,6 +26,7 @@ from tungsten.runtime.native import NEVER
 STATE_VERSION = 1
 PROGRESS_SECONDS = 0.25
 MAX_DEPTH_FACTOR = 1024
+MOST_LINGERING = 100_000  # cycles; daemons that feed each other may never come to rest
 
 Status = Literal["running", "done", "deadlock", "error", "limit"]
 Progress = Callable[[int, dict[str, Any]], None]  # is given the cycle, and the state's "dram"
@@ -126,16 +127,35 @@ class Simulation:
             arrivals = [sink.last_arrival for link in self.chip.wiring.links for sink in link.ends]
             cycle = min(cycle, max([clock.now, *arrivals]) + 1)
         self.cycle = cycle
+        state = self._state(status, cycle)
+        if any(unit.host and unit.host.lingers_after == status for unit in self.netlist.units):
+            self._linger(clock)
+            state["status"] = status = "error" if recorder.failures else status
         return Outcome(
             status,
             cycle,
             self.chip.host.results,
-            self._state(status, cycle),
+            state,
             sorted(recorder.entries),
             recorder.dropped(),
             min(recorder.failures, default=None),
             self._interrupted and status == "limit",
         )
+
+    def _linger(self, clock: Clock) -> None:
+        """Lets the chip come to rest, in cycles that leave no count, no log and no write."""
+        for part in (*self.modules.values(), *(queue.link for queue in self.chip.queues)):
+            part.probes.clear()
+        self.progress, failed = None, self.chip.recorder.failed
+        image = self.image.copy() if failed else self.image
+        while True:
+            while failed:
+                failed.pop().idle_from = NEVER
+            clock.stop_at = self.cycle + MOST_LINGERING
+            engines.run(self.env, clock)
+            if not failed:
+                break
+        self.image[:] = image
 
     def state(self) -> dict[str, Any]:
         """The counters so far, for a SimPy process that watches the run."""

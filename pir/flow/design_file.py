@@ -114,9 +114,12 @@ def _check_labels(blueprint: Blueprint) -> None:
             inside = 0 <= parameter.address <= netlist.dram_bytes - size
             if not inside or min(parameter.shape, default=0) < 0:
                 raise ValueError(f"{parameter.name} lies outside the DRAM image")
+    told = {number for number, site in enumerate(blueprint.sites) if site.access}
     for unit in netlist.units:
         if unit.host and len(unit.host.results) != len(blueprint.result_types):
             raise ValueError("the host's results are not the kernel's")
         for context in unit.contexts:
             if any(not 0 <= tap.site < len(blueprint.sites) for tap in context.taps):
                 raise ValueError(f"a tap of {context.name} has no site")
+            if any(guard.site not in told for guard in context.guards):
+                raise ValueError(f"a guard of {context.name} has no site")

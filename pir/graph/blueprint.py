@@ -55,14 +55,26 @@ class MemoryInfo(Record, kw_only=True):
     instances: int = 1  # its copies and parts on the chip
 
 
+class AccessSite(Record, kw_only=True):
+    """An access that has a guard. Its addresses follow the rule of `MemoryLayout`."""
+
+    memory: str
+    task: str
+    writes: bool
+    may_race: bool
+    pitches: list[int]
+    skew: int
+    offset: int
+
+
 class TapSite(Record, kw_only=True):
-    """What a tap's entries mean. `Tap.site` is a position in `Blueprint.sites`.
+    """What entries mean. `Tap.site` and `Guard.site` are positions in `Blueprint.sites`.
 
     A site's words are those of its pieces, in order. `template` is a `str.format` string over
     them; for `assert`, over those after the condition; for `bounds`, over the index.
     """
 
-    kind: Literal["print", "assert", "bounds", "string", "number", "timestamp"]
+    kind: Literal["print", "assert", "bounds", "string", "number", "timestamp", "access"]
     file: str
     line: int
     template: str = ""
@@ -70,6 +82,7 @@ class TapSite(Record, kw_only=True):
     pieces: int = 1
     key: str | int | None = None
     buffer_size: int = 0
+    access: AccessSite | None = None
 
 
 class Formula(Record, kw_only=True):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from pir.graph.contexts.verify import Invariant, ends_are_seen, ops_fit_tiles, orders_are_kept
+from pir.passes.contexts.add_guards import add_guards
 from pir.passes.contexts.add_tokens import add_tokens
 from pir.passes.contexts.attach_taps import attach_taps
 from pir.passes.contexts.finish import finish
@@ -23,6 +24,7 @@ from pir.passes.memory.split_memories import split_memories
 from pir.passes.program.accumulate import accumulate
 from pir.passes.program.dead_code import remove_dead_code
 from pir.passes.program.expand_copies import expand_copies
+from pir.passes.program.find_hazards import find_hazards
 from pir.passes.program.fuse_ops import fuse_ops
 from pir.passes.program.isolate_carries import isolate_carries
 from pir.passes.program.keep_on_chip import keep_on_chip
@@ -66,6 +68,7 @@ PROGRAM: list[Pass[ProgramState, None]] = [
     Pass("ExpandCopies", expand_copies),
     Pass("Predicate", predicate),
     Pass("Label", label),
+    Pass("FindHazards", find_hazards),
     *_TIDY,
     Pass("RefuseOversize", refuse_oversize),
     Pass("Promote", promote, level=2),
@@ -96,6 +99,7 @@ TO_CONTEXTS = Pass("FormContexts", form_contexts)
 CONTEXTS: list[Pass[ContextState, None]] = [
     Pass("Partition", partition, ensures=ops_fit_tiles),
     Pass("AttachTaps", attach_taps),
+    Pass("AddGuards", add_guards),
     Pass("Tokens", add_tokens, ensures=orders_are_kept),
     Pass("OverlapLoops", overlap_loops, level=2, costly=True),
     Pass("ReduceTokens", reduce_tokens, level=1),

@@ -7,6 +7,7 @@ from typing import Protocol, Self, TypeVar
 from tungsten import netlist as nl
 from tungsten.modules.context.access import Access, AccessSlots, Pop, Push, Request, Transfer
 from tungsten.modules.context.context import Context
+from tungsten.modules.context.guards import Post
 from tungsten.modules.context.inlet import Inlet
 from tungsten.modules.context.level import Level, Move
 from tungsten.modules.context.outlet import Outlet
@@ -104,6 +105,9 @@ class _Builder:
 
         if spec.access and self.access_slots:
             context.access = self.access(spec.access, self.access_slots, memory)
+            for guard in spec.guards:
+                post = Post(context, spec.access, self.access_slots, context.access)
+                context.access = recorder.guard(guard, post, unit)
             context.levels[spec.access.buffer_level].rotates = spec.access.buffers > 1
             if spec.access.masked:
                 context.port_mask = self.mask_of[spec.access.address]

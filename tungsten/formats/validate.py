@@ -39,6 +39,10 @@ def _problems(netlist: nl.Netlist) -> Iterator[str]:
         for problem in _link_problems(netlist, position, link):
             yield f"link {position} {problem}"
     yield from _connection_problems(netlist)
+    guards = [guard for unit in netlist.units for each in unit.contexts for guard in each.guards]
+    racing = {guard.shadow for guard in guards if guard.kind in nl.RACES}
+    if mixed := racing & {guard.shadow for guard in guards if guard.kind not in nl.RACES}:
+        yield f"shadow {min(mixed)} has guards of both races and unwritten elements"
     for unit in netlist.units:
         for problem in _unit_problems(netlist, unit):
             yield f"in unit {unit.name}, {problem}"

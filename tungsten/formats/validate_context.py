@@ -27,6 +27,7 @@ def context_problems(
     if context.access:
         yield from rules.access(context.access, unit, words)
     yield from rules.effects()
+    yield from rules.guards()
 
 
 class _Rules:
@@ -179,6 +180,15 @@ class _Rules:
                 yield f"{what} has nothing to check"
             if any(isinstance(o, str) and self.values[o].origin == "read" for o in operands):
                 yield f"{what} fires before the access, so it cannot watch what is read"
+
+    def guards(self) -> Iterator[str]:
+        access = self.context.access
+        for guard in self.context.guards:
+            what = f"its guard of site {guard.site}"
+            if access is None or access.kind not in ("read", "write", "request"):
+                yield f"{what} has no access to check"
+            if not 0 <= guard.level <= self.depth or len(guard.places) != self.depth + 1:
+                yield f"{what} does not match its {self.depth} counters"
 
     def at_end(self, level: int, operands: list[nl.Operand], what: str) -> Iterator[str]:
         """Checks operands that are read as an iteration of `level` ends."""

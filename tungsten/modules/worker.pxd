@@ -30,7 +30,7 @@ cdef class Worker(Module):
     cdef readonly int64_t first_firing
     cdef public bint finished
     cdef public Cause blocker
-    cdef readonly int64_t idle_from
+    cdef public int64_t idle_from
     cdef readonly Trail trail
     cdef int64_t sample_at
 

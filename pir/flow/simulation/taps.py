@@ -4,12 +4,13 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pir.graph.blueprint import Blueprint, TapSite
+from pir.graph.blueprint import AccessSite, Blueprint, TapSite
+from pir.lang.direct.races import RACE_CURE, race_text
 from pir.lang.numbers import from_word
 from pir.lang.text import render
 from pir.lang.traces import TraceBuffer, Traces
 from tungsten.grid import pcu_coordinates
-from tungsten.netlist import Netlist, Unit
+from tungsten.netlist import RACES, Netlist, Unit
 
 if TYPE_CHECKING:
     from tungsten.modules.context.recorder import Entry
@@ -53,13 +54,35 @@ def traces(blueprint: Blueprint, outcome: "Outcome") -> Traces:
 
 
 def failure_text(blueprint: Blueprint, outcome: "Outcome") -> str:
-    """What the `assert` or the bounds check that stopped the run has to say."""
+    """What the `assert`, the bounds check or the guard that stopped the run has to say."""
     failure = outcome.failure
     assert failure
     site = blueprint.sites[failure.site]
+    if site.access:
+        address, other = failure.words
+        return _hazard_text(failure.kind, address, site.access, blueprint.sites[other])
     if site.kind == "assert":  # its first word is the condition
         return _text(site, failure.words[1:])
     return _text(site, failure.words)
+
+
+def _hazard_text(kind: str, address: int, own: AccessSite, other: TapSite) -> str:
+    assert other.access
+    element = f"{own.memory}{_indices(address, other.access)}"
+    if kind in RACES:
+        text = race_text(element, own.task, own.writes, other.access.task, other.access.writes)
+        return f"{text} (the other access is at line {other.line})"
+    unless = f", unless another task writes it at the same time; {RACE_CURE}" * own.may_race
+    return f"`{element}` is read before it is written{unless}"
+
+
+def _indices(address: int, site: AccessSite) -> list[int]:
+    flat, indices = address + site.offset, []
+    flat -= flat // (2**site.skew + 1) if site.skew else 0
+    for pitch in site.pitches:
+        index, flat = divmod(flat, pitch)
+        indices.append(index)
+    return indices
 
 
 def _statements(blueprint: Blueprint, outcome: "Outcome") -> Iterator[Statement]:

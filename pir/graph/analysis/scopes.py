@@ -124,6 +124,10 @@ class Scopes:
         start, end = (bisect_left(self._in_order, position(a), key=position) for a in (first, last))
         return self._in_order[start : end + 1]
 
+    def source_order(self, access: Access) -> tuple[int, ...]:
+        """Its `order`, for the loops that are around it now."""
+        return tuple((0, *node.order)[-1] for node in (*self.places[access].loops, access))
+
     def home(self, memory: Memory) -> Place:
         """Where a memory is made."""
         return self.places[self.allocs[memory]] if memory in self.allocs else Place()

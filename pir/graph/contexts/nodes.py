@@ -16,7 +16,7 @@ from pir.graph.program.nodes import (
     Op,
     Value,
 )
-from tungsten.netlist import ContextRole, LinkRole, Part
+from tungsten.netlist import ContextRole, Guard, LinkRole, Part
 
 
 @dataclass
@@ -51,6 +51,7 @@ class Context:
     ops: list[Op] = field(default_factory=list)
     access: Access | None = None
     watches: list[Watch] = field(default_factory=list)
+    guards: list[Guard] = field(default_factory=list)
     gate: Op | None = None  # one of its ops: it sends tokens only in firings where that is true
     takes_if: Op | None = None  # of another context: it takes tokens only where that is true
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from enum import Flag, auto
 from typing import ClassVar, Literal, NamedTuple
 
 from tungsten.netlist import Part
@@ -140,6 +141,15 @@ class Effect(Statement):
     order: tuple[int, ...] = ()  # its position in each enclosing loop's body, outermost first
 
 
+class Hazard(Flag):
+    """What the compiler cannot rule out for an access, and the simulator must check."""
+
+    NONE = 0
+    UNWRITTEN = auto()  # a load may find its element unwritten; a store may be what it needs
+    RACE = auto()
+    SUM = auto()  # it loads a partial sum, or a total that is needed only where one is written
+
+
 @dataclass(eq=False, repr=False, kw_only=True)
 class Access(Effect):
     """Each index is checked against its axis, as a signed word."""
@@ -147,6 +157,7 @@ class Access(Effect):
     memory: Memory
     indices: list[Value] = field(default_factory=list)  # none for a FIFO
     lanes: int | None = None  # set by the passes, where its operands do not show them
+    hazards: Hazard = Hazard.NONE
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -300,6 +311,7 @@ class Parallel(Statement):
     """Tasks that run at once. Only FIFOs order one against another."""
 
     tasks: list[Task]
+    of_copies: bool = False  # they are the copies of a loop, not tasks of the kernel
 
     def blocks(self) -> list[Block]:
         return [task.body for task in self.tasks]

@@ -1,8 +1,10 @@
 """Tools for passes that change a program."""
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import reduce
+from operator import or_
 from typing import TypeVar, cast
 
 from pir.graph.program.build import Builder, constant
@@ -11,6 +13,7 @@ from pir.graph.program.nodes import (
     Access,
     Alloc,
     Block,
+    Hazard,
     Loop,
     Memory,
     Node,
@@ -76,6 +79,11 @@ def section(memory: Memory, axes: list[int]) -> Memory:
     shape = tuple(memory.shape[axis] for axis in axes)
     originals = tuple(memory.axes[axis] if memory.axes else axis for axis in axes)
     return replace(memory, space="sram", shape=shape or (1,), axes=originals)
+
+
+def hazards_of(accesses: Iterable[Access]) -> Hazard:
+    """Those of an access that stands for all of these."""
+    return reduce(or_, (access.hazards for access in accesses), Hazard.NONE)
 
 
 def nodes(block: Block) -> Iterator[Node]:
@@ -152,4 +160,4 @@ def take_in_turn(loop: Loop, count: int) -> tuple[list[Loop], Parallel]:
     for number, own in enumerate(copies):
         own.skip, own.stride = number * loop.lanes, count * loop.lanes
     tasks = [Task(name=f"copy {n}", body=[own], loc=loop.loc) for n, own in enumerate(copies)]
-    return copies, Parallel(tasks=tasks, loc=loop.loc)
+    return copies, Parallel(tasks=tasks, of_copies=True, loc=loop.loc)

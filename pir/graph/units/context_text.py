@@ -73,6 +73,9 @@ def _body(context: Context) -> Iterator[_Statement]:
     yield from map(_op, context.ops)
     if context.access is not None:
         yield _access(context.access)
+    for guard in context.guards:
+        options = _options(level=(guard.level, 0), party=(guard.party, 0))
+        yield _Statement(f"guard {guard.kind} shadow{guard.shadow}{options}")
 
 
 def _closing(context: Context, level: int) -> Iterator[_Statement]:

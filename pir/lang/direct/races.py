@@ -8,7 +8,17 @@ from typing import Any
 import numpy as np
 
 from pir.errors import RunError
-from pir.lang.direct.scheduler import Scheduler
+from pir.lang.direct.scheduler import Scheduler, Task
+
+RACE_CURE = "pass the values through a pir.fifo, or use them afterward"
+
+
+def race_text(element: str, task: str, writes: bool, other: str, other_writes: bool) -> str:
+    does, did = ("writes" if each else "reads" for each in (writes, other_writes))
+    return (
+        f"task `{task}` {does} `{element}`, which task `{other}` {did} at the same time; "
+        f"{RACE_CURE}"
+    )
 
 
 @dataclass(frozen=True)
@@ -23,28 +33,34 @@ class Marks:
     writer: np.ndarray[Any, Any]
     reader: np.ndarray[Any, Any]
     rival: np.ndarray[Any, Any]
+    started: np.ndarray[Any, Any]  # how many tasks had started when it was last written
 
     @classmethod
     def fresh(cls, scheduler: Scheduler, shape: tuple[int, ...]) -> Marks:
-        return cls(scheduler, *(np.zeros(shape, np.int32) for _ in range(3)))
+        return cls(scheduler, *(np.zeros(shape, np.int32) for _ in range(4)))
 
     def view(self, index: Any) -> Marks:
-        return Marks(self.scheduler, self.writer[index], self.reader[index], self.rival[index])
+        every = self.writer, self.reader, self.rival, self.started
+        return Marks(self.scheduler, *(marks[index] for marks in every))
 
     def touch(self, index: Any, name: str, writes: bool) -> None:
         task, tasks = self.scheduler.current, self.scheduler.tasks
+
+        def race(other: Task, other_writes: bool) -> RunError:
+            element = name + ("" if index is ... else str(np.ravel(index).tolist()))
+            return RunError(race_text(element, task.name, writes, other.name, other_writes))
+
         for marks in (self.writer, self.reader, self.rival)[: 3 if writes else 1]:
             for number in _numbers(marks[index]):
                 if task.runs_beside(tasks[number]):
-                    element = "" if index is ... else str(np.ravel(index).tolist())
-                    raise RunError(
-                        f"task `{task.name}` {'writes' if writes else 'reads'} `{name}{element}`, "
-                        f"which task `{tasks[number].name}` "
-                        f"{'writes' if marks is self.writer else 'reads'} at the same "
-                        "time; pass the values through a pir.fifo, or use them afterward"
-                    )
+                    raise race(tasks[number], marks is self.writer)
+        if daemon := task.within_daemon:  # nothing orders it after what is written once it runs
+            late = np.asarray(self.started[index]) > daemon.number
+            for number in np.unique(np.asarray(self.writer[index])[late]):
+                if tasks[number].path[: len(daemon.path)] != daemon.path:
+                    raise race(tasks[number], True)
         if writes:
-            self.writer[index] = task.number
+            self.writer[index], self.started[index] = task.number, len(tasks)
             return
         for number in _numbers(self.reader[index]):
             if task.runs_beside(tasks[number]):

@@ -79,6 +79,7 @@ class Task:
     path: tuple[tuple[int, int], ...] = ()
     at: tuple[int, int] | None = None
     daemon: bool = False
+    within_daemon: Task | None = None  # the innermost daemon that it is, or is a part of
     done: bool = False
     idle_rounds: int = 0  # iterations of endless loops since its last `get` or `parallel`
     ready: Callable[[], bool] | None = None  # while it is not running: whether it can
@@ -89,11 +90,14 @@ class Task:
     stuck: Blocked | None = None  # after a deadlock
 
     def runs_beside(self, earlier: Task) -> bool:
-        """Whether `earlier` is in the same `parallel` as this task, or is a daemon."""
+        """Whether `earlier` is in the same `parallel` as this task, or in another's daemon."""
+        daemon = earlier.within_daemon
+        if daemon and self.path[: len(daemon.path)] != daemon.path:
+            return True
         for mine, theirs in zip(self.path, earlier.path, strict=False):
             if mine != theirs:
-                return mine[0] == theirs[0] or earlier.daemon
-        return earlier.daemon and len(earlier.path) > len(self.path)
+                return mine[0] == theirs[0]
+        return False
 
 
 def kernel_line(frame: FrameType | None) -> Loc:
@@ -176,6 +180,7 @@ class Scheduler:
             for position, (call, name, _) in enumerate(calls):
                 path, at = (*parent.path, (serial, position)), call.at or parent.at
                 started.append(Task(self, serial + position, name, path, at, call.daemon))
+                started[-1].within_daemon = started[-1] if call.daemon else parent.within_daemon
             self.tasks += started
         if not self.threaded:
             for _local.task, (_, _, body) in zip(started, calls, strict=True):

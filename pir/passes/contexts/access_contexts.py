@@ -64,7 +64,7 @@ def access_contexts(state: MemoryState) -> ContextGraph:
                     access.loc,
                     limit=access.memory.shape[axis],
                     dense=dense,
-                    order=access.order if len(access.order) == len(context.place.loops) + 1 else (),
+                    order=scopes.source_order(access),
                 )
             )
     return graph

@@ -73,6 +73,7 @@ def _daemon_tokens(graph: ContextGraph) -> list[Edge]:
         for context in contexts:
             access = context.access
             seen = bool(context.watches) and (access is not None or not context.ops)
+            seen |= any(guard.kind != "defines" for guard in context.guards)
             # Nothing else holds back an access that gives no value, and a run must be able to rest.
             used = isinstance(access, Load) and graph.scopes.users[access]
             free = access is not None and access.memory.space != "fifo" and not used

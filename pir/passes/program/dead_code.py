@@ -8,6 +8,7 @@ from pir.graph.program.nodes import (
     Access,
     Alloc,
     Block,
+    Hazard,
     Loop,
     Node,
     Parallel,
@@ -63,7 +64,8 @@ def _unread_registers(scopes: Scopes) -> set[Node]:
 
     def is_plain_store(access: Access) -> bool:
         axes = zip(map(known, access.indices), access.memory.shape, strict=False)
-        return isinstance(access, Store) and all(index in range(n) for index, n in axes)
+        cannot_fail = Hazard.RACE not in access.hazards and all(k in range(n) for k, n in axes)
+        return isinstance(access, Store) and cannot_fail
 
     return {
         access

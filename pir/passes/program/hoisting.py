@@ -1,5 +1,7 @@
 """What a pass needs in order to move an access out of a loop."""
 
+from collections.abc import Container
+
 from pir.graph.analysis.affine import static_range
 from pir.graph.analysis.scopes import Scopes
 from pir.graph.program.build import known
@@ -7,11 +9,11 @@ from pir.graph.program.nodes import Block, Loop, Op, Value
 from pir.graph.program.rewrite import Cloner, Emitter
 
 
-def is_hoistable(value: Value, depth: int, scopes: Scopes) -> bool:
-    """Whether the value can be computed inside `depth` loops only."""
-    if scopes.depth(value) <= depth:
+def is_hoistable(value: Value, depth: int, scopes: Scopes, given: Container[Value] = ()) -> bool:
+    """Whether the value can be computed inside `depth` loops only, with the `given` values."""
+    if scopes.depth(value) <= depth or value in given:
         return True
-    return isinstance(value, Op) and all(is_hoistable(arg, depth, scopes) for arg in value.args)
+    return isinstance(value, Op) and all(is_hoistable(a, depth, scopes, given) for a in value.args)
 
 
 def hoist(value: Value, depth: int, scopes: Scopes, block: Block, clone: Cloner) -> Value:
@@ -21,6 +23,11 @@ def hoist(value: Value, depth: int, scopes: Scopes, block: Block, clone: Cloner)
             hoist(arg, depth, scopes, block, clone)
         block.append(clone(value))
     return clone.value(value)
+
+
+def first_values(loop: Loop) -> dict[Value, Value]:
+    """What the index and the carries are in a loop's first iteration."""
+    return {loop.index: loop.start, **{carry: carry.init for carry in loop.carries}}
 
 
 def can_tell_if_entered(loop: Loop) -> bool:

@@ -5,8 +5,19 @@ from math import prod
 
 from pir.graph.analysis.affine import Facts
 from pir.graph.analysis.scopes import Scopes
-from pir.graph.program.nodes import Access, Alloc, Block, Index, Load, Loop, Statement, Store, walk
-from pir.graph.program.rewrite import Cloner, Emitter, expand, section
+from pir.graph.program.nodes import (
+    Access,
+    Alloc,
+    Block,
+    Hazard,
+    Index,
+    Load,
+    Loop,
+    Statement,
+    Store,
+    walk,
+)
+from pir.graph.program.rewrite import Cloner, Emitter, expand, hazards_of, section
 from pir.passes.program.hoisting import can_tell_if_entered, entered, hoist, is_hoistable
 from pir.passes.state import ProgramState
 from tungsten.number_types import I32
@@ -88,7 +99,11 @@ def _move(
             whole.append(Emitter(block, model.loc).linear(form._replace(terms=terms)))
         indices = {array: whole, cache: [whole[axis] for axis in axes]}
         load = Load(memory=source, indices=indices[source], type=array.dtype.word, loc=model.loc)
-        block += [load, Store(memory=target, indices=indices[target], value=load, loc=model.loc)]
+        store = Store(memory=target, indices=indices[target], value=load, loc=model.loc)
+        store.hazards = hazards_of(accesses) if target is array else Hazard.NONE
+        load.order = store.order = model.order
+        block += [load, store]
     for access in accesses:
+        access.hazards = Hazard.NONE
         access.memory, access.indices = cache, [access.indices[axis] for axis in axes]
     state.decide(model.loc, f"{array.name} stays on the chip for the loop at line {loop.loc.line}")

@@ -3,11 +3,13 @@
 from collections import defaultdict
 
 from pir.graph.analysis.dependence import Dependences
+from pir.graph.program.build import constant, known
 from pir.graph.program.nodes import (
     Access,
     Block,
     Carry,
     Final,
+    Hazard,
     Load,
     Loop,
     Memory,
@@ -16,9 +18,16 @@ from pir.graph.program.nodes import (
     Value,
     walk,
 )
-from pir.graph.program.rewrite import Cloner, Emitter, expand, substitute
-from pir.passes.program.hoisting import can_tell_if_entered, entered, hoist, is_hoistable
+from pir.graph.program.rewrite import Cloner, Emitter, expand, hazards_of, substitute
+from pir.passes.program.hoisting import (
+    can_tell_if_entered,
+    entered,
+    first_values,
+    hoist,
+    is_hoistable,
+)
 from pir.passes.state import ProgramState
+from tungsten.number_types import BOOLEAN
 
 
 def promote(state: ProgramState) -> None:
@@ -75,9 +84,39 @@ class _Promoter:
                 if other not in group and (written or isinstance(other, Store))
             )
 
+        def checkable(group: list[Access]) -> bool:
+            """Whether it can be told before the loop if the element will be read unwritten."""
+            return all(
+                (isinstance(access, Store) or Hazard.UNWRITTEN in access.hazards)
+                and is_hoistable(
+                    access.enable or loop.start, depth, self.scopes, first_values(loop)
+                )
+                for access in _deciding(group)
+            )
+
         return [
-            g for g in groups.values() if any(isinstance(a, Load) for a in g) and undisturbed(g)
+            group
+            for group in groups.values()
+            if any(isinstance(a, Load) for a in group) and undisturbed(group) and checkable(group)
         ]
+
+    def _check_on_entry(self, loop: Loop, group: list[Access], first: Load, before: Block) -> None:
+        """Makes the load before the loop fail just where one in its first iteration would."""
+        first.order, first.hazards = loop.order, hazards_of(group) & Hazard.RACE
+        clone, emit = Cloner(), Emitter(before, first.loc)
+        clone.values |= first_values(loop)
+        needed: Value = constant(0, BOOLEAN)
+        for access in reversed(_deciding(group)):
+            reads = constant(isinstance(access, Load), BOOLEAN)
+            if reads.bits:
+                first.hazards, first.loc = first.hazards | Hazard.UNWRITTEN, access.loc
+            if access.enable is None:
+                needed = reads
+            else:
+                happens = hoist(access.enable, self.scopes.depth(loop), self.scopes, before, clone)
+                needed = emit("select", happens, reads, needed)
+        if known(needed) is None:
+            first.enable = emit.both(first.enable, needed)
 
     def _promote(self, loop: Loop, group: list[Access], before: Block, after: Block) -> None:
         depth = self.scopes.depth(loop)
@@ -90,6 +129,7 @@ class _Promoter:
         first = Load(
             memory=memory, indices=indices, enable=enable, type=model.type, name=name, loc=model.loc
         )
+        self._check_on_entry(loop, group, first, before)
         before.append(first)
         stores = [access for access in group if isinstance(access, Store)]
         current: Value = first
@@ -100,7 +140,9 @@ class _Promoter:
                 init=first, next=first, final=final, type=first.type, name=name, loc=loc
             )
             loop.carries.append(current)
-            after.append(Store(memory=memory, indices=indices, value=final, enable=enable, loc=loc))
+            last = Store(memory=memory, indices=indices, value=final, enable=enable, loc=loc)
+            last.order, last.hazards = loop.order, hazards_of(stores)
+            after.append(last)
 
         body: Block = []
         for statement in loop.body:
@@ -117,3 +159,14 @@ class _Promoter:
             loop.carries[-1].next = current
         self.changed = True
         self.state.decide(model.loc, f"one element of {memory.name} stays in a register")
+
+
+def _deciding(group: list[Access]) -> list[Access]:
+    """The accesses that decide whether an element is read unwritten; none if it cannot be.
+
+    Some access is certain, so the first iteration decides.
+    """
+    certain = next(n for n, access in enumerate(group) if access.enable is None)
+    deciding = group[: certain + 1]
+    loads = (access for access in deciding if isinstance(access, Load))
+    return deciding if Hazard.UNWRITTEN in hazards_of(loads) else []

@@ -13,6 +13,7 @@ from pir.graph.program.nodes import (
     Carry,
     Const,
     Effect,
+    Hazard,
     Load,
     Loop,
     Memory,
@@ -72,7 +73,8 @@ class _Simplifier:
         elif isinstance(statement, Loop | Parallel):
             inside = [inner for inner in walk([statement]) if isinstance(inner, Access)]
             for access in inside:
-                if isinstance(access, Store):
+                # A daemon's read must stay, to be checked against the writes that follow it.
+                if isinstance(access, Store) or Hazard.RACE in access.hazards:
                     recent.pop(access.memory, None)
             touched = {access.memory for access in inside}
             unread[:] = [store for store in unread if store.memory not in touched]

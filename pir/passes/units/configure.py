@@ -45,6 +45,7 @@ class Configuration:
             for chain in graph.held(context.ops)
         ]
         self.hardware.taps = [*map(self._tap, context.watches)]
+        self.hardware.guards = context.guards
 
     def register(self, value: Value) -> str:
         if value not in self._registers:

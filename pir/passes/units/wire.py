@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from functools import partial
+from typing import Literal
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from pir.graph.contexts.memory import MemoryLayout, Port
 from pir.graph.contexts.nodes import Context, Edge
 from pir.graph.program.nodes import Access, Carry, Load, Memory, Param, Store, Value
 from pir.graph.units.demand import BankUse
+from pir.passes.contexts.attach_taps import may_be_held_up
 from pir.passes.state import ContextState, UnitState
 from pir.passes.units.builder import HOST, NetlistBuilder
 from pir.passes.units.configure import Configuration
@@ -70,6 +72,7 @@ class _Wirer:
         self.builder.host.results = [
             self._connect(results[v], HOST) for v in self.graph.program.results
         ]
+        self.builder.host.lingers_after = _lingers_after(self.graph)
         for configuration in self.configurations.values():
             configuration.hardware.inputs.sort(key=lambda taken: (taken.level, taken.enable != 1))
 
@@ -277,6 +280,17 @@ class _Wirer:
             sent.level, sent.enable = len(source.place.loops), configuration.operand(source.gate)
         configuration.hardware.outputs.append(sent)
         return link
+
+
+def _lingers_after(graph: ContextGraph) -> Literal["done", "error"] | None:
+    """A daemon may have input left at the end, and a later check may fail before an earlier one.
+
+    With FIFOs, program order does not tell which check is the earlier.
+    """
+    if any(each.place.daemon and (each.watches or each.guards) for each in graph.contexts):
+        return "done"
+    guarded = any(context.guards for context in graph.contexts)
+    return "error" if guarded and not may_be_held_up(graph.scopes) else None
 
 
 def _table(memory: Memory, layout: MemoryLayout) -> list[int]:

@@ -14,6 +14,7 @@ from pir.graph.program.nodes import (
     Access,
     Alloc,
     Block,
+    Hazard,
     Index,
     Load,
     Loop,
@@ -22,7 +23,7 @@ from pir.graph.program.nodes import (
     Value,
     walk,
 )
-from pir.graph.program.rewrite import Emitter, section
+from pir.graph.program.rewrite import Emitter, hazards_of, section
 from tungsten.number_types import I32, WORD_BITS
 
 
@@ -41,6 +42,7 @@ class ArraySum:
     fixed: dict[int, Form]  # the axes on which the loop stays at one index
     windows: dict[int, Window]  # the other axes
     lanes: int
+    doubtful: bool  # whether it may add to an element that is unwritten
 
     def private(self) -> Memory:
         return section(self.memory, list(self.windows))
@@ -63,6 +65,8 @@ class ArraySum:
             if isinstance(access, Access) and access.memory is self.memory:
                 kept = [i for axis, i in enumerate(access.indices) if axis not in self.fixed]
                 access.memory, access.indices = private, kept or [constant(0)]
+                if isinstance(access, Load):  # the total is checked as the parts are added to it
+                    access.hazards = Hazard.NONE
 
     def clear(self, private: Memory, loop: Loop, block: Block) -> None:
         block.append(Alloc(memory=private, loc=loop.loc))
@@ -81,6 +85,10 @@ class ArraySum:
             for memory in privates
         ]
         total = Load(memory=self.memory, indices=whole, enable=inside, type=type, loc=loc)
+        if self.doubtful:
+            total.hazards = Hazard.SUM | Hazard.UNWRITTEN
+            for part in parts:
+                part.hazards = Hazard.SUM
         body += [*parts, total]
         emit, opcode = Emitter(body, loc), self.reduction.opcode
         value = emit(opcode, total, emit.tree(opcode, parts))
@@ -101,6 +109,7 @@ class ArraySum:
                 kind="copy",
                 lanes=lanes,
                 stride=lanes,
+                order=loop.order,
                 loc=loop.loc,
             )
             block.append(sweep)
@@ -120,6 +129,9 @@ def find_array_sum(
     # Adding the parts touches elements that the loop may not, and another task may own those.
     if memory.dtype.bits < WORD_BITS or (scopes.places[loop].tasks != scopes.home(memory).tasks):
         return None
+    hazards = hazards_of(access for access in accesses if isinstance(access, Load))
+    if hazards_of(accesses) & (Hazard.RACE | Hazard.SUM):
+        return None
     forms = {access: [facts.form(index) for index in access.indices] for access in accesses}
     stores = [access for access in accesses if isinstance(access, Store)]
     reductions = []
@@ -132,6 +144,8 @@ def find_array_sum(
             )
             store, reduction = next((pair for pair in found if pair[1]), (None, None))
             if store is None or reduction is None:
+                return None
+            if hazards and store.enable is not load.enable:
                 return None
             stores.remove(store)
             reductions.append(reduction)
@@ -151,8 +165,10 @@ def find_array_sum(
         for axis, length in enumerate(memory.shape)
         if axis not in fixed
     }
-    found_sum = ArraySum(memory, reductions[0], fixed, windows, lanes)
+    found_sum = ArraySum(memory, reductions[0], fixed, windows, lanes, bool(hazards))
     swept = prod(window.length for window in windows.values())
+    if hazards and swept == 1:  # its check needs a loop to itself
+        return None
     cycles = Estimates(facts).cycles([found_sum.outermost(loop, scopes)])
     worthwhile = swept <= cycles * lanes  # or clearing and adding would outlast the loops
     return found_sum if 0 < prod(found_sum.private().shape) <= most_words and worthwhile else None

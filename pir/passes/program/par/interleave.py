@@ -63,6 +63,7 @@ def _over_vectors(loop: Loop, replacements: dict[Value, Value]) -> Loop:
     left = emit("idiv", emit("iadd", emit("isub", *ends), abs(step) - 1), abs(step))
     loop.start, loop.stop, loop.step = constant(0), emit("imin", left, loop.lanes), constant(1)
     loop.enable, loop.sequential, outer.label = None, False, None
+    loop.order = (*loop.order, 0)
     for effect in loop.body:
         if isinstance(effect, Effect):
             effect.order = (*effect.order[:-1], 0, *effect.order[-1:])

@@ -1,0 +1,71 @@
+"""Random kernels, each spoilt in one way. The chip raises if and only if the direct call does."""
+
+import contextlib
+import io
+import random
+import re
+from dataclasses import replace
+
+import pytest
+
+import pir
+from tests.random_kernels import tasks
+from tests.random_kernels.generate import generate
+from tests.random_kernels.modes import Subject
+
+pytestmark = [pytest.mark.compiled, pytest.mark.filterwarnings("ignore::pir.ParWarning")]
+
+
+def partly_filled(seed, _):
+    """Leaves the first or the last element of each scratchpad's rows unwritten."""
+    part = random.Random(seed).choice(["1:", ":-1"])
+    return re.sub(r"(?m)^( +s\d+\[(?::, )*):\] =", rf"\g<1>{part}] =", generate(seed).source())
+
+
+def shared_by_tasks(seed, patch):
+    def sharing_all(scope, count):
+        memories = [replace(memory) for memory in scope.memories]
+        return [scope.function(memories=list(memories), in_task=True) for _ in range(count)]
+
+    patch.setattr(tasks, "task_scopes", sharing_all)
+    return generate(seed).source()
+
+
+def one_too_far(seed, _):
+    rng = random.Random(seed)
+
+    def widened(found):
+        return f"% {int(found[1]) + (rng.random() < 0.3)})"
+
+    return re.sub(r"% (\d+)\)", widened, generate(seed).source())
+
+
+def raised(call, args):
+    try:
+        with contextlib.redirect_stdout(io.StringIO()):
+            call(*args)
+    except pir.RunError as error:
+        return error
+    return None
+
+
+class Spoilt(Subject):
+    def observe(self, call):
+        return None, raised(call, self.arguments())
+
+
+def outcomes(source, opt_level):
+    subject = Spoilt(source)
+    design = subject.compile(net="p2p", opt_level=opt_level, max_cycles=1_000_000)
+    return subject.wanted, raised(design.run, subject.arguments())
+
+
+@pytest.mark.parametrize("spoil", [partly_filled, shared_by_tasks, one_too_far])
+def test_both_raise_or_neither(spoil, monkeypatch):
+    failed = []
+    for seed in range(25):
+        with contextlib.suppress(pir.CompileError):  # a race that is plain from the indices
+            direct, chip = outcomes(spoil(seed, monkeypatch), 2)
+            assert (direct is None) == (chip is None), (seed, direct, chip)
+            failed.append(direct is not None)
+    assert any(failed) and not all(failed)
