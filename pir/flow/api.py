@@ -14,6 +14,7 @@ from pir.flow.simulation.inputs import Inputs
 from pir.graph.blueprint import listing_text
 from pir.graph.listings import listing
 from pir.graph.program.text import program_listing
+from pir.lang.kernel import bound
 
 
 def compile(kernel: Any, /, *args: Any, config: Config | None = None, **params: Any) -> Design:
@@ -26,8 +27,8 @@ def compile(kernel: Any, /, *args: Any, config: Config | None = None, **params: 
 
 def simulate(kernel: Any, /, *args: Any, config: Config | None = None, **params: Any) -> Run:
     """Compiles a kernel and runs it on the chip, updating arrays in place."""
-    with _compiling(kernel, args, params, config) as (journal, design, bound):
-        return run_design(journal, design, Inputs.pack(design.blueprint, bound), bound)
+    with _compiling(kernel, args, params, config) as (journal, design, values):
+        return run_design(journal, design, Inputs.pack(design.blueprint, values), values)
 
 
 def ir_string(
@@ -35,7 +36,7 @@ def ir_string(
 ) -> str:
     """A kernel's IR as text, at the stage `program`, `contexts`, `units` or `device`."""
     stage, config = stage_named(stage), layered(config, kernel)
-    staged = steps.stage(kernel, args, params)
+    staged = steps.stage(bound(kernel), args, params)
     if stage == "program":
         return listing_text(program_listing(staged.program))
     if stage != "device":
@@ -50,7 +51,7 @@ def _compiling(
 ) -> Iterator[tuple[Journal, Design, list[Any]]]:
     """Gives the open journal, the design, and the value of every positional parameter."""
     config = layered(config, kernel)
-    staged = steps.stage(kernel, args, params)
+    staged = steps.stage(bound(kernel), args, params)
     with opened_journal(staged.program.name, config) as journal:
         blueprint = steps.build(journal, staged, config)
         steps.announce(blueprint, config)

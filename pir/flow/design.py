@@ -61,8 +61,8 @@ class Design:
             else:
                 problem = f"is no run-time parameter.{values.suggest(name, names)}"
             raise CompileError(f"`{name}` {problem}", blueprint.file, blueprint.line)
-        defaults = (self.origin and self.origin.kernel.function.__defaults__) or ()
-        known = dict(zip(reversed(names), reversed(defaults), strict=False)) | named
+        declared = self.origin.kernel.signature.parameters.values() if self.origin else ()
+        known = {p.name: p.default for p in declared if p.default is not p.empty} | named
         if missing := [name for name in rest if name not in known]:
             raise CompileError(f"`{missing[0]}` is not given", blueprint.file, blueprint.line)
         return (*args, *map(known.get, rest))

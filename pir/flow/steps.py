@@ -1,7 +1,6 @@
 """The passes from a kernel to a run, and what each leaves in the generated folder."""
 
 import contextlib
-import inspect
 import sys
 import time
 import warnings
@@ -58,7 +57,7 @@ def _refuse_options(kernel: Any, params: Mapping[str, Any]) -> None:
     """`simulate(k, net="p2p")` is an easy slip."""
     for name in params:
         is_option = name in OPTIONS and isinstance(kernel, Kernel)
-        if is_option and name not in inspect.signature(kernel.function).parameters:
+        if is_option and name not in kernel.signature.parameters:
             message = f"`{name}` is an option, not a parameter of {kernel.__name__}()"
             raise CompileError(
                 f"{message}; pass config=pir.Config({name}=...)", *location_of(kernel)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import math
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,8 +16,9 @@ from pir.errors import CompileError
 from pir.graph.program.build import MASK
 from pir.graph.program.nodes import NOWHERE, Loc
 from pir.lang import library, numbers
+from pir.lang.annotations import declared_by, names_around
 from pir.lang.marks import MarkedKernel
-from tungsten.number_types import F32, I32, NumberType
+from tungsten.number_types import F32, I32, U32, NumberType
 
 # Deciding whether two strided views overlap can take exponential time. Past this, they do.
 _OVERLAP_WORK = 1_000_000
@@ -33,7 +35,7 @@ class Argument:
 
 
 def location_of(kernel: MarkedKernel) -> Loc:
-    code = kernel.function.__code__
+    code = kernel.declaration.__code__
     return Loc(code.co_filename, code.co_firstlineno)
 
 
@@ -45,7 +47,7 @@ def bind_arguments(
         name = getattr(kernel, "__name__", kernel)
         raise CompileError(f"`{name}` is not a kernel; write @pir.kernel above it")
     loc = location_of(kernel)
-    signature = inspect.signature(kernel.function, follow_wrapped=False)
+    signature = kernel.signature
     for parameter in signature.parameters.values():
         if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
             raise CompileError(f"a kernel names each of its parameters; remove `{parameter}`", *loc)
@@ -57,44 +59,61 @@ def bind_arguments(
         hint = f"; did you mean `{near[0]}`?" if near else ""
         raise CompileError(f"{kernel.__name__}(): {error}{hint}", *loc) from None
     bound.apply_defaults()
-    arguments = [
-        check_argument(name, value, _declared_type(kernel, name), loc)
-        for name, value in zip(signature.parameters, bound.args, strict=False)
-    ]
+    arguments = []
+    for parameter, value in zip(signature.parameters.values(), bound.args, strict=False):
+        dtype = _declared_type(kernel, parameter, value) if numbers.is_number(value) else None
+        arguments.append(check_argument(parameter.name, value, dtype, loc))
     return arguments, bound.kwargs
 
 
-def _declared_type(kernel: MarkedKernel, name: str) -> NumberType | None:
-    annotation = kernel.function.__annotations__.get(name)
-    if isinstance(annotation, str):  # under `from __future__ import annotations`
-        annotation = float if annotation == "float" else annotation.rpartition(".")[2]
-    for scalar in library.SCALAR_TYPES:
-        if annotation is scalar or (isinstance(annotation, str) and annotation == scalar.type.name):
-            return scalar.type
-    return F32 if annotation is float else None
+def _declared_type(
+    kernel: MarkedKernel, parameter: inspect.Parameter, number: Any
+) -> NumberType | None:
+    try:
+        declared = declared_by(parameter.annotation, names_around(kernel.declaration))
+    except CompileError as error:
+        raise CompileError(error.message, *location_of(kernel)) from None
+    if declared is int and isinstance(number, np.uint32):
+        return U32
+    return None if declared is None else library.dtype_named(declared)
 
 
 def check_argument(
     name: str, value: Any, scalar_type: NumberType | None = None, loc: Loc = NOWHERE
 ) -> Argument:
-    """Checks one argument. A scalar is converted to `scalar_type`, if that is given."""
+    """Checks one argument. A scalar must be one that `scalar_type` holds, if that is given."""
+    if np.ma.isMaskedArray(value):
+        raise CompileError(
+            f"`{name}` is a masked array, and the chip has no masks; pass {name}.filled(0), with "
+            f"{name}.mask as another array if the kernel needs it",
+            *loc,
+        )
     if isinstance(value, np.ndarray):
         return Argument(name, _element_type(name, value, loc), np.asarray(value))
-    if not numbers.is_number(value):
+    if not numbers.is_number(value) or isinstance(value, np.timedelta64):
         raise CompileError(
             f"`{name}` is a {type(value).__name__}, but a positional argument must be a NumPy "
             f"array or a number; pass an array, or make `{name}` keyword-only",
             *loc,
         )
-    floating = isinstance(value, float | np.floating)
-    natural = I32 if type(value) is int or isinstance(value, np.int64) else None
-    if scalar_type is not F32 and not floating and not -(1 << 31) <= int(value) <= MASK:
-        raise CompileError(f"`{name}` is {value}, which does not fit in 32 bits", *loc)
-    dtype = scalar_type or natural or numbers.type_of(value)
-    if floating and dtype is not F32:
+    natural = numbers.type_of(value)
+    is_signed = natural is U32 and not isinstance(value, np.unsignedinteger)
+    dtype = scalar_type or (I32 if is_signed else natural)
+    if natural is F32 and dtype is not F32:
         raise CompileError(f"`{name}` has type {dtype}, but was given the float {value}", *loc)
     with np.errstate(all="ignore"):
+        overflows = dtype is F32 and np.isinf(numbers.cast(value, F32)) and abs(value) != math.inf
+        if overflows or not numbers.fits(value, dtype):
+            raise CompileError(_not_held(name, value, dtype), *loc)
         return Argument(name, dtype, word=numbers.to_word(value, dtype))
+
+
+def _not_held(name: str, number: Any, dtype: NumberType) -> str:
+    shown = number if abs(number) < 1e300 else "huge"
+    if dtype is F32 or not numbers.LEAST <= number <= MASK:
+        return f"`{name}` is {shown}, which does not fit in 32 bits"
+    wider = numbers.type_of(int(number))
+    return f"`{name}` is {shown}, which its type, {dtype}, cannot hold; annotate it pir.{wider}"
 
 
 def _element_type(name: str, array: np.ndarray[Any, Any], loc: Loc) -> NumberType:

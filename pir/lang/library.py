@@ -14,9 +14,9 @@ from typing import Any, Literal, NoReturn
 import numpy as np
 
 from pir.errors import CompileError
-from pir.lang import numbers
+from pir.lang import numbers, operators
 from pir.lang.limits import MAX_ELEMENTS
-from tungsten.number_types import F32, I32, NumberType, widest
+from tungsten.number_types import F32, I32, U32, NumberType
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +35,10 @@ class ScalarType:
         with np.errstate(all="ignore"):
             return self.dtype.type(numbers.cast(number, self.type))
 
+    def __or__(self, other: Any) -> Any:
+        """For annotations such as `pir.f32 | None`."""
+        return self.dtype.type | other
+
     def __repr__(self) -> str:
         return f"pir.{self.type}"
 
@@ -47,7 +51,7 @@ def dtype_named(dtype: Any) -> NumberType:
     """The chip's type for a `pir` type, a NumPy dtype, `int`, `float` or `bool`."""
     if dtype is int or dtype is float:
         return I32 if dtype is int else F32
-    if isinstance(dtype, ScalarType | np.dtype | type):
+    if isinstance(dtype, ScalarType | np.dtype | type) and np.dtype(dtype).kind in "biuf":
         name = _BY_DTYPE.get(np.dtype(dtype).newbyteorder("="))
         if name:
             return name
@@ -112,6 +116,7 @@ class Table:
     """The elements of a `pir.lut`."""
 
     array: np.ndarray[Any, Any]
+    wrapped: int = 0  # a negative number that a table of u32s was given, if there is one
 
     def __getattr__(self, name: str) -> Any:
         if name not in ("shape", "size", "ndim", "dtype", "itemsize"):
@@ -122,21 +127,50 @@ class Table:
         return len(self.array)
 
 
+def is_table(items: Any) -> bool:
+    """Whether it is an array, or nested lists, of numbers."""
+    try:
+        array = np.asarray(items)
+    except ValueError:
+        return False
+    huge = array.dtype.kind == "O" and all(map(numbers.is_number, array.flat))
+    return array.ndim > 0 and (array.dtype.kind in "biuf" or huge)
+
+
+def _as_array(items: Any) -> np.ndarray[Any, Any]:
+    if np.ma.isMaskedArray(items):
+        raise CompileError("a table cannot be a masked array; give its filled(value)")
+    array = np.asarray(items)
+    if array.dtype.kind in "Of" and not isinstance(items, np.ndarray):
+        # NumPy makes objects of huge integers, and floats of huge ones beside negative ones.
+        objects = np.array(items, object)
+        is_whole = not any(isinstance(x, float | np.floating) for x in objects.flat)
+        return objects if is_whole and objects.size else array.astype(np.float64)
+    return array
+
+
+def converted(items: Any, dtype: NumberType) -> np.ndarray[Any, Any]:
+    """An array, or nested lists, of numbers as stores would convert them."""
+    array = _as_array(items)
+    if dtype.limits and array.dtype.kind in "iuO":
+        for end in (array.min(initial=0), array.max(initial=0)):
+            operators.check_size(numbers, int(end))
+    return numbers.cast_array(array.astype(float) if array.dtype.kind == "O" else array, dtype)
+
+
 def lut(array: Any) -> Any:
     """A constant table. Floats become `f32`, and 64-bit integers `i32` or, if need be, `u32`."""
-    table = np.asarray(array)
-    if table.dtype.kind not in "biuf" or table.ndim == 0:
+    if not is_table(array):
         raise CompileError("pir.lut takes an array, or nested lists, of compile-time numbers")
+    table = _as_array(array)
     if table.size > MAX_ELEMENTS:
         raise CompileError(f"a table may have {MAX_ELEMENTS:,} elements, not {table.size:,}")
     if table.dtype.kind == "f":
-        dtype: NumberType = F32
-    elif table.dtype.itemsize == 8:
-        dtype = numbers.type_of(table.min(initial=0))
-        dtype = widest(dtype, numbers.type_of(table.max(initial=0)))
-    else:
-        dtype = dtype_named(table.dtype)
-    return Table(numbers.cast_array(table, dtype))
+        return Table(converted(table, F32))
+    if table.dtype.itemsize < 8:
+        return Table(converted(table, dtype_named(table.dtype)))
+    dtype = numbers.type_of(table.max(initial=0))
+    return Table(converted(table, dtype), int(table.min(initial=0)) if dtype is U32 else 0)
 
 
 def copy(dst: Any, src: Any, par: Par = 16) -> None:

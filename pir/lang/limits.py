@@ -9,6 +9,7 @@ MAX_STATEMENTS = 50_000  # of the program
 MAX_CALL_DEPTH = 64
 MAX_NESTING = 256  # of run-time loops, branches and tasks; each `elif` or early exit is a level
 MAX_ELEMENTS = 1 << 26  # of a scratchpad, a table, a FIFO or a Python sequence
+MAX_INTEGER_BITS = 1 << 21  # of a compile-time integer
 MAX_TASKS = 4096
 MAX_IDLE_ROUNDS = 1000  # iterations in a row in which a daemon gets nothing
 MAX_TYPING_ROUNDS = 64

@@ -3,12 +3,15 @@
 import functools
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import FunctionType
 from typing import Any, TypeVar
 
 from pir.errors import CompileError
+from pir.lang.annotations import remember_scope, signature_of
 from pir.lang.source import remember_source
+
+_VARIADIC = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -22,6 +25,21 @@ class MarkedKernel(ABC):
         functools.update_wrapper(self, function, updated=())
         self.function = function
         self.options: dict[str, Any] = {}  # set by `pir.kernel_config`
+        self.receiver: tuple[Any, ...] = ()  # of a bound method: its object
+        # The function that names the parameters: the first that is not a decorator's wrapper.
+        named = (f for f in _wrapped(function) if not f.__code__.co_flags & _VARIADIC)
+        self.declaration = next(named, function)
+
+    @property
+    def signature(self) -> inspect.Signature:
+        whole = signature_of(self.declaration)
+        return whole.replace(parameters=[*whole.parameters.values()][len(self.receiver) :])
+
+    @property
+    def as_func(self) -> FunctionType:
+        """Its function, as another kernel inlines it."""
+        self.function.__dict__["_pir_inline"] = True
+        return self.function
 
     @abstractmethod
     def __call__(self, /, *args: Any, **params: Any) -> Any: ...
@@ -30,9 +48,18 @@ class MarkedKernel(ABC):
         return f"<pir.kernel {self.__name__}>"
 
 
+def _wrapped(function: Any) -> Iterator[FunctionType]:
+    """The functions in a stack of decorators, outermost first."""
+    if isinstance(function, FunctionType):
+        yield function
+    if hasattr(function, "__wrapped__"):
+        yield from _wrapped(function.__wrapped__)
+
+
 def plain_function(function: Any, decorator: str) -> FunctionType:
+    """Checks a function, and notes what may be gone by the time that it is compiled."""
     if not isinstance(function, FunctionType):
-        raise CompileError(f"@pir.{decorator} goes directly above a `def`, not on {function!r}")
+        raise CompileError(f"@pir.{decorator} goes above a `def`, not on {function!r}")
     code = function.__code__
     if code.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
         raise CompileError(
@@ -40,13 +67,17 @@ def plain_function(function: Any, decorator: str) -> FunctionType:
             code.co_filename,
             code.co_firstlineno,
         )
-    remember_source(function)
+    for each in _wrapped(function):
+        remember_source(each)
+        remember_scope(each)
+    for inner in list(_wrapped(function))[1:]:
+        inner.__dict__["_pir_inline"] = True
     return function
 
 
 def func(function: F) -> F:
-    """Marks a function that kernels inline, so that it may take memories and run-time values."""
-    plain_function(function, "func").__dict__["_pir_inline"] = True
+    """Marks a function that kernels always inline, so that it may make memories and run tasks."""
+    plain_function(next(_wrapped(function), function), "func").__dict__["_pir_inline"] = True
     return function
 
 

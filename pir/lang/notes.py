@@ -15,6 +15,8 @@ from tungsten.number_types import NumberType
 Kind: TypeAlias = "NumberType | tuple[Kind, ...]"
 
 BAD_STEP = "a run-time step of a slice must be positive, not {0}"
+ZERO_STEP = "the step of a range must not be zero"
+BAD_BOUND = "a bound of a range must be less than 2**31"
 BAD_POSITION = "index {0} is out of range for a list of {1} memories"
 
 
@@ -29,6 +31,17 @@ class Notes:
 
     # The type to which an assignment, a `return` or a conditional expression converts.
     kinds: dict[Hashable, Kind] = field(default_factory=dict)
+    # Where that conversion must not change the value.
+    checked: set[Hashable] = field(default_factory=set)
+    # The operands, as (site, position), that are i32s but are read as u32s.
+    unsigned: set[Hashable] = field(default_factory=set)
+    # What the direct call applies to a value at a site of `kinds`, or of an annotation.
+    conversions: dict[Hashable, list[Callable[[Any], Any]]] = field(default_factory=dict)
+    # The types of an operator's run-time operands. A site with none of those is not here.
+    operands: dict[Hashable, tuple[NumberType | None, ...]] = field(default_factory=dict)
+    # The operator or composed function that stands for a function on numbers.
+    functions: dict[int, Callable[..., Any]] = field(default_factory=dict)
+    inlined: set[int] = field(default_factory=set)  # the calls of helpers that bear no mark
     # The variables that a loop changes through the functions that it calls.
     carried: dict[int, list[Hashable]] = field(default_factory=dict)
     # The parts of a subscript that are compile-time negative numbers: (position, slice field).
@@ -58,7 +71,8 @@ class Notes:
         self.earlier_results |= self.results
         for found in (self.from_end, self.stretched, self.results, self.memories, self.readers):
             found.clear()
-        self.chosen.clear()
+        for more in (self.conversions, self.operands, self.functions, self.inlined, self.chosen):
+            more.clear()
         for child in self.children.values():
             child.start_round()
 

@@ -1,79 +1,105 @@
-"""The chip's arithmetic on Python objects: what the direct call runs and the front end folds.
+"""The chip's numbers and operations on Python objects: what the direct call runs.
 
-An `i32` is an `int`, a `u32` a `numpy.uint32`, an `f32` a `numpy.float32` and a `boolean` a
-`bool`. Any other number becomes one of these when an operator meets it. Callers silence NumPy's
-floating-point warnings.
+A number is *exact* if it is Python's own or has 64 bits, and otherwise has a type of the chip.
+Callers silence NumPy's floating-point warnings.
 """
 
 from __future__ import annotations
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
-from pir.errors import CompileError
+from pir.errors import CompileError, RunError
 from pir.graph.program.build import MASK, signed
-from tungsten.number_types import BOOLEAN, F32, I32, U32, NumberType, widest
+from tungsten.number_types import BOOLEAN, F32, I32, U32, NumberType
+from tungsten.runtime.real_functions import REAL_FUNCTIONS
 
 NUMBERS = (int, float, np.integer, np.floating, np.bool_)
 COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
-BITWISE = {"and": "&", "or": "|", "xor": "^", "lshift": "<<", "rshift": ">>", "invert": "~"}
+LEAST, GREATEST = -(1 << 31), (1 << 31) - 1  # of an i32
+CHANGES_SIGN = (
+    "this value does not fit the type that other assignments give its variable; convert it with "
+    "pir.i32() or pir.u32()"
+)
+_PAST_F32 = 1 << 128
 
 
 def is_number(value: Any) -> bool:
     return isinstance(value, NUMBERS)
 
 
+def is_exact(value: Any) -> bool:
+    return isinstance(value, int | float) or (isinstance(value, np.number) and value.itemsize > 4)
+
+
 def type_of(number: Any) -> NumberType:
-    """An integer is an `i32` unless only a `u32` can hold it."""
+    """The type in which the chip works on a number. An integer too large for an i32 is a u32."""
     if isinstance(number, bool | np.bool_):
         return BOOLEAN
     if isinstance(number, float | np.floating):
         return F32
-    if isinstance(number, np.uint32):
-        return U32
-    if not -(1 << 31) <= int(number) <= MASK:
-        raise CompileError(
-            f"the integer {number} does not fit in 32 bits; write it as a float, or wrap it with "
-            "pir.i32() or pir.u32()"
-        )
-    return I32 if int(number) < 1 << 31 else U32
+    return U32 if isinstance(number, np.uint32) or int(number) > GREATEST else I32
 
 
-def operand_type(name: str, *types: NumberType) -> NumberType:
-    """The type in which the operator `name` works on operands of these types."""
-    common = F32 if name == "truediv" else widest(I32, *types)
-    if common is F32 and name in BITWISE:
-        raise CompileError(f"`{BITWISE[name]}` takes integers, not an f32; convert it with int()")
-    return common
+def fits(number: Any, dtype: NumberType) -> bool:
+    """Whether converting leaves a number as it is, but for rounding to a float."""
+    return dtype is F32 or bool(int(cast(number, dtype)) == number)
+
+
+def too_large(integer: int) -> str:
+    shown = integer if integer.bit_length() <= 128 else f"of {integer.bit_length():,} bits"
+    return (
+        f"the integer {shown} does not fit in 32 bits; write it as a float, use a smaller one such "
+        "as 2**31 - 1, or wrap it with pir.i32() or pir.u32()"
+    )
 
 
 def cast(number: Any, dtype: NumberType) -> Any:
-    """Integers wrap. A float truncates and saturates, NaN giving 0."""
-    if dtype is I32 and type(number) is int:
-        return signed(number)
+    """Integers wrap. A float truncates and saturates, NaN giving 0. An i32 comes as an `int`."""
+    if type(number) is int:
+        if dtype is I32:
+            return signed(number)
+        if dtype is F32 and abs(number) > _PAST_F32:
+            return np.float32(np.inf if number > 0 else -np.inf)
     if dtype is F32:
         return np.float32(number)
     if dtype is BOOLEAN:
-        return bool(np.float32(number) if isinstance(number, float) else number)
+        return bool(number)
     assert dtype.limits
     low, high = dtype.limits
     if isinstance(number, float | np.floating):
-        real = float(np.float32(number))
-        whole = int(min(max(real, low), high)) if real == real else 0
+        whole = int(min(max(float(number), low), high)) if number == number else 0
     else:
         whole = (int(number) - low) % (high - low + 1) + low
     return np.uint32(whole) if dtype is U32 else whole
 
 
+def typed(number: Any, dtype: NumberType) -> Any:
+    """`cast`, to a number that is not exact and so keeps the chip's rules."""
+    return dtype.word.numpy.type(cast(number, dtype))
+
+
+def held(number: Any, dtype: NumberType) -> Any:
+    """`cast`, but the very number if a variable of this type can hold it as it is."""
+    if is_exact(number) and dtype in (U32, F32):
+        return cast(number, dtype)
+    return number if type_of(number) is dtype and fits(number, dtype) else cast(number, dtype)
+
+
+def held_unchanged(number: Any, dtype: NumberType) -> Any:
+    require(fits(number, dtype), CHANGES_SIGN)
+    return held(number, dtype)
+
+
 def cast_array(array: np.ndarray[Any, Any], dtype: NumberType) -> np.ndarray[Any, Any]:
     """`cast` on every element."""
-    if array.dtype.kind == "f":
-        array = array.astype(np.float32)
-        if dtype.limits:
-            array = np.clip(np.nan_to_num(array.astype(np.float64)), *dtype.limits)
+    if array.dtype.kind == "b":
+        array = array.view(np.uint8) != 0  # a view of other data may hold any byte
+    elif array.dtype.kind == "f" and dtype.limits:
+        array = np.clip(np.nan_to_num(array.astype(np.float64)), *dtype.limits)
     return array.astype(dtype.numpy)
 
 
@@ -90,6 +116,11 @@ def from_word(word: int, dtype: NumberType) -> Any:
     return dtype.numpy.type(cast(word, dtype))
 
 
+def python_operator(name: str, in_place: bool = False) -> Callable[..., Any]:
+    function: Callable[..., Any] = getattr(operator, f"__{'i' * in_place}{name}__")
+    return function
+
+
 def _power(base: int, exponent: int) -> int:
     if exponent >= 0:
         return pow(base, exponent, 1 << 32)
@@ -100,53 +131,45 @@ def _in_double(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *args: np.float32(function(*map(np.float64, args)))
 
 
-_EXACT: dict[str, Callable[..., Any]] = {
-    **{name: getattr(operator, name) for name in ("add", "sub", "mul", "neg", "pos", *COMPARISONS)},
+_ON_BOTH: dict[str, Callable[..., Any]] = {
+    **{name: python_operator(name) for name in ("add", "sub", "mul", "neg", "pos", *COMPARISONS)},
     "abs": abs,
     "min": min,
     "max": max,
 }
+# The results of these have yet to wrap.
 ON_INTEGERS: dict[str, Callable[..., Any]] = {
-    **_EXACT,
+    **_ON_BOTH,
+    **{name: python_operator(name) for name in ("and", "or", "xor", "invert")},
     "floordiv": lambda a, b: a // b if b else 0,
     "mod": lambda a, b: a % b if b else 0,
     "pow": _power,
-    "and": operator.and_,
-    "or": operator.or_,
-    "xor": operator.xor,
-    "invert": operator.invert,
     "lshift": lambda a, b: a << b if 0 <= b < 32 else 0,
     "rshift": lambda a, b: a >> (b if 0 <= b < 32 else 32),
+    "select": lambda condition, a, b: a if condition else b,
 }
 ON_FLOATS: dict[str, Callable[..., Any]] = {
-    **_EXACT,
+    **_ON_BOTH,
+    **{name: _in_double(function) for name, function in REAL_FUNCTIONS.items()},
     "truediv": operator.truediv,
-    "floordiv": _in_double(np.floor_divide),
-    "mod": _in_double(np.remainder),
-    "pow": _in_double(np.power),
-    "sigmoid": _in_double(lambda x: 1 / (1 + np.exp(-x))),
-    **{
-        name: _in_double(getattr(np, name))
-        for name in ("exp", "log", "sqrt", "tanh", "sin", "cos", "floor")
-    },
+    "minimum": lambda a, b: b if b < a or b != b else a,
+    "maximum": lambda a, b: b if b > a or b != b else a,
 }
 
 
-def operate(name: str, *operands: Any) -> Any:
-    """Applies an operator, or a function of `ON_FLOATS`, to numbers."""
-    floating = name not in ON_INTEGERS or any(isinstance(x, float | np.floating) for x in operands)
-    common = operand_type(name, F32) if floating else operand_type(name, *map(type_of, operands))
-    if common is F32:
-        result = ON_FLOATS[name](*map(np.float32, operands))
-        return bool(result) if name in COMPARISONS else result
-    if common is U32:
-        result = ON_INTEGERS[name](*(int(x) & MASK for x in operands))
-        return result if name in COMPARISONS else np.uint32(result & MASK)
-    result = ON_INTEGERS[name](*map(int, operands))
-    return result if name in COMPARISONS else signed(result)
+def compute(name: str, dtype: NumberType, *operands: Any) -> Any:
+    """One operation of the chip, on operands converted to `dtype`."""
+    if dtype is F32:
+        result = ON_FLOATS[name](*(cast(x, F32) for x in operands))
+    else:
+        result = ON_INTEGERS[name](*(int(cast(x, dtype)) for x in operands))
+    return bool(result) if name in COMPARISONS or dtype is BOOLEAN else typed(result, dtype)
 
 
-def python_operator(name: str, in_place: bool = False) -> Callable[..., Any]:
-    """What an operator means for compile-time values that are not numbers."""
-    function: Callable[..., Any] = getattr(operator, f"__{'i' * in_place}{name}__")
-    return function
+def require(truth: Any, message: str) -> None:
+    if not truth:
+        raise RunError(message)
+
+
+def refuse(message: str) -> NoReturn:
+    raise CompileError(message)

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import ast
+import inspect
 import linecache
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from types import CodeType, FunctionType
+from typing import Any
 
 from pir.errors import CompileError
 
@@ -54,12 +57,34 @@ def remember_source(function: FunctionType) -> tuple[str, str]:
     known: dict[tuple[str, int], tuple[str, str]] = function.__dict__.setdefault("_pir_source", {})
     key, file = (code.co_name, code.co_firstlineno), code.co_filename
     if key not in known:
-        linecache.checkcache(file)
-        text = "".join(linecache.getlines(file, function.__globals__))
-        if not text and file == "<string>" and sys.argv[:1] == ["-c"]:
-            text = sys.orig_argv[-len(sys.argv)]
+        text = _text_of(function)
         known[key] = file, text
     return known[key]
+
+
+def _text_of(function: FunctionType) -> str:
+    file = function.__code__.co_filename
+    linecache.checkcache(file)
+    if text := "".join(linecache.getlines(file, function.__globals__)):
+        return text
+    with suppress(OSError):  # the prompt of Python 3.13 keeps its lines by code object
+        return "".join(inspect.findsource(function)[0])
+    if file == "<string>" and sys.argv[:1] == ["-c"]:
+        return sys.orig_argv[-len(sys.argv)]
+    return _magic_cell(function.__code__)
+
+
+def _magic_cell(code: CodeType) -> str:
+    """The body of a cell such as `%%time`, which IPython keeps only as a string in a call."""
+    frame: Any = sys._getframe()
+    while frame:
+        cell = frame.f_locals.get("cell") if frame.f_code.co_name == "run_cell_magic" else None
+        if isinstance(cell, str):
+            text: str = frame.f_locals["self"].transform_cell(cell)
+            if (code.co_name, code.co_firstlineno) in _definitions(text):
+                return text
+        frame = frame.f_back
+    return ""
 
 
 def source_of(function: FunctionType) -> Source:
@@ -95,6 +120,8 @@ def _definitions(text: str) -> dict[tuple[str, int], list[Definition]]:
             found.setdefault((node.name, first), []).append(node)
         elif isinstance(node, ast.Lambda):
             found.setdefault(("<lambda>", node.lineno), []).append(node)
+        elif isinstance(node, ast.ClassDef):
+            _spell_out_class(node)
     return found
 
 
@@ -119,15 +146,22 @@ class _Normalise(ast.NodeTransformer):
         return self.generic_visit(node)
 
     def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
-        # -2147483648 is an i32, though 2147483648 is not.
         match node:
             case ast.UnaryOp(ast.USub(), ast.Constant(int(number) | float(number))):
                 return ast.copy_location(ast.Constant(-number), node)
         return self.generic_visit(node)
 
-    def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
-        plain = ast.Pass() if node.value is None else ast.Assign([node.target], node.value)
-        return self.generic_visit(ast.copy_location(plain, node))
+
+def _spell_out_class(definition: ast.ClassDef) -> None:
+    """Writes what Python adds in a class: private names, and the arguments of `super`."""
+    for method in (node for node in definition.body if isinstance(node, ast.FunctionDef)):
+        for node in ast.walk(method):
+            match node, parameters_of(method):
+                case ast.Attribute(_, name), _ if name[:2] == "__" and name[-2:] != "__":
+                    node.attr = f"_{definition.name.lstrip('_')}{name}"
+                case ast.Call(ast.Name("super"), [] as args), [first, *_]:
+                    names = (ast.Name(name, ast.Load()) for name in ("__class__", first.arg))
+                    args += [ast.copy_location(name, node) for name in names]
 
 
 def own_nodes(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:

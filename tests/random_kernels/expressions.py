@@ -12,18 +12,26 @@ BITWISE = ["({} & {})", "({} | {})", "({} ^ {})", "({} << {})", "({} >> {})", "(
 BINARY = {
     "i32": [*ARITHMETIC, *BITWISE, "({} or {})", "({} and {})"],
     "u32": [*ARITHMETIC, *BITWISE],
-    "f32": [*ARITHMETIC, "({} / {})", "({} / {})", "({} ** {})"],
+    "f32": [*ARITHMETIC, "({} / {})", "({} / {})", "({} ** {})", "np.minimum({}, {})"],
 }
 FUNCTIONS = [
     f"pir.{name}({{}})" for name in ["exp", "log", "sqrt", "tanh", "sigmoid", "sin", "cos", "floor"]
 ]
 UNARY = {
-    "i32": ["(-{})", "(~{})", "abs({})", *(f"pir.{t}({{}})" for t in ("i8", "u8", "i16", "u16"))],
+    "i32": ["(-{})", "(~+{})", "abs({})", *(f"pir.{t}({{}})" for t in ("i8", "u8", "i16", "u16"))],
     "u32": ["(-{})", "(~{})"],
-    "f32": ["(-{})", "abs({})", "math.tanh({})", "np.cos({})", *FUNCTIONS],
+    "f32": [
+        "(-{})",
+        "abs({})",
+        "math.tanh({})",
+        "np.cos({})",
+        "np.rint({})",
+        "math.erf({})",
+        *FUNCTIONS,
+    ],
 }
 CONVERSIONS = {
-    "i32": ["pir.i32({})", "int({})"],
+    "i32": ["pir.i32({})", "pir.i32(int({}))"],
     "u32": ["pir.u32({})"],
     "f32": ["pir.f32({})", "float({})"],
     "boolean": ["pir.boolean({})", "bool({})"],
@@ -47,6 +55,8 @@ def expression(scope, type, size=2):
     if form == "choose":
         return typed(type, "({} if {} else {})", first, condition(scope, size - 1), second)
     template = scope.rng.choice(BINARY[type])
+    if type == "u32":  # beside an i32, some operators give an i32, or refuse a negative one
+        second = converted(scope, type, second)
     if scope.chance(0.3) and template in ARITHMETIC:
         first, second = second, first
     return typed(type, template, first, second)
@@ -109,7 +119,9 @@ def literal(scope, type):
         number = scope.rng.choice([31, 32, 33, 255, 65537, 2**31 - 1, -(2**31) + 1])
     else:
         number = scope.rng.randint(-3, 9)
-    return typed(type, f"pir.u32({number % 2**32})" if type == "u32" else f"({number})")
+    if type == "i32" and abs(number) < 10:
+        return typed(type, f"({number})")
+    return typed(type, f"pir.{type}({number})")
 
 
 def index(scope, length, size=0):

@@ -9,6 +9,7 @@ from pir.errors import ConfigError, Error
 from pir.flow.harness.expectation import Expectation
 from pir.flow.harness.parameters import read_parameter
 from pir.flow.harness.user_code import running_user_code
+from pir.lang.annotations import signature_of
 from pir.lang.kernel import Kernel
 from tungsten.formats.values import suggest
 
@@ -56,7 +57,7 @@ class App:
 
     def parameters(self) -> dict[str, Any]:
         """The function's parameters and their values, which are None where there is none."""
-        return _defaults(self.function) | dict(self.params)
+        return _defaults(signature_of(inspect.unwrap(self.function))) | dict(self.params)
 
     def overridable(self) -> dict[str, Any]:
         """Those, and the kernel's compile-time parameters. To find these, it makes the data."""
@@ -81,7 +82,7 @@ class App:
         own = self.parameters()
         params = dict(self.params) | {k: v for k, v in overrides.items() if k in own}
         try:
-            inspect.signature(self.function).bind(**params)
+            signature_of(inspect.unwrap(self.function)).bind(**params)
         except TypeError as error:
             raise ConfigError(f"{self.name}: {error}", self.file, self.line) from None
         with running_user_code(self.file):
@@ -137,21 +138,21 @@ def app(*rows: Any) -> Any:
 def _holds_suffixes(row: Any, function: Callable[..., Case]) -> bool:
     if not isinstance(row, Mapping) or not row:
         return False
-    names = inspect.signature(function).parameters
+    names = signature_of(inspect.unwrap(function)).parameters
     return all(
         not isinstance(key, str) or (key not in names and isinstance(value, Mapping))
         for key, value in row.items()
     )
 
 
-def _defaults(function: Callable[..., Any], keyword_only: bool = False) -> dict[str, Any]:
+def _defaults(signature: inspect.Signature, keyword_only: bool = False) -> dict[str, Any]:
     return {
         name: None if each.default is each.empty else each.default
-        for name, each in inspect.signature(function).parameters.items()
+        for name, each in signature.parameters.items()
         if each.kind is each.KEYWORD_ONLY
         or (each.kind is each.POSITIONAL_OR_KEYWORD and not keyword_only)
     }
 
 
 def _kernel_parameters(case: Case) -> dict[str, Any]:
-    return _defaults(case.kernel.function, keyword_only=True) | dict(case.params)
+    return _defaults(case.kernel.signature, keyword_only=True) | dict(case.params)

@@ -1,6 +1,7 @@
 """How `.pirconf`, `kernel_config`, and flags or a `Config` combine."""
 
 import contextlib
+import copy
 from collections.abc import Callable
 from typing import Any
 
@@ -18,7 +19,7 @@ def kernel_config(**options: Any) -> Callable[[Kernel], Kernel]:
         if not isinstance(kernel, Kernel):
             message = "write @pir.kernel_config(...) above @pir.kernel"
             raise ConfigError(message, *_defined_at(kernel))
-        configured = Kernel(kernel.function)
+        configured = copy.copy(kernel)
         configured.options = kernel.options | options
         _config_of(configured)
         return configured

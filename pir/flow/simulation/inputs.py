@@ -14,6 +14,7 @@ from pir.graph.blueprint import Blueprint, Parameter
 from pir.graph.program.nodes import Loc
 from pir.lang.arguments import Argument, check_argument, check_written
 from pir.lang.numbers import from_word
+from tungsten.number_types import BOOLEAN
 
 VERSION = 1
 
@@ -39,7 +40,8 @@ class Inputs:
         for parameter, argument in zip(parameters, arguments, strict=True):
             if argument.array is not None:
                 array_in(image, parameter)[...] = argument.array
-        return cls(image, [argument.word for argument in arguments if argument.array is None])
+        words = [argument.word for argument in arguments if argument.array is None]
+        return cls(_with_plain_booleans(image, blueprint), words)
 
     def unpack(self, blueprint: Blueprint) -> list[Any]:
         """The arguments again, each array a copy."""
@@ -63,7 +65,16 @@ class Inputs:
             version = None
         if version != VERSION or len(inputs.image) != blueprint.netlist.dram_bytes:
             raise ConfigError("is missing or damaged; run the app again", str(path))
-        return inputs
+        return cls(_with_plain_booleans(inputs.image, blueprint), inputs.words)
+
+
+def _with_plain_booleans(image: Image, blueprint: Blueprint) -> Image:
+    """Any byte but 0 is true to NumPy, and the chip's true is 1."""
+    for parameter in blueprint.parameters:
+        if parameter.dtype is BOOLEAN and parameter.shape is not None:
+            flags = array_in(image, parameter)
+            flags[...] = flags.view(np.uint8) != 0
+    return image
 
 
 def array_in(image: Image, parameter: Parameter) -> NDArray[Any]:

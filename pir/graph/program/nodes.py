@@ -65,6 +65,8 @@ class Const(Value):
 class Param(Value):
     """A scalar argument."""
 
+    dtype: NumberType  # what the argument must fit, which may be narrower than its word
+
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Index(Value):

@@ -39,8 +39,13 @@ class Array:
         return len(self.data)
 
     def __iter__(self) -> Iterator[Any]:
-        for row in range(len(self.data)):
-            yield self.load(row) if self.data.ndim == 1 else self.view((row,))
+        return map(self._row, range(len(self.data)))
+
+    def __reversed__(self) -> Iterator[Any]:
+        return map(self._row, reversed(range(len(self.data))))
+
+    def _row(self, row: int) -> Any:
+        return self.load(row) if self.data.ndim == 1 else self.view((row,))
 
     def __getitem__(self, index: Any) -> Any:
         return self.data[index]
@@ -138,10 +143,8 @@ class Array:
             values = numbers.cast(source, self.element)
         else:
             if not isinstance(source, Array):
-                table = (
-                    source.array if isinstance(source, library.Table) else np.array(source, ndmin=1)
-                )
-                source = Array("table", numbers.cast_array(table, self.element))
+                items = source.array if isinstance(source, library.Table) else source
+                source = Array("table", library.converted(items, self.element))
             self._check_shape(source, stretched)
             if not self.data.size:
                 return

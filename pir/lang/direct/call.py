@@ -15,7 +15,7 @@ import numpy as np
 
 from pir.errors import Error, RunError
 from pir.graph.program.nodes import Param
-from pir.lang import numbers
+from pir.lang import composed, numbers
 from pir.lang.direct import runtime
 from pir.lang.direct.rewrite import NOTES, RUNTIME, rewritten
 from pir.lang.direct.scheduler import Blocked
@@ -64,7 +64,13 @@ class DirectCall(CallState):
         function = rewritten(self.kernel.function, runtime)
         try:
             with np.errstate(all="ignore"):
-                main = partial(function, *values, **staged.params, **{NOTES: staged.notes})
+                main = partial(
+                    function,
+                    *self.kernel.receiver,
+                    *values,
+                    **staged.params,
+                    **{NOTES: staged.notes},
+                )
                 result = self.scheduler.run(main)
                 return self._typed(result)
         except NameError as error:
@@ -88,6 +94,9 @@ def _located(error: Error, raised: BaseException) -> Error:
     """Gives an error the innermost line of the kernel that `raised` came through."""
     if error.file is None:
         for frame, line in walk_tb(raised.__traceback__):
-            if RUNTIME in frame.f_code.co_freevars:
+            if (
+                RUNTIME in frame.f_code.co_freevars
+                and frame.f_code.co_filename != composed.__file__
+            ):
                 error.file, error.line = frame.f_code.co_filename, line
     return error

@@ -90,8 +90,9 @@ class _Rewriter:
         self.variables += 1
         return f"{RUNTIME}_{self.variables}"
 
-    def site(self, node: ast.AST) -> tuple[ast.expr, ast.expr]:
-        return _name(self.notes), ast.Constant(id(node))
+    def site(self, node: ast.AST, *part: int) -> tuple[ast.expr, ast.expr]:
+        key: Any = (id(node), *part) if part else id(node)
+        return _name(self.notes), ast.Constant(key)
 
     def visit(self, node: Any) -> Any:
         if isinstance(node, list):
@@ -130,12 +131,13 @@ class _Rewriter:
             widened = [self.widening(p.arg, p, twin.body[0]) for p in parameters_of(node)]
             self.notes = outer
             twin.body, twin.decorator_list, twin.returns = widened + twin.body, [], None
+            vars(twin)["type_params"] = []
         return twin
 
     def widening(self, name: str, node: ast.AST, place: ast.AST) -> ast.stmt:
-        """Converts a variable after its assignment, if the front end found it a wider type."""
+        """Converts a variable after its assignment, if the front end found it another type."""
         notes, site = self.site(node)
-        needed = ast.Compare(site, [ast.In()], [ast.Attribute(notes, "kinds", ast.Load())])
+        needed = ast.Compare(site, [ast.In()], [ast.Attribute(notes, "conversions", ast.Load())])
         widen = ast.Assign([_target(name)], _helper("widen", _name(name), notes, site))
         return _at(ast.If(needed, [widen], []), place)
 
@@ -158,6 +160,9 @@ class _Rewriter:
                 return [_at(ast.Expr(_helper("store", *parts, *self.site(target))), node)]
             case ast.Assign(targets):
                 return [self.children(node), *self.widenings(targets, node)]
+            case ast.AnnAssign(target, _, value):
+                plain = ast.Assign([target], value) if value else ast.Pass()
+                return self.statement(ast.copy_location(plain, node))
             case ast.AugAssign():
                 return self.update(node)
             case ast.Return(ast.expr() as value):
@@ -178,7 +183,8 @@ class _Rewriter:
 
     def update(self, node: ast.AugAssign) -> list[ast.stmt]:
         def updated(old: ast.expr) -> ast.expr:
-            return _helper(f"op_i{OPERATORS[type(node.op)]}", old, self.visit(node.value))
+            name = f"op_i{OPERATORS[type(node.op)]}"
+            return _helper(name, old, self.visit(node.value), *self.site(node))
 
         target = node.target
         if isinstance(target, ast.Name):
@@ -228,9 +234,11 @@ class _Rewriter:
     def expression(self, node: ast.expr) -> ast.expr:
         match node:
             case ast.BinOp(left, op, right):
-                return _helper(f"op_{OPERATORS[type(op)]}", *self.visit([left, right]))
+                return _helper(
+                    f"op_{OPERATORS[type(op)]}", *self.visit([left, right]), *self.site(node)
+                )
             case ast.UnaryOp(op, operand) if type(op) in OPERATORS:
-                return _helper(f"op_{OPERATORS[type(op)]}", self.visit(operand))
+                return _helper(f"op_{OPERATORS[type(op)]}", self.visit(operand), *self.site(node))
             case ast.Compare():
                 return self.comparison(node)
             case ast.BoolOp() | ast.IfExp():
@@ -268,12 +276,13 @@ class _Rewriter:
         left, *others = self.visit([node.left, *node.comparators])
         op = node.ops[0]
         if len(others) > 1:
-            first, *rest = (_helper("Chained", operand) for operand in (left, *others))
+            operands = enumerate((left, *others))
+            first, *rest = (_helper("Chained", x, *self.site(node, k)) for k, x in operands)
             return ast.Compare(first, node.ops, list(rest))
         if type(op) in OPERATORS:
-            return _helper(f"op_{OPERATORS[type(op)]}", left, *others)
+            return _helper(f"op_{OPERATORS[type(op)]}", left, *others, *self.site(node, 0))
         if isinstance(op, ast.In | ast.NotIn):
-            found = _helper("contains", left, *others)
+            found = _helper("contains", left, *others, *self.site(node))
             return found if isinstance(op, ast.In) else ast.UnaryOp(ast.Not(), found)
         return ast.Compare(left, node.ops, others)
 

@@ -6,23 +6,23 @@ import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import repeat
-from types import FunctionType, MethodType
+from types import FunctionType
 from typing import Any, NoReturn
 
 import numpy as np
 
 from pir.errors import RunError
 from pir.lang import library, numbers, text
+from pir.lang.composed import Operator
 from pir.lang.direct import operators
 from pir.lang.direct.arrays import Array
 from pir.lang.direct.rewrite import NOTES, rewritten
 from pir.lang.direct.scheduler import Queue, current_task
 from pir.lang.direct.state import CallState
-from pir.lang.frontend.walk.calls import unwrap
-from pir.lang.functions import is_numeric_function
+from pir.lang.frontend.walk.calls import unwrap, written_in_python
 from pir.lang.limits import MAX_IDLE_ROUNDS
-from pir.lang.marks import MarkedKernel, is_func
-from pir.lang.notes import BAD_POSITION, Notes, convert_each, snapshot
+from pir.lang.marks import is_func
+from pir.lang.notes import BAD_BOUND, BAD_POSITION, ZERO_STEP, Notes, snapshot
 from tungsten.number_types import F32, I32, U32
 
 globals().update({f"op_{name}": function for name, function in operators.BY_NAME.items()})
@@ -36,8 +36,9 @@ def _call() -> CallState:
 
 
 def widen(value: Any, notes: Notes, site: int) -> Any:
-    kind = notes.kinds.get(site)
-    return value if kind is None else convert_each(value, kind, numbers.cast)
+    for convert in notes.conversions.get(site, ()):
+        value = convert(value)
+    return value
 
 
 def stream() -> None:
@@ -112,18 +113,16 @@ def callee(function: Any, notes: Notes, site: int) -> Any:
 def _stand_in(function: Any, notes: Notes, site: int) -> Any:
     if site in notes.results:
         return lambda *_, **__: snapshot(notes.results[site].value)
-    if isinstance(function, partial | MethodType):
-        plain, args, keywords = unwrap(function, (), {})
-        if plain is not function:
-            return partial(_stand_in(plain, notes, site), *args, **keywords)
-    elif not isinstance(function, Hashable):
-        return function
-    elif function in _LIBRARY:
-        return partial(_LIBRARY[function], notes, site)
-    elif is_numeric_function(function):
-        return operators.numeric_function(function)
-    elif isinstance(function, MarkedKernel) or is_func(function) or _is_rewritten(function):
+    plain, args, keywords = unwrap(function, (), {})
+    if plain is not function:
+        return partial(_stand_in(plain, notes, site), *args, **keywords)
+    function = notes.functions.get(site, function)
+    if isinstance(function, Operator):
+        return operators.as_function(function.name, notes, site)
+    if site in notes.inlined or is_func(function) or _is_rewritten(function):
         return _inlined(function, notes.child(site))
+    if isinstance(function, Hashable) and function in _LIBRARY:
+        return partial(_LIBRARY[function], notes, site)
     return function
 
 
@@ -132,19 +131,21 @@ def _is_rewritten(function: Any) -> bool:
 
 
 def _inlined(function: Any, notes: Notes) -> Callable[..., Any]:
-    function = function.function if isinstance(function, MarkedKernel) else function
+    function, first = written_in_python(function) or (function, [])
     if not _is_rewritten(function):
         twins = _call().twins
         if function not in twins:
             twins[function] = rewritten(function, sys.modules[__name__])
         function = twins[function]
-    return partial(function, **{NOTES: notes})
+    return partial(function, *first, **{NOTES: notes})
 
 
 def _range(_: Notes, __: int, *bounds: Any, **___: Any) -> range:
-    whole = [numbers.cast(bound, I32) for bound in bounds]
+    whole = [numbers.cast(x, I32) if isinstance(x, np.float32) else int(x) for x in bounds]
+    if any(type(x) is np.uint32 and x > numbers.GREATEST for x in bounds):
+        raise RunError(BAD_BOUND)
     if whole[2:] == [0]:
-        raise RunError("the step of a range must not be zero")
+        raise RunError(ZERO_STEP)
     return range(*whole)
 
 
@@ -177,11 +178,8 @@ def _parallel(notes: Notes, site: int, *given: Any) -> None:
     calls = []
     for number, call in enumerate(map(library.as_task, given)):
         function, args, keywords = unwrap(call.function, call.args, call.keywords)
-        if isinstance(function, MethodType):
-            args = [function.__self__, *args]
-            function = function.__func__
         body = partial(_inlined(function, notes.child(site, number)), *args, **keywords)
-        calls.append((call, function.__name__.strip("<>"), body))
+        calls.append((call, body.func.__name__.strip("<>"), body))
     _call().scheduler.parallel(calls)
 
 

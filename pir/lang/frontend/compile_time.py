@@ -8,13 +8,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import islice
-from types import FunctionType, NoneType
+from types import NoneType
 from typing import Any
 
 import numpy as np
 
 from pir.errors import CompileError, Error
 from pir.lang import library, numbers
+from pir.lang.frontend.effects import call_for_all_iterations
 from pir.lang.frontend.stager import Closure, Stager
 from pir.lang.frontend.values import LoopRange, RunTime, View, describe, find, run_time_part
 from pir.lang.limits import MAX_UNROLL
@@ -68,6 +69,12 @@ def items_of(s: Stager, iterable: Any, limit: int = MAX_UNROLL) -> list[Any]:
     return items
 
 
+def listed(s: Stager, iterator: Iterator[Any]) -> list[Any]:
+    s.check_change(iterator)
+    items: list[Any] = in_python(list, iterator)
+    return items
+
+
 def call(
     s: Stager, function: Any, args: Sequence[Any], keywords: dict[str, Any], node: ast.Call | None
 ) -> Any:
@@ -110,15 +117,12 @@ def _same(first: Any, second: Any) -> bool:
 
 def _needs_compile_time_values(function: Any, found: Any) -> CompileError:
     name = getattr(function, "__name__", type(function).__name__)
-    module = str(getattr(function, "__module__", "")).partition(".")[0]
-    if isinstance(function, FunctionType) and module not in ("pir", "numpy"):
-        advice = "mark it @pir.func"
-    elif name in ("str", "repr", "format"):
+    if name in ("str", "repr", "format"):
         advice = "write an f-string"
     elif isinstance(found, View):
         advice = "write a loop over the elements"
     else:
-        advice = "write it with operators, min, max, abs, int, float and the functions of pir"
+        advice = "write it with operators and the functions on numbers of math and NumPy"
     return CompileError(
         f"`{name}` runs at compile time, so it cannot take {describe(found)}; {advice}"
     )
@@ -136,7 +140,11 @@ def _call_guarded(
         if isinstance(value, Iterator):
             s.check_change(value)
     before = [_fingerprint(value) for value in guarded]
-    result = in_python(function, *args, **keywords)
+    if any(region.kind == "loop" for region in s.regions):
+        once = partial(function, *args, **keywords)
+        result = in_python(call_for_all_iterations, once, s.may_change)
+    else:
+        result = in_python(function, *args, **keywords)
     for value, fingerprint in zip(guarded, before, strict=True):
         if _fingerprint(value) != fingerprint:
             s.check_change(value)

@@ -48,6 +48,8 @@ def _is_compile_time(s: Stager, node: ast.AST) -> bool:
             return value is not _UNKNOWN and run_time_part(value) is None
         case ast.AugAssign(ast.Name(name), _, value):
             return _is_compile_time(s, ast.Name(name, ast.Load())) and _is_compile_time(s, value)
+        case ast.AnnAssign(target, _, value):
+            return all(_is_compile_time(s, part) for part in (target, value) if part)
         case ast.Subscript(_, _, ast.Store()) | ast.Return() | ast.FunctionDef() | ast.Lambda():
             return False
     return all(_is_compile_time(s, child) for child in ast.iter_child_nodes(node))

@@ -12,7 +12,7 @@ import numpy as np
 from pir.errors import CompileError
 from pir.graph.program.build import MASK, constant, known
 from pir.graph.program.nodes import Axis, Bounds, Copy, Load, Memory, Op, Store, Value
-from pir.lang import library, numbers
+from pir.lang import library
 from pir.lang.frontend.stager import Stager
 from pir.lang.frontend.switching import dispatch
 from pir.lang.frontend.values import (
@@ -52,7 +52,7 @@ def as_view(s: Stager, value: Any) -> Any:
             loc=s.loc,
         )
         table.words = words.ravel().tolist()
-        s.tables[value] = whole(table)
+        s.tables[value], s.wrapped_in_tables[table] = whole(table), value.wrapped
     return s.tables[value]
 
 
@@ -95,7 +95,9 @@ def read(s: Stager, view: View | Either, index: Any, node: ast.AST) -> Any:
 
 def _load(s: Stager, element: View) -> Scalar:
     type = element.memory.dtype.word
-    return Scalar(s.emit(Load(memory=element.memory, indices=element.starts, type=type)), type)
+    loaded = Scalar(s.emit(Load(memory=element.memory, indices=element.starts, type=type)), type)
+    wrapped = s.wrapped_in_tables.get(element.memory)
+    return s.changed(loaded, wrapped, "table") if wrapped else loaded
 
 
 def write(
@@ -334,12 +336,12 @@ def _copy_strided(s: Stager, target: View, source: Any, dims: list[Dim], par: in
 
 def _constant_tile(items: Any, target: View) -> library.Table:
     try:
-        array = np.array(items, ndmin=1)
+        array = np.array(items)
     except ValueError as error:
         raise CompileError(f"these items do not form an array: {error}") from None
-    if array.dtype.kind not in "biuf":
+    if not library.is_table(array):
         raise CompileError("a slice can be assigned only numbers, or another memory")
-    return library.Table(numbers.cast_array(array, target.memory.dtype))
+    return library.Table(library.converted(items, target.memory.dtype))
 
 
 def _broadcast(s: Stager, target: View, source: View, node: ast.AST) -> list[Dim]:

@@ -4,21 +4,35 @@ from __future__ import annotations
 
 import ast
 import builtins
-from collections import ChainMap
+from collections import ChainMap, UserDict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from functools import partial
 from inspect import Signature
 from types import FunctionType, NoneType
 from typing import Any, Literal
 
+import numpy as np
+
 from pir.errors import CompileError
-from pir.graph.program.build import S, constant
-from pir.graph.program.nodes import Assert, Block, If, Load, Loc, Memory, Op, Value
+from pir.graph.program.build import S
+from pir.graph.program.nodes import Block, If, Load, Loc, Memory, Op, Value
+from pir.lang import numbers
+from pir.lang.annotations import declared_by, names_around
 from pir.lang.frontend.arithmetic import Arithmetic
 from pir.lang.frontend.switchboard import Switchboard
-from pir.lang.frontend.values import Queue, RunTime, Scalar, View, describe, kind_of, widest_kind
+from pir.lang.frontend.values import (
+    Queue,
+    RunTime,
+    Scalar,
+    View,
+    describe,
+    is_scalar,
+    kind_of,
+    widest_kind,
+)
 from pir.lang.frontend.variables import (
     RESULT,
     UNBOUND,
@@ -31,13 +45,11 @@ from pir.lang.frontend.variables import (
 )
 from pir.lang.library import Static, Table, TaskCall
 from pir.lang.limits import MAX_NESTING, MAX_STATEMENTS, MAX_STEPS
-from pir.lang.notes import Notes, convert_each
-from pir.lang.numbers import NUMBERS
+from pir.lang.notes import Kind, Notes, convert_each
 from pir.lang.source import Definition
-from tungsten.number_types import BOOLEAN, I32
 
 _STEPS_PER_ITERATION = 3  # even an empty iteration takes time and memory
-_UNCHANGING = (*NUMBERS, NoneType, str, tuple, range, RunTime, Static, Table, TaskCall)
+_UNCHANGING = (*numbers.NUMBERS, NoneType, str, tuple, range, RunTime, Static, Table, TaskCall)
 
 
 class RestageError(Exception):
@@ -93,6 +105,7 @@ class Frame:
     notes: Notes
     returned: Variable
     result: Variable
+    is_library: bool  # its lines and variables are not the user's, and go unnamed
     loops: list[LoopFlags] = field(default_factory=list)
 
     @property
@@ -127,6 +140,7 @@ class Stager(Arithmetic):
         self.variables: dict[Hashable, Variable] = {}
         self.table_names: dict[Table, str] = {}  # of those made outside the kernel
         self.tables: dict[Table, View] = {}
+        self.wrapped_in_tables: dict[Memory, int] = {}
         # Each FIFO's `get`s, `peek`s and making, with where the direct call finds their readers.
         self.reader_lists: dict[Load | Memory, list[int]] = {}
         self.frozen: dict[Variable, str] = {}  # the variables that daemons read, and who reads
@@ -152,7 +166,7 @@ class Stager(Arithmetic):
                 f"operations or {MAX_STEPS:,} expressions; use `range` in place of pir.static"
             )
         before = self.loc
-        if node.lineno != before.line:
+        if node.lineno != before.line and not self.frame.is_library:
             self.loc = Loc(before.file, node.lineno)
         return before
 
@@ -187,12 +201,15 @@ class Stager(Arithmetic):
                 "still read it; pass it to the daemon as an argument of pir.task"
             )
         kinds, site = self.notes.kinds, id(node)
+        self.notes.conversions.pop(site, None)
+        if variable.annotation is not None and is_scalar(value):
+            value = self._as_annotated(variable, value, site)
         if site in kinds:
             kind = widest_kind(kinds.pop(site), kind_of(value))
             if kind is not None:
-                kinds[site] = kind
-                value = convert_each(value, kind, self.cast)
-        if variable.name != RESULT:
+                value = self.hold_each(value, kind, site)
+                self.note_kind(kind, site)
+        if variable.name != RESULT and not self.frame.is_library:
             _give_name(value, variable.name)
         if variable.key in self.switchboard.held:
             number, is_new = self.switchboard.hold(variable, value)
@@ -201,6 +218,24 @@ class Stager(Arithmetic):
         else:
             self.bind(variable, Assigned(value, site=(self.notes, site)))
         return value
+
+    def hold_each(self, value: Any, kind: Kind, site: int) -> Any:
+        return convert_each(value, kind, lambda x, dtype: self.hold(x, dtype, self.notes, site))
+
+    def note_kind(self, kind: Kind, site: int) -> None:
+        self.notes.kinds[site] = kind
+        convert = numbers.held_unchanged if site in self.notes.checked else numbers.held
+        step = partial(convert_each, kind=kind, convert=convert)
+        self.notes.conversions.setdefault(site, []).append(step)
+
+    def _as_annotated(self, variable: Variable, number: Any, site: int) -> Any:
+        around = names_around(self.frame.scope.function)
+        declared = declared_by(variable.annotation, ChainMap(_Visible(self), around))  # type: ignore[arg-type]
+        if declared is None:
+            return number
+        number, convert = self.as_declared(number, declared, variable.name)
+        self.notes.conversions[site] = [convert]
+        return number
 
     @contextmanager
     def merging(self, variable: Variable) -> Iterator[None]:
@@ -234,15 +269,19 @@ class Stager(Arithmetic):
             self.require(self.value_of(binding.assigned), f"`{name}` is read before it is assigned")
         return value
 
-    def outer_names(self) -> Mapping[str, Any]:
-        """The closure variables that are assigned, the globals and the built-ins."""
+    def closure_values(self) -> dict[str, Any]:
+        """Of the function's closure variables, those that are assigned."""
         function, cells = self.frame.scope.function, {}
         for name, cell in zip(
             function.__code__.co_freevars, function.__closure__ or (), strict=True
         ):
             with suppress(ValueError):
                 cells[name] = cell.cell_contents
-        return ChainMap(cells, function.__globals__, vars(builtins))
+        return cells
+
+    def outer_names(self) -> Mapping[str, Any]:
+        names = self.frame.scope.function.__globals__
+        return ChainMap(self.closure_values(), names, vars(builtins))
 
     def _read_outer(self, name: str) -> Any:
         function = self.frame.scope.function
@@ -255,13 +294,6 @@ class Stager(Arithmetic):
         raise CompileError(f"`{name}` is not defined{hint}")
 
     # Control
-
-    def require(self, truth: Any, template: str, *words: Value) -> None:
-        """Makes the run fail unless `truth` holds. The template shows `words` as integers."""
-        if isinstance(truth, Scalar) or not truth:
-            condition = truth.word if isinstance(truth, Scalar) else constant(0, BOOLEAN)
-            check = Assert(condition=condition, template=template, values=list(words))
-            self.emit(check).types = [I32 for _ in words]
 
     @contextmanager
     def inside(self, block: Block, region: Region) -> Iterator[None]:
@@ -321,6 +353,20 @@ class Stager(Arithmetic):
                 f"{describe(value)} is a compile-time value, and {where}; keep run-time data in a "
                 "pir.sram, a pir.fifo or an array argument, or unroll the loop with pir.static"
             )
+
+
+@dataclass
+class _Visible(UserDict[str, Any]):
+    """The kernel's variables, as an annotation such as `a.dtype` sees them."""
+
+    stager: Stager
+    data = {}
+
+    def __missing__(self, name: str) -> Any:
+        if self.stager.frame.scope.lookup(name) is None:
+            return self.stager.closure_values()[name]
+        value = self.stager.read(name)
+        return np.empty(0, value.memory.dtype.numpy) if isinstance(value, View) else value
 
 
 def _give_name(value: Any, name: str) -> None:

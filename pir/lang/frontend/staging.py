@@ -6,7 +6,6 @@ later, so the walk is repeated until no type widens; most kernels take one or tw
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -29,6 +28,7 @@ from pir.lang.library import Table
 from pir.lang.limits import MAX_TYPING_ROUNDS, PYTHON_FRAMES
 from pir.lang.marks import MarkedKernel
 from pir.lang.notes import Notes
+from pir.lang.source import source_of
 
 
 @dataclass(frozen=True)
@@ -75,8 +75,6 @@ def _settle(
             except TooLongError:
                 raise error from None
         if program:
-            for place, message in s.surprises.items():
-                warnings.warn_explicit(message, RuntimeWarning, *place)
             check_written(
                 arguments, {m.name for m, _ in writes(program.body) if m.space == "dram"}, loc
             )
@@ -100,18 +98,25 @@ def _attempt(
     except Error as error:
         if s.merger.stale:
             return None
-        error.file, error.line = error.file or s.loc.file, error.line or s.loc.line
-        raise error.with_traceback(None) from error.__cause__
-    return None if s.merger.stale else program
+        first = s.refusal or error
+        first.file, first.line = first.file or s.loc.file, first.line or s.loc.line
+        raise first.with_traceback(None) from first.__cause__
+    if s.merger.stale:
+        return None
+    if s.refusal:
+        raise s.refusal
+    return None if s.signs.review(program.body) else program
 
 
 def _build(
     s: Stager, kernel: MarkedKernel, arguments: list[Argument], params: dict[str, Any], notes: Notes
 ) -> Program:
     closure = calls.closure_of(s, kernel.function)
-    s.loc = loc = s.loc._replace(line=closure.definition.lineno)
+    source = source_of(kernel.declaration)
+    s.sources[source.file] = source.text
+    s.loc = loc = s.loc._replace(line=source.definition.lineno)
     parameters: list[Param | Memory] = [
-        Param(name=given.name, type=given.dtype.word, loc=loc)
+        Param(name=given.name, type=given.dtype.word, dtype=given.dtype, loc=loc)
         if given.array is None
         else Memory(
             name=given.name, space="dram", dtype=given.dtype, shape=given.array.shape, loc=loc
@@ -124,7 +129,7 @@ def _build(
         else s.switchboard.declare(memories.whole(p), p.name, [])
         for p in parameters
     ]
-    result = calls.inline(s, closure, values, params, notes)
+    result = calls.inline(s, closure, [*kernel.receiver, *values], params, notes)
     program = Program(name=kernel.__name__, loc=loc, parameters=parameters, body=s.block)
     program.sources, program.returns_tuple = s.sources, isinstance(result, tuple)
     for item in result if isinstance(result, tuple) else [] if result is None else [result]:
@@ -133,6 +138,7 @@ def _build(
                 f"a kernel returns nothing, a number or a tuple of numbers, not {describe(item)}; "
                 "write other results to an array argument"
             )
+        s.see(item)
         program.results.append(s.word(item, type_of(item)))
         program.result_types.append(type_of(item))
     _name_memories(program)

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any, Literal, NoReturn
 
 from pir.errors import CompileError
 from pir.graph.program.nodes import Bounds, Memory, Value
 from pir.lang import library, numbers
 from pir.lang.notes import Kind
-from tungsten.number_types import NumberType, widest
+from tungsten.number_types import I32, NumberType, widest
 
 
 class RunTime:
@@ -30,6 +30,9 @@ class Scalar(RunTime):
 
     word: Value
     type: NumberType
+    # "int": a u32 that `int()` has made Python's, so that it may go below zero as an i32.
+    # "conversion": the result of a type such as `pir.i32`, which is meant to wrap.
+    origin: Literal["", "int", "conversion"] = ""
 
 
 @dataclass(frozen=True)
@@ -68,10 +71,12 @@ class Either(RunTime):
 
 @dataclass(eq=False, repr=False)
 class Walk(RunTime):
-    """An `enumerate` or `zip` over memories: `count` items, each read as its turn comes."""
+    """An iterator over memories or ranges: `count` items, each made as its turn comes."""
 
     count: Any
     item: Callable[[Any], Any]
+    par: int = 1
+    sequential: bool = False
 
 
 @dataclass(eq=False, repr=False)
@@ -109,7 +114,7 @@ def describe(value: Any) -> str:
         case Either(options=options):
             return " or ".join(map(describe, options.values()))
         case Walk():
-            return "an iterator over a memory"
+            return "an iterator over a memory or a run-time range"
         case LoopRange():
             return "the range of a run-time loop"
         case Text():
@@ -136,6 +141,8 @@ def type_of(scalar: Any) -> NumberType:
 
 def kind_of(value: Any) -> Kind | None:
     """The kind of a number or of nested tuples of numbers. Only those can change at run time."""
+    if isinstance(value, Scalar) and value.origin == "int":
+        return I32
     if not isinstance(value, tuple):
         return type_of(value) if is_scalar(value) else None
     kinds = [kind for kind in map(kind_of, value) if kind is not None]

@@ -94,6 +94,7 @@ class Variable:
     key: Hashable  # the same in every round of staging
     depth: int  # how many run-time regions were open when it was made
     binding: Binding = UNBOUND
+    annotation: Any = None  # an object, a string or a syntax tree
 
 
 def join(name: str, statement: If, then: Binding, otherwise: Binding) -> Binding:
@@ -194,7 +195,9 @@ class Merger:
         """Even a literal of the right type is converted, so that it is rounded just once."""
         pairs = zip(flatten(end.value), flatten(kind), strict=True)
         if kind_of(end.value) != kind or any(
-            not isinstance(item, Scalar) and type(numbers.cast(item, dtype)) is not type(item)
+            item.type is not dtype
+            if isinstance(item, Scalar)
+            else numbers.held(item, dtype) is not item
             for item, dtype in pairs
         ):
             self.stale = True

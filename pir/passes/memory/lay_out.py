@@ -58,7 +58,7 @@ def lay_out(state: MemoryState) -> None:
 def _lay_out_dram(state: MemoryState, scopes: Scopes) -> None:
     for parameter in state.program.parameters:
         if isinstance(parameter, Param):
-            state.source.parameters.append(Parameter(name=parameter.name, dtype=parameter.type))
+            state.source.parameters.append(Parameter(name=parameter.name, dtype=parameter.dtype))
             continue
         size = parameter.dtype.itemsize
         state.plan.layouts[parameter] = replace(

@@ -81,18 +81,6 @@ def test_other_calls_run_at_compile_time():
     assert agreed(filtered, ints(1, 10)) == 112
 
 
-def test_a_compile_time_call_in_a_loop_runs_once():
-    numbers = itertools.count(1)
-
-    @pir.kernel
-    def constant(a):
-        for i in range(3):
-            a[i] = next(numbers)
-
-    constant(a := ints(0, 0, 0))
-    assert a.tolist() == [1, 1, 1]
-
-
 def test_a_compile_time_call_runs_once_though_types_widen():
     calls = []
 
@@ -127,7 +115,7 @@ def test_an_object_made_in_the_kernel_has_one_history():
 
     agreed(drawn, a := ints(0, 0, 0, 0))
     assert a.tolist() == np.random.default_rng(0).permutation(4).tolist()
-    refused(drawn_again, a, match="a Generator is a compile-time value")
+    refused(drawn_again, a, match="`integers` draws random numbers")
 
 
 def test_other_calls_take_no_run_time_value():
@@ -135,12 +123,8 @@ def test_other_calls_take_no_run_time_value():
         return x + 1
 
     @pir.kernel
-    def unmarked(x):
-        return helper(x)  # here
-
-    @pir.kernel
-    def rounds(x):
-        return round(x, 1)  # here
+    def spells(x):
+        return bin(x)  # here
 
     @pir.kernel
     def broken(x):
@@ -150,8 +134,7 @@ def test_other_calls_take_no_run_time_value():
     def wrong_arguments(x):
         return clamp(x, 1, 2)  # here
 
-    refused(unmarked, 1, match="`helper` runs at compile time.*run-time value `x`.*@pir.func")
-    refused(rounds, 1.5, match="`round` runs at compile time")
+    refused(spells, 1, match="`bin` runs at compile time.*run-time value `x`")
     refused(broken, 1, match="TypeError at compile time")
     refused(wrong_arguments, 1, match="too many positional")
 

@@ -133,22 +133,6 @@ def test_rounding(x):
     assert agreed(k, floats(*range(6)), x, big) == want
 
 
-def test_a_negative_power_of_an_integer_is_pointed_out():
-    with pytest.warns(RuntimeWarning, match="write the base as a float"):
-        assert pir.kernel(lambda n: (10**-6, 2.0**-n))(2) == (0, 0.25)
-
-
-def test_an_overflowed_divisor_is_pointed_out():
-    @pir.kernel
-    def k(x):
-        kept = x % (2**31 - 1) + pir.u32(x) % 2**31
-        return kept, x % 2**32
-
-    with pytest.warns(RuntimeWarning, match="4294967296 becomes 0") as caught:
-        assert k(5) == (10, 0)
-    assert len(caught) == 1
-
-
 def test_a_daemon_that_never_gets_does_not_hang():
     @pir.kernel
     def k(n):

@@ -4,24 +4,28 @@ from __future__ import annotations
 
 import ast
 import inspect
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
 from types import FunctionType, MethodType
 from typing import Any
 
 from pir.errors import CompileError
 from pir.graph.program.nodes import Block, Loc
-from pir.lang import library
+from pir.lang import composed, library
+from pir.lang.annotations import signature_of
+from pir.lang.composed import OVER_SEQUENCES, Operator
 from pir.lang.frontend import compile_time
 from pir.lang.frontend.compile_time import in_python
 from pir.lang.frontend.stager import Closure, Frame, Region, Scope, Stager
-from pir.lang.frontend.values import RunTime, describe, run_time_part
-from pir.lang.frontend.variables import FALSE, RESULT, UNUSED
+from pir.lang.frontend.values import RunTime, describe, find, is_scalar, run_time_part
+from pir.lang.frontend.variables import FALSE, RESULT, UNUSED, Assigned, Variable
 from pir.lang.frontend.walk import expressions, intrinsics, statements
-from pir.lang.functions import call_numeric, is_numeric_function
+from pir.lang.functions import CONVERSIONS, implementation, is_numeric_function
 from pir.lang.limits import MAX_CALL_DEPTH
 from pir.lang.marks import MarkedKernel, func, is_func
 from pir.lang.notes import Notes
+from pir.lang.numbers import is_exact
+from pir.lang.operators import as_exact
 from pir.lang.source import Definition, bound_names, own_nodes, parameters_of, source_of
 
 
@@ -59,21 +63,28 @@ def define(s: Stager, node: Definition) -> Any:
     values = {arg: expressions.evaluate(s, default) for arg, default in defaults.items()}
     signature = inspect.Signature(
         [
-            parameter(arg.arg, kind, default=values.get(arg, parameter.empty))
+            parameter(
+                arg.arg, kind, default=values.get(arg, parameter.empty), annotation=arg.annotation
+            )
             for kind, group in groups
             for arg in group
             if arg
-        ]
+        ],
+        return_annotation=getattr(node, "returns", None),
     )
     if any(decorator is not func for decorator in decorators):
         raise CompileError("a nested function takes no decorator but @pir.func; remove it")
-    return Closure(partial(_call_from_python, s), node, s.loc.file, s.frame.scope, signature)
+    scope = Scope(s.frame.scope.function, s.frame.scope)
+    for generic in getattr(node, "type_params", ()):
+        scope.variables[generic.name] = Variable(generic.name, None, 0, Assigned(None))
+    return Closure(partial(_call_from_python, s), node, s.loc.file, scope, signature)
 
 
 def closure_of(s: Stager, function: FunctionType) -> Closure:
     source = source_of(function)
-    s.sources[source.file] = source.text
-    signature = inspect.signature(function, follow_wrapped=False)
+    if source.file != composed.__file__:
+        s.sources[source.file] = source.text
+    signature = signature_of(function)
     return Closure(
         partial(_call_from_python, s), source.definition, source.file, Scope(function), signature
     )
@@ -98,19 +109,35 @@ def unwrap(
     """The plain function behind partial applications, kernels and methods, and its arguments."""
     if isinstance(function, partial):
         return unwrap(function.func, [*function.args, *args], function.keywords | keywords)
+    if isinstance(function, MarkedKernel):
+        return function.as_func, [*function.receiver, *args], keywords
     if isinstance(function, MethodType) and (
-        is_func(function.__func__) or isinstance(function.__self__, library.Fifo | library.Tracer)
+        is_func(function.__func__)
+        or isinstance(function.__func__, MarkedKernel)
+        or isinstance(function.__self__, library.Fifo | library.Tracer)
     ):
-        return function.__func__, [function.__self__, *args], keywords
+        return unwrap(function.__func__, [function.__self__, *args], keywords)
     return function, args, keywords
+
+
+def written_in_python(function: Any) -> tuple[FunctionType, list[Any]] | None:
+    """The `def` behind a function, a method or an object of the user's, and its first arguments."""
+    if hasattr(function, "cache_info"):
+        return written_in_python(function.__wrapped__)
+    if isinstance(function, MethodType):
+        found = written_in_python(function.__func__)
+        return found and (found[0], [*found[1], function.__self__])
+    if isinstance(function, FunctionType):
+        package = str(function.__module__).partition(".")[0]
+        return None if package in ("pir", "numpy") else (function, [])
+    call = None if isinstance(function, type) else getattr(function, "__call__", None)  # noqa: B004
+    return written_in_python(call) if isinstance(call, MethodType) else None
 
 
 def _call(
     s: Stager, function: Any, args: Sequence[Any], keywords: dict[str, Any], node: ast.Call
 ) -> Any:
-    if isinstance(function, MarkedKernel):
-        function = closure_of(s, function.function)
-    elif is_func(function):
+    if is_func(function):
         function = closure_of(s, function)
     if isinstance(function, Closure):
         return inline(s, function, args, keywords, s.notes.child(id(node)))
@@ -119,11 +146,38 @@ def _call(
     result = intrinsics.call(s, function, args, keywords, node)
     if result is not NotImplemented:
         return result
-    if not keywords and is_numeric_function(function):
-        return call_numeric(
-            s, function, args, lambda a: compile_time.call(s, function, a, {}, None)
-        )
+    if is_numeric_function(function):
+        return _call_numeric(s, function, args, keywords, node)
+    helper = written_in_python(function)
+    if helper and run_time_part([*args, *keywords.values()]) is not None:
+        s.notes.inlined.add(id(node))
+        closure = closure_of(s, helper[0])
+        return inline(s, closure, [*helper[1], *args], keywords, s.notes.child(id(node)))
     return compile_time.call(s, function, args, keywords, node)
+
+
+def _call_numeric(
+    s: Stager, function: Any, args: Sequence[Any], keywords: dict[str, Any], node: ast.Call
+) -> Any:
+    """Exact numbers get Python's own function, unless that raises where the chip gives a result."""
+    if function in OVER_SEQUENCES:
+        args = [compile_time.listed(s, x) if isinstance(x, Iterator) else x for x in args]
+    chosen = implementation(function, args, keywords, is_scalar)
+    if chosen is None:
+        return compile_time.call(s, function, args, keywords, None)
+    given = [*args, *keywords.values()]
+    exact = find(given, lambda x: is_scalar(x) and not is_exact(x)) is None
+    if exact and function not in CONVERSIONS and not isinstance(function, Operator):
+        try:
+            return as_exact(in_python(function, *args, **keywords))
+        except CompileError as error:
+            if not isinstance(error.__cause__, ArithmeticError | ValueError):
+                raise
+    s.notes.functions[id(node)] = chosen
+    if isinstance(chosen, Operator):
+        return s.operate_at(s.notes, id(node), chosen.name, *args)
+    assert isinstance(chosen, FunctionType)
+    return inline(s, closure_of(s, chosen), args, keywords, s.notes.child(id(node)))
 
 
 @lru_cache(maxsize=1024)
@@ -164,15 +218,21 @@ def inline(
         )
     s.calls.append(identity)
     caller, loc = getattr(s, "frame", None), s.loc
-    s.loc = Loc(closure.file, definition.lineno)
+    is_library = closure.file == composed.__file__
+    s.loc = loc if is_library else Loc(closure.file, definition.lineno)
     scope = Scope(closure.scope.function, closure.scope)
     scope.variables = {
         name: s.new_variable(name, (notes, name)) for name in _local_names(definition)
     }
     returned = s.new_variable("returned", (notes, 0), FALSE)
-    s.frame = frame = Frame(scope, notes, returned, s.new_variable(RESULT, (notes, 1), UNUSED))
+    outcome = s.new_variable(RESULT, (notes, 1), UNUSED)
+    outcome.annotation = closure.signature.return_annotation
+    s.frame = frame = Frame(scope, notes, returned, outcome, is_library)
     for parameter in parameters_of(definition):
-        s.assign(scope.variables[parameter.arg], bound.arguments[parameter.arg], parameter)
+        variable = scope.variables[parameter.arg]
+        variable.annotation = closure.signature.parameters[parameter.arg].annotation
+        s.assign(variable, bound.arguments[parameter.arg], parameter)
+        variable.annotation = None  # it converts the argument, and not what is assigned later
     if isinstance(definition, ast.Lambda):
         result = expressions.evaluate(s, definition.body)
     else:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterable, Sized
+from collections.abc import Callable, Hashable, Iterable, Sized
 from functools import partial
 from typing import Any
 
@@ -54,7 +54,7 @@ def _evaluate(s: Stager, node: ast.expr) -> Any:
         case ast.Name(name):
             return s.read(name)
         case ast.BinOp(left, op, right):
-            return operate(s, OPERATORS[type(op)], evaluate(s, left), evaluate(s, right))
+            return operate(s, id(node), OPERATORS[type(op)], evaluate(s, left), evaluate(s, right))
         case ast.Subscript(owner, index):
             return subscript(s, evaluate(s, owner), evaluate(s, index), node)
         case ast.Call():
@@ -64,7 +64,7 @@ def _evaluate(s: Stager, node: ast.expr) -> Any:
         case ast.UnaryOp(ast.Not(), operand):
             return s.negate(test(s, operand))
         case ast.UnaryOp(op, operand):
-            return operate(s, OPERATORS[type(op)], evaluate(s, operand))
+            return operate(s, id(node), OPERATORS[type(op)], evaluate(s, operand))
         case ast.Compare(left):
             return _compare(s, evaluate(s, left), node, 0)
         case ast.BoolOp(op, [left, right]):
@@ -97,6 +97,8 @@ def _evaluate(s: Stager, node: ast.expr) -> Any:
             return messages.f_string(s, node)
         case ast.Lambda():
             return calls.define(s, node)
+    if type(node).__name__ == "TemplateStr":
+        raise CompileError("a t-string is not part of the kernel language; write an f-string")
     raise CompileError(
         "a kernel cannot `yield` or `await`; write results to an array, or put them in a pir.fifo"
     )
@@ -160,11 +162,13 @@ def _choose(
             f"{describe(sides[1])}, only between numbers, tuples of them or whole memories; use "
             "an `if` statement"
         )
+    s.notes.conversions.pop(id(node), None)
     if node:
-        s.notes.kinds[id(node)] = kind
+        s.note_kind(kind, id(node))
     outer, words = s.block, []
     for s.block, side in zip(choice.blocks(), sides, strict=True):
-        words.append([s.word(*pair) for pair in zip(flatten(side), flatten(kind), strict=True)])
+        held = flatten(s.hold_each(side, kind, id(node)))
+        words.append([s.word(*pair) for pair in zip(held, flatten(kind), strict=True)])
     s.block = outer
     inner = choice.then + choice.otherwise
     if assignments == s.assignments and all(isinstance(statement, Op) for statement in inner):
@@ -189,9 +193,9 @@ def _select(s: Stager, condition: Value, then: Value, otherwise: Value, type: Ki
     return s.op("select", condition, then, otherwise, type=type)
 
 
-def operate(s: Stager, name: str, *operands: Any, in_place: bool = False) -> Any:
+def operate(s: Stager, site: Hashable, name: str, *operands: Any, in_place: bool = False) -> Any:
     if all(map(is_scalar, operands)):
-        return s.operate(name, *operands)
+        return s.operate_at(s.notes, site, name, *operands)
     if any(isinstance(operand, str | Text) for operand in operands):
         if name == "add" and all(isinstance(operand, str | Text) for operand in operands):
             return messages.concatenate(operands)
@@ -221,11 +225,12 @@ def _check_repetition(operands: Iterable[Any]) -> None:
 def _compare(s: Stager, left: Any, node: ast.Compare, position: int) -> Any:
     op, right = node.ops[position], evaluate(s, node.comparators[position])
     if type(op) in OPERATORS:
-        result = operate(s, OPERATORS[type(op)], left, right)
+        result = operate(s, (id(node), position), OPERATORS[type(op)], left, right)
     elif len(node.ops) > 1:
         raise CompileError("`is` and `in` cannot be chained with other comparisons; use `and`")
     else:
-        result = _is(left, right) if isinstance(op, ast.Is | ast.IsNot) else _in(s, left, right)
+        is_identity = isinstance(op, ast.Is | ast.IsNot)
+        result = _is(left, right) if is_identity else _in(s, left, right, node)
         result = s.negate(result) if isinstance(op, ast.IsNot | ast.NotIn) else result
     if position + 1 == len(node.ops):
         return result
@@ -240,12 +245,11 @@ def _is(left: Any, right: Any) -> bool:
     return left is right
 
 
-def _in(s: Stager, item: Any, collection: Any) -> Any:
+def _in(s: Stager, item: Any, collection: Any, node: ast.AST) -> Any:
     if is_scalar(item) and isinstance(collection, tuple | list | set | frozenset):
-        found: Any = False
-        for other in filter(is_scalar, collection):
-            found = s.operate("or", s.operate("eq", item, other), found)
-        return s.cast(found, BOOLEAN)
+        others = enumerate(filter(is_scalar, collection))
+        equal = [operate(s, (id(node), place), "eq", item, other) for place, other in others]
+        return s.operate("or", *equal) if equal else False
     if isinstance(item, RunTime) or isinstance(collection, RunTime):
         raise CompileError(
             "at run time `in` only looks for a number in a tuple or list; write comparisons, "
@@ -282,10 +286,9 @@ def _as_table(s: Stager, items: Any, node: ast.AST) -> Any:
     """Compile-time numbers that a run-time value indexes become a table. Anything else stays."""
     if run_time_part(items) is not None:
         return items
-    try:
-        table = in_python(library.lut, items)
-    except CompileError:
+    if not library.is_table(items):
         return items
+    table = library.lut(items)
     if isinstance(node, ast.Subscript) and isinstance(node.value, ast.Name):
         s.table_names[table] = node.value.id
     s.notes.results[id(node)] = CallResult([], table)

@@ -6,16 +6,17 @@ import ast
 import inspect
 import math
 from collections.abc import Callable, Hashable, Sequence
-from functools import partial, reduce
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from pir.errors import CompileError, FitError
+from pir.graph.program.build import MASK
 from pir.graph.program.nodes import ALL_LANES, Alloc, Load, Memory, Store
 from pir.lang import library
-from pir.lang.frontend import memories
-from pir.lang.frontend.arithmetic import refuse_wrapped
+from pir.lang.frontend import iterators, memories
 from pir.lang.frontend.compile_time import in_python
 from pir.lang.frontend.stager import Stager
 from pir.lang.frontend.values import (
@@ -24,7 +25,6 @@ from pir.lang.frontend.values import (
     Queue,
     Scalar,
     View,
-    Walk,
     describe,
     run_time_part,
 )
@@ -68,14 +68,15 @@ def _is_debugger(function: Any) -> bool:
 
 
 def _count(value: Any, role: str, least: int) -> int:
-    refuse_wrapped(value, role)
-    if isinstance(value, np.float32) and value.is_integer():
+    if isinstance(value, np.floating) and value.is_integer():
         value = int(value)
     if not isinstance(value, int | np.integer):
         advice = _HOW_TO_FIX_EARLY if isinstance(value, Scalar) else ""
         raise CompileError(f"{role} must be a compile-time integer, not {describe(value)}{advice}")
     if value < least:
         raise CompileError(f"{role} must be at least {least}, not {value}")
+    if value > MASK:
+        raise CompileError(f"{role} overflows: it does not fit in 32 bits")
     return int(value)
 
 
@@ -93,52 +94,7 @@ def _par(value: Any) -> int:
 def _chip_range(
     s: Stager, _: ast.Call, *bounds: Any, par: Any = 1, sequential: Any = False
 ) -> LoopRange:
-    if not 1 <= len(bounds) <= 3:
-        raise CompileError("a range takes (stop), (start, stop) or (start, stop, step)")
-    for bound in bounds:
-        refuse_wrapped(bound, "a bound of a range")
-        s.integer(bound, "a bound of a range")
-    given = [s.cast(bound, I32) for bound in bounds]
-    start, stop, step = [0, *given, 1] if len(given) == 1 else [*given, 1][:3]
-    moves = s.operate("ne", step, 0)
-    if moves is False:
-        raise CompileError("the step of a range must not be zero")
-    s.require(moves, "the step of a range must not be zero")
-    return LoopRange(start, stop, step, _par(par), bool(sequential))
-
-
-def _range(s: Stager, node: ast.Call, *bounds: Any) -> Any:
-    span = _chip_range(s, node, *bounds)
-    return span if run_time_part(bounds) is not None else range(span.start, span.stop, span.step)
-
-
-def _reversed(s: Stager, _: ast.Call, *args: Any) -> Any:
-    match args:
-        case [range() as span]:
-            return span[::-1]
-        case [LoopRange(start, stop, step, par, sequential)]:
-            if isinstance(step, Scalar) or step != 1:
-                raise CompileError("only a range with step 1 can be reversed; give a negative step")
-            last, before = s.operate("sub", stop, 1), s.operate("sub", start, 1)
-            return LoopRange(last, before, -1, par, sequential)
-    return NotImplemented
-
-
-def _zip(s: Stager, _: ast.Call, *given: Any, strict: bool = False) -> Any:
-    found = [item if isinstance(item, Walk) else memories.walk_of(s, item) for item in given]
-    walks = [walk for walk in found if walk is not None]
-    if strict or not walks or len(walks) < len(given):
-        return NotImplemented
-    count = reduce(partial(s.operate, "min"), [walk.count for walk in walks])
-    return Walk(count, lambda position: tuple(walk.item(position) for walk in walks))
-
-
-def _enumerate(s: Stager, _: ast.Call, iterable: Any = None, start: Any = 0) -> Any:
-    walk = iterable if isinstance(iterable, Walk) else memories.walk_of(s, iterable)
-    if walk is None:
-        return NotImplemented
-    first = s.integer(start, "the start of `enumerate`")
-    return Walk(walk.count, lambda at: (Scalar(s.offset(first, at.word), I32), walk.item(at)))
+    return replace(iterators.loop_range(s, bounds), par=_par(par), sequential=bool(sequential))
 
 
 def _len(s: Stager, _: ast.Call, *args: Any) -> Any:
@@ -215,11 +171,11 @@ def _get(s: Stager, node: ast.Call, queue: Queue, peek: bool = False) -> Scalar:
 
 _PRINT = inspect.signature(lambda *values, sep=None, end=None, file=None, flush=False: None)
 _HANDLERS: dict[Hashable, Callable[..., Any]] = {
-    range: _range,
-    reversed: _reversed,
+    range: iterators.plain_range,
+    reversed: iterators.backwards,
     len: _len,
-    zip: _zip,
-    enumerate: _enumerate,
+    zip: iterators.zipped,
+    enumerate: iterators.numbered,
     print: lambda s, _, *values, **options: messages.stage_print(s, *values, **options),
     library.range: _chip_range,
     library.sram: _sram,

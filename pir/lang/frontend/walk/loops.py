@@ -29,9 +29,9 @@ def stage_for(s: Stager, node: ast.For) -> None:
         iterable = LoopRange(iterable.start, iterable.stop, iterable.step)
     walk = iterable if isinstance(iterable, Walk) else memories.walk_of(s, iterable)
     if isinstance(iterable, Walk) and not isinstance(node.iter, ast.Call):
-        raise CompileError("an `enumerate` or `zip` over a memory belongs in the `for` line itself")
+        raise CompileError("an iterator over a memory belongs in the `for` line itself")
     if walk is not None:
-        _stage_counted(s, node, LoopRange(0, walk.count, 1), walk)
+        _stage_counted(s, node, LoopRange(0, walk.count, 1, walk.par, walk.sequential), walk)
     elif isinstance(iterable, LoopRange) and early_loops.runs_early(s, node):
         span = range(iterable.start, iterable.stop, iterable.step)
         early_loops.count_iterations(s, len(span))

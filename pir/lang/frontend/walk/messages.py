@@ -76,6 +76,7 @@ def _emit(s: Stager, statement: M, message: str | Text) -> M:
             statement.template += part.replace("{", "{{").replace("}", "}}")
         else:
             scalar, spec = part
+            s.see(scalar)
             statement.template += f"{{{len(statement.values)}{':' * bool(spec)}{spec}}}"
             statement.values.append(scalar.word)
             statement.types.append(scalar.type)
@@ -120,7 +121,7 @@ def trace_string(s: Stager, tracer: library.Tracer, message: Any) -> None:
 
 def trace_number(s: Stager, tracer: library.Tracer, value: Any, type: NumberType) -> None:
     entry = Trace(key=tracer.key, buffer_size=tracer.buffer_size, entry="number")
-    _emit(s, entry, Text([(Scalar(s.word(value, type), type), "")]))
+    _emit(s, entry, Text([(Scalar(s.word(value, type), type, "conversion"), "")]))
 
 
 def trace_timestamp(s: Stager, tracer: library.Tracer) -> None:

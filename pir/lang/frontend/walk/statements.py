@@ -16,15 +16,16 @@ from pir.lang.frontend.variables import FALSE, TRUE, Variable
 from pir.lang.frontend.walk import calls, expressions, loops, messages
 from pir.lang.source import OPERATORS
 
-_INSTEAD: dict[type[ast.stmt], tuple[str, str]] = {
-    ast.Try: ("try", "test for the case with `if`"),
-    ast.TryStar: ("try", "test for the case with `if`"),
-    ast.Raise: ("raise", "use `assert`"),
-    ast.With: ("with", "open the resource outside the kernel"),
-    ast.Delete: ("del", "leave the variable as it is"),
-    ast.Global: ("global", "return the value, or write it to an array"),
-    ast.ClassDef: ("class", "define the class outside the kernel"),
-    ast.Match: ("match", "use `if` and `elif`"),
+_INSTEAD = {
+    "Try": ("try", "test for the case with `if`"),
+    "TryStar": ("try", "test for the case with `if`"),
+    "Raise": ("raise", "use `assert`"),
+    "With": ("with", "open the resource outside the kernel"),
+    "Delete": ("del", "leave the variable as it is"),
+    "Global": ("global", "return the value, or write it to an array"),
+    "ClassDef": ("class", "define the class outside the kernel"),
+    "Match": ("match", "use `if` and `elif`"),
+    "TypeAlias": ("type", "define the alias outside the kernel, or leave out `type`"),
 }
 
 
@@ -85,6 +86,11 @@ def _stage(s: Stager, node: ast.stmt) -> None:
             value = expressions.evaluate(s, source)
             for target in targets:
                 assign(s, target, value, len(targets) == 1 and isinstance(source, ast.Subscript))
+        case ast.AnnAssign(target, annotation, source):
+            if isinstance(target, ast.Name) and (variable := s.frame.scope.lookup(target.id)):
+                variable.annotation = annotation
+            if source:
+                assign(s, target, expressions.evaluate(s, source))
         case ast.AugAssign():
             _update(s, node)
         case ast.Expr(value):
@@ -116,7 +122,7 @@ def _stage(s: Stager, node: ast.stmt) -> None:
         case ast.Pass():
             pass
         case _:
-            keyword, advice = _INSTEAD.get(type(node), ("async", "use pir.parallel"))
+            keyword, advice = _INSTEAD.get(type(node).__name__, ("async", "use pir.parallel"))
             raise CompileError(f"`{keyword}` is not part of the kernel language; {advice}")
 
 
@@ -187,7 +193,8 @@ def _store(s: Stager, owner: Any, index: Any, value: Any, node: ast.AST, just_sl
 def _update(s: Stager, node: ast.AugAssign) -> None:
     def updated(old: Any) -> Any:
         operand = expressions.evaluate(s, node.value)
-        return expressions.operate(s, OPERATORS[type(node.op)], old, operand, in_place=True)
+        name = OPERATORS[type(node.op)]
+        return expressions.operate(s, id(node), name, old, operand, in_place=True)
 
     target = node.target
     if isinstance(target, ast.Subscript):

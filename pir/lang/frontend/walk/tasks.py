@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Sequence
-from types import FunctionType, MethodType
 from typing import Any
 
 from pir.errors import CompileError
@@ -28,7 +27,6 @@ from pir.lang.frontend.sharing import check_sharing, writes
 from pir.lang.frontend.stager import Closure, Region, Stager
 from pir.lang.frontend.walk import calls
 from pir.lang.limits import MAX_IDLE_ROUNDS, MAX_TASKS
-from pir.lang.marks import MarkedKernel
 from tungsten.number_types import BOOLEAN, I32
 
 
@@ -44,15 +42,12 @@ def stage_parallel(s: Stager, node: ast.Call, given: Sequence[Any]) -> None:
                 "a daemon cannot start inside a run-time loop; start it before the loop"
             )
         function, args, keywords = calls.unwrap(call.function, call.args, call.keywords)
-        if isinstance(function, MethodType):
-            args = [function.__self__, *args]
-            function = function.__func__
-        closure = _as_closure(s, function)
+        closure, first = _as_closure(s, function)
         loc = Loc(closure.file, closure.definition.lineno)
         task = Task(name=closure.__name__, body=[], loc=loc, at=call.at, daemon=call.daemon)
         with s.inside(task.body, region := Region("task")):
             s.tasks.append(region)
-            calls.inline(s, closure, args, keywords, s.notes.child(id(node), number))
+            calls.inline(s, closure, [*first, *args], keywords, s.notes.child(id(node), number))
             s.tasks.pop()
         if task.daemon:
             _check_daemon(task, region)
@@ -62,14 +57,13 @@ def stage_parallel(s: Stager, node: ast.Call, given: Sequence[Any]) -> None:
     check_sharing(statement.tasks)
 
 
-def _as_closure(s: Stager, function: Any) -> Closure:
-    if isinstance(function, MarkedKernel):
-        function = function.function
-    if isinstance(function, FunctionType) and function.__module__ != library.__name__:
-        function = calls.closure_of(s, function)
-    if not isinstance(function, Closure):
+def _as_closure(s: Stager, function: Any) -> tuple[Closure, list[Any]]:
+    if isinstance(function, Closure):
+        return function, []
+    found = calls.written_in_python(function)
+    if found is None:
         raise CompileError("a task must be written in Python; wrap this one in a `def` or a lambda")
-    return function
+    return calls.closure_of(s, found[0]), found[1]
 
 
 def _publish_variables(s: Stager, tasks: list[Task], regions: list[Region]) -> None:
