@@ -35,6 +35,8 @@ class Notes:
     checked: set[Hashable] = field(default_factory=set)
     # The operands, as (site, position), that are i32s but are read as u32s.
     unsigned: set[Hashable] = field(default_factory=set)
+    # The comparisons that round an integer, because the variable that it meets does.
+    rounding: set[Hashable] = field(default_factory=set)
     # What the direct call applies to a value at a site of `kinds`, or of an annotation.
     conversions: dict[Hashable, list[Callable[[Any], Any]]] = field(default_factory=dict)
     # The types of an operator's run-time operands. A site with none of those is not here.

@@ -22,9 +22,11 @@ from pir.passes.memory.lay_out import lay_out
 from pir.passes.memory.order_accesses import order_accesses
 from pir.passes.memory.split_memories import split_memories
 from pir.passes.program.accumulate import accumulate
+from pir.passes.program.carry_elements import carry_elements
 from pir.passes.program.dead_code import remove_dead_code
 from pir.passes.program.expand_copies import expand_copies
 from pir.passes.program.find_hazards import find_hazards
+from pir.passes.program.fold_flags import fold_flags
 from pir.passes.program.fuse_ops import fuse_ops
 from pir.passes.program.isolate_carries import isolate_carries
 from pir.passes.program.keep_on_chip import keep_on_chip
@@ -33,6 +35,7 @@ from pir.passes.program.limit_bounds import limit_bounds
 from pir.passes.program.par.parallelize import parallelize
 from pir.passes.program.predicate import predicate
 from pir.passes.program.promote import promote
+from pir.passes.program.read_ahead import read_ahead
 from pir.passes.program.refuse_oversize import refuse_oversize
 from pir.passes.program.simplify import simplify
 from pir.passes.program.sink_allocs import sink_allocs
@@ -72,6 +75,10 @@ PROGRAM: list[Pass[ProgramState, None]] = [
     *_TIDY,
     Pass("RefuseOversize", refuse_oversize),
     Pass("Promote", promote, level=2),
+    *_TIDY,
+    Pass("CarryElements", carry_elements, level=1),
+    Pass("ReadAhead", read_ahead, level=1),
+    Pass("FoldFlags", fold_flags, level=1),
     *_TIDY,
     Pass("KeepOnChip", keep_on_chip, level=2, costly=True),
     Pass("SinkAllocs", sink_allocs, level=2),

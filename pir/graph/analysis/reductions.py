@@ -138,15 +138,3 @@ def find_updates(seed: Value, result: Value, sink: Node, scopes: Scopes) -> Redu
             derived.update(made)
     reduction = Reduction(seed, result, derived)
     return reduction if reduction.follow(result, scopes) and reduction.opcode else None
-
-
-def last_assignment(carry: Carry, scopes: Scopes) -> tuple[Value, Value] | None:
-    """The value and its condition, if the loop only ever overwrites the variable."""
-    users, following = scopes.users[carry], carry.next
-    if not users:
-        return following, constant(1, BOOLEAN)
-    conditional = isinstance(following, Op) and following.opcode == "select"
-    if not conditional or users != [following] or scopes.users[following] != [carry]:
-        return None
-    condition, then, otherwise = following.operands()
-    return (then, condition) if otherwise is carry else None

@@ -8,6 +8,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from pir.graph.analysis.affine import Facts, static_range
+from pir.graph.analysis.conditions import Conditions, conjuncts
 from pir.graph.analysis.scopes import Scopes
 from pir.graph.program.build import known, surely_iterates
 from pir.graph.program.form import Form
@@ -20,13 +21,9 @@ from pir.graph.program.nodes import (
     Op,
     Parallel,
     Program,
-    Value,
 )
-from tungsten.number_types import BOOLEAN
 
 _MOST_BOXES = 16  # for each scratchpad and block, which keeps unrolled code linear to analyse
-
-Conditions = frozenset[Value]
 
 
 class _Span(NamedTuple):
@@ -66,7 +63,7 @@ class _Prover:
             if isinstance(statement, Access) and statement.memory.space == "sram":
                 self._access(statement, given)
             elif isinstance(statement, Loop):
-                inside = self.block(statement.body, given | _conditions(statement.enable))
+                inside = self.block(statement.body, given | conjuncts(statement.enable))
                 for memory, boxes in inside.items():
                     for box in filter(None, (self._swept(box, statement) for box in boxes)):
                         self._add(memory, box)
@@ -80,7 +77,7 @@ class _Prover:
 
     def _access(self, access: Access, given: Conditions) -> None:
         spans = tuple(_Span(index, index) for index in map(self.facts.exact, access.indices))
-        conditions = _conditions(access.enable)
+        conditions = conjuncts(access.enable)
         if self._is_written(access.memory, _Box(spans, conditions | given)):
             return
         if isinstance(access, Load):
@@ -122,7 +119,7 @@ class _Prover:
         atoms = [*box.conditions, *(atom for span in spans for end in span for atom in end.terms)]
         if any(self.scopes.variance(atom) > self.scopes.depth(loop) for atom in atoms):
             return None
-        return _Box(tuple(spans), box.conditions | _conditions(loop.enable))
+        return _Box(tuple(spans), box.conditions | conjuncts(loop.enable))
 
     def _swept_span(self, span: _Span, loop: Loop) -> _Span | None:
         """Each iteration must go on where the one before it ended."""
@@ -141,13 +138,6 @@ class _Prover:
         first = self.facts.exact(loop.start)
         bottom, top = (first, last) if pace > 0 else (last, first)
         return _Span(span.low.replacing(loop.index, bottom), span.high.replacing(loop.index, top))
-
-
-def _conditions(enable: Value | None) -> Conditions:
-    both = isinstance(enable, Op) and enable.opcode == "and"
-    if enable is not None and both and all(arg.type is BOOLEAN for arg in enable.operands()):
-        return frozenset().union(*map(_conditions, enable.operands()))
-    return frozenset(filter(None, [enable]))
 
 
 def _joined(first: _Box, second: _Box) -> _Box | None:

@@ -94,6 +94,15 @@ def nodes(block: Block) -> Iterator[Node]:
             yield from statement.carries
 
 
+def computed_from(value: Value, block: Block) -> set[Node]:
+    """A value, and the block's own statements that depend on it."""
+    found: set[Node] = {value}
+    for statement in block:
+        if not found.isdisjoint(statement.operands()):
+            found.add(statement)
+    return found
+
+
 def substitute(program: Program, replacements: dict[Value, Value]) -> None:
     """Makes every user of a key use its value instead."""
 

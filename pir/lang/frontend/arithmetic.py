@@ -100,7 +100,10 @@ class Arithmetic(Builder):
             elif isinstance(scalar, Scalar) and scalar.origin != "conversion":
                 self.signs.conversions.append(((scalar.word, dtype), (notes.checked, site)))
         if isinstance(scalar, Scalar):
-            return self.cast(scalar, dtype)
+            held = self.cast(scalar, dtype)
+            if dtype is F32 and scalar.type is not F32:
+                self.signs.rounded.add((held.word, F32))
+            return held
         if is_exact(scalar) and not numbers.fits(scalar, dtype):
             return self.changed(Scalar(self.word(scalar, dtype), dtype), scalar, "variable")
         return numbers.held(scalar, dtype)
@@ -167,9 +170,9 @@ class Arithmetic(Builder):
         if not any(isinstance(operand, Scalar) for operand in operands):
             return self.operate(name, *operands)
         read = self._as_read(notes, site, name, operands)
+        if name in COMPARISONS and len({type_of(x) is F32 for x in read}) == 2:
+            read = self._beside_a_float(notes, site, read)
         notes.operands[site] = tuple(x.type if isinstance(x, Scalar) else None for x in read)
-        if name in COMPARISONS and F32 in map(type_of, read):
-            read = [self.cast(x, F32) if _is_small(x) else x for x in read]
         result = self.operate(name, *read)
         if not isinstance(result, Scalar):
             return result
@@ -203,6 +206,14 @@ class Arithmetic(Builder):
                 if (site, position) in notes.unsigned:
                     read[position] = Scalar(x.word, U32)
         return read
+
+    def _beside_a_float(self, notes: Notes, site: Hashable, pair: list[Any]) -> list[Any]:
+        """An integer and an f32 that are compared: both as f32s, if that comes to the same."""
+        integer, real = sorted(pair, key=lambda x: type_of(x) is F32)
+        if isinstance(integer, Scalar) and isinstance(real, Scalar):
+            self.signs.comparisons.append(((real.word, F32), (notes.rounding, site)))
+        rounds = site in notes.rounding or _is_small(integer)
+        return [self.cast(x, F32) for x in pair] if rounds and isinstance(real, Scalar) else pair
 
     def negate(self, truth: Any) -> Any:
         """`not` of a boolean."""

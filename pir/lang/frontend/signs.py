@@ -36,14 +36,24 @@ class Signs:
     constants: list[tuple[Reading, CompileError]] = field(default_factory=list)
     # Each run-time value that the type of a variable may change. Must that be checked?
     conversions: list[tuple[Reading, Answer]] = field(default_factory=list)
+    # The integers that an f32 variable has rounded, and each f32 that is compared with an integer.
+    rounded: set[Reading] = field(default_factory=set)
+    comparisons: list[tuple[Reading, Answer]] = field(default_factory=list)
 
     def review(self, body: Block) -> bool:
         """Gives whether the notes have grown, so that there must be another round."""
-        if not (self.meetings or self.constants or self.conversions):
+        if not (self.meetings or self.constants or self.conversions or self.rounded):
             return False
         flow = _Flow(body)
         natural = flow.is_natural
-        if _answer_yes([answer for word, answer in self.meetings if natural(word)]):
+        answers = [answer for word, answer in self.meetings if natural(word)]
+        # In `if x > best: best = x`, an x must not beat its own rounded self.
+        answers += [
+            answer
+            for reading, answer in self.comparisons
+            if self.rounded & flow.sources({reading}, passes_recurrences=True)
+        ]
+        if _answer_yes(answers):
             return True
         seen = flow.sources(self.seen, passes_recurrences=True)
         for reading, error in self.constants:

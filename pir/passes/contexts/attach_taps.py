@@ -39,12 +39,13 @@ def _values(tap: Tap) -> list[Value]:
 def attach_taps(state: ContextState) -> None:
     graph = state.graph
     finder = _HostFinder(graph)
-    sites: dict[tuple[int, ...], int] = {}  # copies of a loop share their taps' sites
+    sites: dict[object, int] = {}  # copies of a loop share their taps' sites
     for tap, place in list(graph.scopes.places.items()):
         if isinstance(tap, Tap):
-            if tap.order not in sites:
-                sites[tap.order] = _site(tap, state)
-            for watch in _watches(tap, sites[tap.order], len(place.loops)):
+            key = tap.order, isinstance(tap, Bounds) and tap.axis
+            if key not in sites:
+                sites[key] = _site(tap, state)
+            for watch in _watches(tap, sites[key], len(place.loops)):
                 finder.host(watch, place).watches.append(watch)
 
 

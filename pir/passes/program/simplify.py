@@ -4,6 +4,7 @@ from collections import ChainMap
 from collections.abc import Hashable
 
 from pir.graph.analysis.affine import Facts, static_firings, static_range
+from pir.graph.analysis.conditions import implies
 from pir.graph.program.build import constant, known
 from pir.graph.program.nodes import (
     Access,
@@ -123,7 +124,7 @@ class _Simplifier:
         if isinstance(access, Load):
             value = self._table_entry(access)
             for earlier in (earlier for earlier, relation in relations if relation == "same"):
-                if earlier.enable in (None, access.enable):
+                if implies(access.enable, earlier.enable):
                     value = earlier.value if isinstance(earlier, Store) else earlier
                 elif isinstance(earlier, Store) and earlier.enable and value:
                     choice = Emitter([], access.loc)("select", earlier.enable, earlier.value, value)

@@ -43,6 +43,16 @@ def add_gathered(a, where, out):
         out[i] = a[where[i]] + where[i]
 
 
+@pir.kernel
+def summary(a, out):
+    where, ordered = 0, 1
+    for i in pir.range(1, len(a), par=16):
+        ordered = ordered and a[i - 1] <= a[i]
+        if a[i] > a[where]:
+            where = i
+    out[0], out[1] = where, ordered
+
+
 def cases():
     """Each with a result that NumPy has worked out."""
     a, flat, where = ints(24, 48), ints(100), ints(100, low=0, high=100)
@@ -53,6 +63,10 @@ def cases():
     return {
         "Simplify": small_case("Kmeans_7"),
         "Promote": small_case("Stencil2D_0"),
+        **dict.fromkeys(
+            ["CarryElements", "ReadAhead", "FoldFlags"],
+            case(summary, flat, out=np.array([flat.argmax(), 0])),
+        ),
         "KeepOnChip": case(column_sums, a, out=a.sum(0)),
         "SinkAllocs": case(reverse_rows, a, out=a[:, ::-1]),
         "Accumulate": small_case("BFS_0"),
@@ -64,6 +78,7 @@ def cases():
     }
 
 
+@pytest.mark.filterwarnings("ignore::pir.ParWarning")
 @pytest.mark.parametrize("name", OPTIONAL_PASSES)
 def test_no_optional_pass_changes_a_result(name):
     case = cases()[name]

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from itertools import product
 
 from pir.graph.analysis.dependence import Dependences
-from pir.graph.analysis.reductions import Reduction, find_reduction, last_assignment
+from pir.graph.analysis.reductions import Reduction, find_reduction
+from pir.graph.analysis.running import Leader, find_latch, find_leader, is_only_assigned
+from pir.graph.analysis.scopes import Scopes
 from pir.graph.program.nodes import (
     Access,
     Alloc,
@@ -15,7 +17,6 @@ from pir.graph.program.nodes import (
     Memory,
     Parallel,
     Store,
-    Value,
     walk,
 )
 from pir.passes.program.par.array_sums import ArraySum, find_array_sum
@@ -29,7 +30,9 @@ class Independence:
     """What must be rewritten for the iterations to be independent."""
 
     reductions: dict[Carry, Reduction] = field(default_factory=dict)
-    assignments: dict[Carry, tuple[Value, Value]] = field(default_factory=dict)
+    leaders: list[Leader] = field(default_factory=list)
+    assignments: list[Carry] = field(default_factory=list)
+    latches: dict[Carry, Reduction] = field(default_factory=dict)
     array_sums: list[ArraySum] = field(default_factory=list)
     partials: list[Memory] = field(default_factory=list)  # of array sums in loops further in
     fifo_accesses: list[Access] = field(default_factory=list)
@@ -50,13 +53,8 @@ def examine(
         return Obstacle("each iteration decides whether there is another", [loop.loc])
 
     found = Independence()
-    for carry in loop.carries:
-        if reduction := find_reduction(carry, carry.next, carry, analysis.scopes):
-            found.reductions[carry] = reduction
-        elif lanes and (assignment := last_assignment(carry, analysis.scopes)):
-            found.assignments[carry] = assignment
-        else:
-            return _carried_variable(carry, loop, analysis)
+    if obstacle := _sort_carries(loop, lanes, analysis.scopes, found):
+        return obstacle
 
     by_memory: dict[Memory, list[Access]] = defaultdict(list)
     for statement in walk(loop.body):
@@ -94,10 +92,25 @@ def examine(
     return found
 
 
-def _carried_variable(carry: Carry, loop: Loop, analysis: Dependences) -> Obstacle:
+def _sort_carries(loop: Loop, lanes: int, scopes: Scopes, found: Independence) -> Obstacle | None:
+    found.leaders = [leader for carry in loop.carries if (leader := find_leader(carry, scopes))]
+    led = {carry for leader in found.leaders for carry in (leader.best, *leader.followers)}
+    for carry in (carry for carry in loop.carries if carry not in led):
+        if reduction := find_reduction(carry, carry.next, carry, scopes):
+            found.reductions[carry] = reduction
+        elif lanes and is_only_assigned(carry, scopes):
+            found.assignments.append(carry)
+        elif lanes and (latch := find_latch(carry, scopes)):
+            found.latches[carry] = latch
+        else:
+            return _carried_variable(carry, loop, scopes)
+    return None
+
+
+def _carried_variable(carry: Carry, loop: Loop, scopes: Scopes) -> Obstacle:
     written = carry.next.loc if carry.next.loc.line else loop.loc
     name = carry.name or "a value"
-    readers = [user.loc for user in analysis.scopes.users[carry] if user.loc.line]
+    readers = [user.loc for user in scopes.users[carry] if user.loc.line]
     if not readers:
         return Obstacle(f"{name} must keep its last value from line {written.line}", [written])
     reason = (

@@ -9,6 +9,7 @@ from pir.graph.program.replicate import instances, replicate, to_all
 from pir.graph.program.rewrite import Emitter, expand, substitute, take_in_turn
 from pir.passes.program.dead_code import remove_dead_code
 from pir.passes.program.par.array_sums import ArraySum
+from pir.passes.program.par.carries import add_place, best_of_copies, vectorize
 from pir.passes.program.par.fifo_lanes import by_end
 from pir.passes.program.par.independence import Independence, examine, takes_lanes
 from pir.passes.program.par.interleave import interleaved
@@ -120,8 +121,10 @@ class _Widener:
             before, after = (each.get(statement, []) for each in (self.before, self.after))
             return block.extend([*before, statement, *after])
         lanes, copies, independence = plan
+        for leader in independence.leaders if copies > 1 else ():
+            add_place(statement, leader)
         if lanes > 1:
-            _vectorize(statement, lanes, independence)
+            vectorize(statement, lanes, independence)
         if copies > 1:
             self._copy(statement, copies, independence, block)
         else:
@@ -142,9 +145,10 @@ class _Widener:
     def _copy(self, loop: Loop, count: int, independence: Independence, block: Block) -> None:
         check_size(self.state, loop.body, count, f"reduce par={loop.par} of this loop", loop.loc)
         copies, together = take_in_turn(loop, count)
-        for copy in copies:
-            for original, carry in zip(loop.carries, copy.carries, strict=True):
-                carry.init = independence.reductions[original].identity()
+        own = {carry: [copy.carries[n] for copy in copies] for n, carry in enumerate(loop.carries)}
+        for carry, reduction in independence.reductions.items():
+            for part in own[carry]:
+                part.init = reduction.identity()
 
         for total in independence.array_sums:
             self._privatize(total, loop, copies)
@@ -152,10 +156,11 @@ class _Widener:
             self._share_out(partial, copies)
         block += [*self.before[loop], together, *self.after[loop]]
 
-        for position, carry in enumerate(loop.carries):
-            reduction = independence.reductions[carry]
+        for leader in independence.leaders:
+            self.replacements |= best_of_copies(leader, own, block)
+        for carry, reduction in independence.reductions.items():
             emit = Emitter(block, reduction.updates[0].loc)
-            parts = emit.tree(reduction.opcode, [copy.carries[position].final for copy in copies])
+            parts = emit.tree(reduction.opcode, [part.final for part in own[carry]])
             self.replacements[carry.final] = emit(
                 reduction.opcode, carry.init, parts, name=carry.name, type=carry.type
             )
@@ -177,16 +182,3 @@ class _Widener:
             for access in walk(copy.body):
                 if isinstance(access, Access) and access.memory is partial:
                     access.memory = part
-
-
-def _vectorize(loop: Loop, lanes: int, independence: Independence) -> None:
-    loop.lanes = loop.stride = lanes
-    for carry, reduction in independence.reductions.items():
-        emit = Emitter(loop.body, reduction.updates[0].loc)
-        lanewise = reduction.contribution(emit)
-        total = emit(f"reduce_{reduction.opcode}", lanewise, type=carry.type)
-        carry.next = emit(reduction.opcode, carry, total, name=carry.name, type=carry.type)
-    for carry, (value, condition) in independence.assignments.items():
-        emit = Emitter(loop.body, carry.next.loc if carry.next.loc.line else loop.loc)
-        last = emit("reduce_last", value, condition, type=carry.type)
-        carry.next = emit("select", emit("reduce_or", condition), last, carry, name=carry.name)
