@@ -13,7 +13,6 @@ from pir.flow.options.config import Config
 from pir.flow.options.settings import LOWERING, ROUTING, SIMULATION
 from pir.graph.blueprint import Blueprint
 from pir.placement.checker import check_netlist
-from tungsten.arch_file import fill_added_keys
 from tungsten.netlist import Record
 
 FORMAT = "pir-design"
@@ -97,6 +96,8 @@ def _open_envelope(data: bytes) -> _Content:
 
 def _with_whole_chip(text: msgspec.Raw, *path: str) -> msgspec.Raw:
     """The same JSON, with the keys that the chip at `path` is too old to have."""
+    from tungsten.arch_file import fill_added_keys  # it loads YAML, which is slow
+
     if path:
         tree: dict[str, Any] = msgspec.json.decode(text, type=dict[str, msgspec.Raw])
         tree[path[0]] = _with_whole_chip(tree[path[0]], *path[1:])

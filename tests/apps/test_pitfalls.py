@@ -150,16 +150,16 @@ def test_folded_values_follow_the_rules(pair):
     def kernel(*, a, b):
         return a // b, a % b, a << b, a >> b, a + b, a * b
 
-    a, b = pair
-    assert list(pir.simulate(kernel, a=a, b=b, config=P2P).value) == by_the_rules(a, b)
+    a, b = map(pir.i32, pair)
+    assert list(pir.simulate(kernel, a=a, b=b, config=P2P).value) == by_the_rules(*pair)
 
 
 def test_literals_follow_the_rules():
     @pir.kernel
     def kernel():
-        return -7 // 2, 7 % 0, 5 << -1, 5 << 31, -5 >> 32, 5 >> 33, 2147483647 + 1
+        return -7 // 2, 7 % 0, 5 << -1, pir.i32(5) << 31, -5 >> 32, 5 >> 33, 2147483647 + 1
 
-    assert kernel() == pir.simulate(kernel, config=P2P).value == (-4, 0, 0, LOWEST, -1, 0, LOWEST)
+    assert kernel() == pir.simulate(kernel, config=P2P).value == (-4, 0, 0, LOWEST, -1, 0, 2**31)
 
 
 def test_an_empty_loop_passes_on_its_initial_value_and_its_token(config):

@@ -140,7 +140,8 @@ def _call_guarded(
         if isinstance(value, Iterator):
             s.check_change(value)
     before = [_fingerprint(value) for value in guarded]
-    if any(region.kind == "loop" for region in s.regions):
+    defers = function is library.task or function is partial
+    if not defers and any(region.kind == "loop" for region in s.regions):
         once = partial(function, *args, **keywords)
         result = in_python(call_for_all_iterations, once, s.may_change)
     else:

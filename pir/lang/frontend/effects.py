@@ -97,7 +97,8 @@ def _parts(value: Any, names: frozenset[str]) -> tuple[list[Any], frozenset[str]
     if isinstance(value, MethodType):
         return [value.__func__, value.__self__], _parts(value.__func__, names)[1]
     if isinstance(value, FunctionType):
-        if value.__code__.co_filename.startswith(_LIBRARIES):
+        is_ours = f"{value.__module__}.".startswith("pir.")
+        if is_ours or value.__code__.co_filename.startswith(_LIBRARIES):
             return [], frozenset()
         used = _names_in(value.__code__)
         parts = [value.__globals__.get(name) for name in sorted(used)]
