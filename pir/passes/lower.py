@@ -4,6 +4,7 @@ import time
 import warnings
 from collections.abc import Sequence
 from copy import deepcopy
+from itertools import chain
 from typing import Any, Literal, TypeVar
 
 from pir.errors import ConfigError, Error, FitError, ParWarning
@@ -16,6 +17,7 @@ from pir.graph.program.verify import verify_program
 from pir.graph.recursion import deep_recursion
 from pir.graph.units.text import contexts_listing, units_listing
 from pir.passes import pipeline
+from pir.passes.lesser_chips import lesser_chips
 from pir.passes.pipeline import OPTIONAL_PASSES, Pass
 from pir.passes.state import (
     Attempt,
@@ -32,6 +34,7 @@ from tungsten.grid import site_counts
 _PYTHON_FRAMES = 100_000
 _EAGER_ATTEMPTS = 3
 _NEAR_MISS = 1.5  # times the chip's tiles; with more, fewer copies are unlikely to be enough
+_MOST_LINKS = 2_000  # in frugal attempts, after which only one lesser chip is tried
 
 Before = TypeVar("Before", bound=State)
 After = TypeVar("After", bound=State | None)
@@ -55,7 +58,7 @@ def _first_that_fits(program: Program, arch: Arch, options: Options) -> tuple[At
     most_copies = None
     for _ in range(_EAGER_ATTEMPTS):
         attempt = Attempt(arch, options, most_copies=most_copies)
-        lowering = _Lowering(deepcopy(program), attempt)
+        lowering = _Lowering(deepcopy(program), attempt, arch)
         try:
             return attempt, lowering.run()
         except FitError:
@@ -64,15 +67,33 @@ def _first_that_fits(program: Program, arch: Arch, options: Options) -> tuple[At
         if not lowering.memory.copies or not lowering.nearly_fits():
             break
         most_copies = lowering.memory.copies * 2 // 3
-    attempt = Attempt(arch, options, frugal=True, most_copies=0)
-    return attempt, _Lowering(program, attempt).run()
+    return _frugally(program, arch, options)
+
+
+def _frugally(program: Program, arch: Arch, options: Options) -> tuple[Attempt, Blueprint]:
+    """Larger tiles lead to larger contexts, which may pack worse. So it plans for smaller too."""
+    errors, spent = [], 0
+    for plan in chain([arch], lesser_chips(arch)):
+        attempt = Attempt(plan, options, frugal=True, most_copies=0)
+        lowering = _Lowering(deepcopy(program), attempt, arch)
+        try:
+            return attempt, lowering.run()
+        except FitError as error:
+            errors.append(error)
+        if lowering.units is None or (plan is arch and not lowering.nearly_fits()):
+            break
+        spent += len(lowering.units.netlist.links)
+        if plan is not arch and spent > _MOST_LINKS:
+            break
+    raise errors[0]
 
 
 class _Lowering:
     """One attempt. If it fails, `memory` and `units` show how far it came."""
 
-    def __init__(self, program: Program, attempt: Attempt) -> None:
+    def __init__(self, program: Program, attempt: Attempt, chip: Arch) -> None:
         self.program = program
+        self.chip = chip
         self.attempt = attempt
         self.memory = MemoryState(attempt, program)
         self.units: UnitState | None = None
@@ -87,6 +108,7 @@ class _Lowering:
         contexts = self._run(pipeline.TO_CONTEXTS, self.memory, "contexts")
         self._run_all(pipeline.CONTEXTS, contexts, "contexts")
         units = self.units = self._run(pipeline.TO_UNITS, contexts, "contexts")
+        units.netlist.arch = self.chip
         wired = contexts_listing(units.netlist)
         self._run_all(pipeline.UNITS, units, "units")
         return Blueprint(
@@ -109,7 +131,7 @@ class _Lowering:
         )
 
     def nearly_fits(self) -> bool:
-        tiles = sum(site_counts(self.attempt.arch).values())
+        tiles = sum(site_counts(self.chip).values())
         return self.units is not None and len(self.units.netlist.units) <= _NEAR_MISS * tiles
 
     def _run_all(self, steps: Sequence[Pass[Before, None]], state: Before, form: Form) -> None:

@@ -35,7 +35,7 @@ class SourceMap:
 class Attempt:
     """One try at fitting the chip: its terms, and what its passes write down for the user."""
 
-    arch: Arch
+    arch: Arch  # that the passes plan for. Until units are packed, it may be less than the chip.
     options: Options
     frugal: bool = False  # spend no tile on speed alone: the first attempt did not fit
     most_copies: int | None = None  # of scratchpads, beyond the first of each; more did not fit
@@ -93,3 +93,7 @@ class UnitState(State):
     counts: Counts
     bank_uses: dict[int, list[BankUse]]  # by unit, before packing
     run_time: int  # a guess at the cycles, against which conflicts are weighed
+
+    @property
+    def arch(self) -> Arch:
+        return self.netlist.arch

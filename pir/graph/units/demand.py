@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from tungsten.arch import Arch, Ports
 from tungsten.netlist import LinkKind, Unit
+from tungsten.number_types import WORD_BYTES
 
 Widths = tuple[int, int, int]  # vector, scalar, control
 
@@ -47,6 +48,14 @@ class BankUse(NamedTuple):
     firings: int
 
 
+class Shortage(NamedTuple):
+    name: str
+    need: int
+    have: int
+    key: str  # of the architecture file
+    enough: int  # for that key
+
+
 @dataclass(frozen=True, slots=True)
 class Demand:
     contexts: int = 0
@@ -71,31 +80,45 @@ class Demand:
     def fits(self, arch: Arch, kind: str) -> bool:
         return next(self.shortages(arch, kind), None) is None
 
-    def shortages(self, arch: Arch, kind: str) -> Iterator[tuple[str, int, int]]:
-        """Each resource that a tile of this kind lacks, with how much is needed and offered."""
+    def shortages(self, arch: Arch, kind: str) -> Iterator[Shortage]:
+        """Each resource that a tile of this kind lacks."""
         tile = arch.tile(kind)
         for name, need, have in (
             ("contexts", self.contexts, tile.contexts),
             ("stages", self.stages, tile.stages),
             ("counters", self.counters, tile.counters),
             ("registers", self.registers, tile.registers),
-            ("scratchpad words", self.words, arch.sram.words if kind == "pmu" else 0),
         ):
             if need > have:
-                yield name, need, have
-        yield from _port_shortages("inputs", self.inputs, tile.inputs)
-        yield from _port_shortages("outputs", self.outputs, tile.outputs)
+                yield Shortage(name, need, have, f"{kind}.{name}", need)
+        if self.words > (have := arch.sram.words if kind == "pmu" else 0):
+            enough = WORD_BYTES * -(-self.words // arch.sram.banks) * arch.sram.banks
+            yield Shortage("scratchpad words", self.words, have, "sram.bytes", enough)
+        yield from _port_shortages(kind, "inputs", self.inputs, tile.inputs)
+        yield from _port_shortages(kind, "outputs", self.outputs, tile.outputs)
+
+    def misfit(self, arch: Arch, kind: str, what: str, advice: str = "") -> str:
+        """What a tile lacks, and the keys that would give it enough."""
+        first, *_ = lacking = list(self.shortages(arch, kind))
+        holder = "the host" if kind == "host" else f"each {kind.upper()}"
+        keys = " and ".join(f"`{each.key}` to {each.enough}" for each in lacking)
+        return (
+            f"out of {first.name}: {what} needs {first.need}, and {holder} has {first.have}; "
+            f"{advice}{', or ' if advice else ''}set {keys} in the architecture file"
+        )
 
 
 def _add(a: Widths, b: Widths) -> Widths:
     return a[0] + b[0], a[1] + b[1], a[2] + b[2]
 
 
-def _port_shortages(side: str, needs: Widths, ports: Ports) -> Iterator[tuple[str, int, int]]:
+def _port_shortages(kind: str, side: str, needs: Widths, ports: Ports) -> Iterator[Shortage]:
     need = have = 0  # a link may take a wider port
-    offered = ports.vector, ports.scalar, ports.control
-    for name, count, offer in zip(("vector ", "data ", ""), needs, offered, strict=True):
+    offered = {"vector": ports.vector, "scalar": ports.scalar, "control": ports.control}
+    for name, count, (width, offer) in zip(
+        ("vector ", "data ", ""), needs, offered.items(), strict=True
+    ):
         need, have = need + count, have + offer
         if need > have:
-            yield name + side, need, have
-            return
+            yield Shortage(name + side, need, have, f"{kind}.{side}.{width}", offer + need - have)
+            have = need

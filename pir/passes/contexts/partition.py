@@ -116,10 +116,6 @@ class _Cutter:
         return self.graph.demand(piece, streamed(exports))
 
     def _misfit(self, piece: Context) -> FitError:
-        arch = self.graph.arch
-        name, need, have = next(self._demand(piece).shortages(arch, "pcu"))
-        return FitError(
-            f"out of {name}: {piece.ops[0].opcode}, inside {len(piece.place.loops)} loops, needs"
-            f" {need}, and a PCU has {have}; nest fewer loops here, or use fewer lanes",
-            *piece.loc,
-        )
+        demand, arch = self._demand(piece), self.graph.arch
+        advice = "nest fewer loops here" if demand.counters > arch.pcu.counters else ""
+        return FitError(demand.misfit(arch, "pcu", piece.ops[0].opcode, advice), *piece.loc)

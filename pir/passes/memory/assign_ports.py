@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable
+from functools import cache
 
 from pir.errors import FitError
 from pir.graph.analysis.affine import Facts
@@ -12,8 +13,9 @@ from pir.graph.contexts.nodes import streamed
 from pir.graph.program.nodes import Access, Carry, Store
 from pir.graph.units.demand import Demand, widths
 from pir.passes.memory.address import is_dense
-from pir.passes.memory.copy_memories import is_link
+from pir.passes.memory.copy_memories import Groups, is_link
 from pir.passes.state import MemoryState
+from tungsten.arch import Arch
 from tungsten.grid import site_counts
 from tungsten.netlist import LinkKind
 from tungsten.number_types import BOOLEAN
@@ -44,14 +46,8 @@ def assign_ports(state: MemoryState) -> None:
             for access in accesses:
                 state.plan.paths[access].linked = True
         else:
-            groups = _share(accesses, access_kind, firings, state.arch.pmu.contexts)
-            direct = [group for group in groups if len(group) == 1]
-            needs = {group[0]: _worst_demand(group[0], scopes, facts) for group in direct}
-            direct.sort(key=lambda group: sum(needs[group[0]].inputs) + needs[group[0]].counters)
-            while direct and not sum(
-                (needs[group[0]] if group in direct else PORT_CONTEXT for group in groups), Demand()
-            ).fits(state.arch, "pmu"):
-                direct.pop()
+            needs = cache(lambda access: _worst_demand(access, scopes, facts))
+            groups, direct = _seat(accesses, firings, needs, state.arch)
             for group in groups:
                 if group not in direct:
                     _open_port(state, group)
@@ -63,11 +59,33 @@ def assign_ports(state: MemoryState) -> None:
     if len(groups) > controllers:
         raise FitError(
             f"out of MCs: the kernel has {len(groups)} kinds of DRAM stream (by direction, element"
-            f" size and stride), and the chip has {controllers} MCs",
+            f" size and stride), and the chip has {controllers} MCs; set `mcs` to {len(groups)} in"
+            " the architecture file",
             *groups[-1][0].loc,
         )
     for group in groups:
         _open_port(state, group)
+
+
+def _seat(
+    accesses: list[Access],
+    firings: Callable[[Access], int],
+    needs: Callable[[Access], Demand],
+    arch: Arch,
+) -> tuple[Groups, Groups]:
+    """The accesses of each of a PMU's contexts, and those of them that need no port.
+
+    It takes as many contexts as the PMU's other resources can serve.
+    """
+    for slots in range(min(len(accesses), arch.pmu.contexts), 0, -1):
+        groups = _share(accesses, access_kind, firings, slots)
+        alone = [group for group in groups if len(group) == 1]
+        alone.sort(key=lambda group: sum(needs(group[0]).inputs) + needs(group[0]).counters)
+        for direct in (alone[:count] for count in range(len(alone), -1, -1)):
+            demands = (needs(g[0]) if g in direct else PORT_CONTEXT for g in groups)
+            if sum(demands, Demand()).fits(arch, "pmu"):
+                return groups, direct
+    return groups, []
 
 
 def _open_port(state: MemoryState, members: list[Access]) -> None:
@@ -88,7 +106,7 @@ def _share(
     kind_of: Callable[[Access], Hashable],
     firings: Callable[[Access], int],
     slots: int,
-) -> list[list[Access]]:
+) -> Groups:
     """Spreads accesses evenly over slots, each slot serving one kind. Every kind gets one."""
     if len(accesses) <= slots:
         return [[access] for access in accesses]
@@ -99,9 +117,9 @@ def _share(
     for _ in range(slots - len(kinds)):
         wanting = [kind for kind in kinds if shares[kind] < len(kinds[kind])]
         shares[max(wanting, key=lambda k: sum(map(firings, kinds[k])) / shares[k])] += 1
-    groups: list[list[Access]] = []
+    groups: Groups = []
     for kind, members in kinds.items():
-        own: list[list[Access]] = [[] for _ in range(shares[kind])]
+        own: Groups = [[] for _ in range(shares[kind])]
         for access in sorted(members, key=firings, reverse=True):
             min(own, key=lambda group: sum(map(firings, group))).append(access)
         groups += own

@@ -14,7 +14,7 @@ from tungsten.grid import site_counts
 _PMU_SHARE = 0.9  # of the chip that memories may fill with copies; the rest is for buffers
 _CHEAP_MERGED_STORES = 16  # over all copies, each of which merges its writes again
 
-Groups = list[list[Access]]  # the readers of each copy
+Groups = list[list[Access]]
 
 
 def copy_memories(state: MemoryState) -> None:

@@ -14,9 +14,8 @@ def refuse_oversize(state: ProgramState) -> None:
     body = state.program.body
     lines = Counter(each.loc for each in walk(body) if isinstance(each, Op | Access))
     for loc, count in lines.most_common(1):
-        check_size(
-            state, body, 1, f"this line makes {count} operations and accesses; unroll it less", loc
-        )
+        advice = f"do less on this line, which makes {count} operations and accesses"
+        check_size(state, body, 1, advice, loc)
 
 
 def check_size(state: ProgramState, block: Block, copies: int, advice: str, loc: Loc) -> None:
@@ -28,6 +27,6 @@ def check_size(state: ProgramState, block: Block, copies: int, advice: str, loc:
         if need > have:
             raise FitError(
                 f"out of {name}: the design needs at least {need}, {need - have} more than the"
-                f" {have} of the chip {state.arch.name}; {advice}",
+                f" {have} of the chip {state.arch.name}; {advice}, or use a larger chip",
                 *loc,
             )

@@ -1,6 +1,9 @@
 """Gives each unit a kind of tile that the chip still has, or says what to make smaller."""
 
 from collections import Counter
+from math import prod
+
+from msgspec.structs import replace
 
 from pir.errors import FitError
 from pir.graph.units.demand import stages_used
@@ -11,6 +14,7 @@ from tungsten.grid import site_counts
 from tungsten.netlist import Unit, UnitKind
 
 _TILES: tuple[UnitKind, ...] = ("dag", "pcu", "pmu")
+_LONGEST_SIDE = 256
 
 
 def fit(state: UnitState) -> None:
@@ -19,17 +23,13 @@ def fit(state: UnitState) -> None:
     for unit, footprint in zip(units, footprints(state.netlist), strict=True):
         choices.append(footprint.fitting(arch))
         if not choices[-1]:
-            name, need, have = next(footprint.demand.shortages(arch, unit.kind))
-            holder, advice = f"a {unit.kind.upper()}", "give that tile more in the architecture"
+            advice = ""
             if unit.kind == "host":
-                holder, advice = "the host", "pass and return fewer scalars, or use an array"
-            elif any(len(context.counters) > 1 for context in unit.contexts):
-                advice = f"nest fewer loops around this line, or {advice}"
-            raise FitError(
-                f"out of {name}: this needs {need}, and {holder} has {have}; {advice}",
-                unit.file,
-                unit.line,
-            )
+                advice = "pass and return fewer scalars, with an array for the rest"
+            elif any(len(c.counters) > arch.tile(unit.kind).counters for c in unit.contexts):
+                advice = "nest fewer loops around this line"
+            message = footprint.demand.misfit(arch, unit.kind, "this line", advice)
+            raise FitError(message, unit.file, unit.line)
 
     free = Counter(site_counts(arch))
     free.subtract(unit.kind for unit in units)
@@ -53,16 +53,29 @@ def fit(state: UnitState) -> None:
 def _shortage(state: UnitState, kind: UnitKind, lacking: int) -> FitError:
     units = [unit for unit in state.netlist.units if unit.kind == kind]
     advice, file, line = _culprit(state, units)
+    cures = ", or ".join(filter(None, [advice, _larger_chip(state)]))
     return FitError(
         f"out of {kind.upper()}s: the design needs {len(units)}, {lacking} more than the"
-        f" {len(units) - lacking} of the chip {state.arch.name}; {advice}",
+        f" {len(units) - lacking} of the chip {state.arch.name}; {cures}",
         file,
         line,
     )
 
 
+def _larger_chip(state: UnitState) -> str:
+    """The least growth of the grid that gives every unit a tile of its kind."""
+    arch, needs = state.arch, Counter(unit.kind for unit in state.netlist.units)
+    needs["pcu"] += max(0, needs.pop("dag", 0) - arch.dags)  # a PCU can do whatever a DAG does
+    while max(arch.rows, arch.cols) < _LONGEST_SIDE:
+        wider = arch.cols < arch.rows
+        arch = replace(arch, rows=arch.rows + (not wider), cols=arch.cols + wider)
+        if needs <= Counter(site_counts(arch)):
+            return f"use a chip of {arch.rows} by {arch.cols} (--row {arch.rows} --col {arch.cols})"
+    return "give `pattern` more of them in the architecture file"
+
+
 def _culprit(state: UnitState, units: list[Unit]) -> tuple[str, str, int]:
-    """The `par`, memory or line that accounts for most of these units."""
+    """The `par`, memory or line that accounts for most of these units, if one can be cut down."""
     savings: Counter[tuple[str, str, int]] = Counter()
     for unit in units:
         for context in unit.contexts:
@@ -75,10 +88,12 @@ def _culprit(state: UnitState, units: list[Unit]) -> tuple[str, str, int]:
             if context.access and context.access.memory is not None and unit.kind == "pmu":
                 memory = state.source.memories[context.access.memory]
                 if memory.space != "dram":
-                    advice = f"make the memory {memory.name} smaller, or access it in fewer places"
+                    is_large = 2 * prod(memory.shape) > state.arch.sram.words
+                    advice = "make {} smaller" if is_large else "access {} in fewer places"
+                    advice = advice.format(f"the memory {memory.name}")
                     savings[advice, memory.file, memory.line] += share // 3
             for op in context.ops:
-                advice = f"line {op.line} takes the most stages; unroll it less"
+                advice = f"do less on line {op.line}, which takes the most stages"
                 savings[advice, op.file, op.line] += 1000 // (3 * stages_used(unit, state.arch))
     host = state.netlist.units[HOST]  # it has the kernel's own line
-    return max(savings, key=savings.__getitem__, default=("simplify it", host.file, host.line))
+    return max(savings, key=savings.__getitem__, default=("", host.file, host.line))

@@ -41,7 +41,7 @@ def footprints(netlist: Netlist) -> list[Footprint]:
                 outputs=widths(outputs[number]),
                 registers=max(map(_registers, unit.contexts), default=0),
             ),
-            _kinds(unit),
+            _kinds(unit, has_vectors="vector" in (*inputs[number], *outputs[number])),
         )
         for number, unit in enumerate(netlist.units)
     ]
@@ -68,13 +68,13 @@ def _registers(context: Context) -> int:
     return registers_used(ops, last, [carry.register for carry in context.carries])
 
 
-def _kinds(unit: Unit) -> tuple[UnitKind, ...]:
+def _kinds(unit: Unit, has_vectors: bool) -> tuple[UnitKind, ...]:
     if unit.kind in ("host", "mc") or words(unit):
         return (unit.kind,)
     ops = [OPS[(op.part or op).opcode] for context in unit.contexts for op in context.ops]
     if unit.pin or any(op.floating or op.combines for op in ops):
         return ("pcu",)
-    if unit.merges or any(map(_uses_lanes, unit.contexts)):
+    if has_vectors or unit.merges or any(map(_uses_lanes, unit.contexts)):
         return "pcu", "pmu"
     return "pcu", "pmu", "dag"
 

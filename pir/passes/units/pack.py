@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pir.errors import FitError
 from pir.graph.units.demand import BankUse
 from pir.passes.state import UnitState
+from pir.passes.units.fill_tiles import fill_tiles
 from pir.passes.units.footprint import Footprint, footprints, words
 from tungsten.netlist import Point, Unit
 
@@ -27,7 +28,9 @@ class _Tile:
 def pack(state: UnitState) -> None:
     packer = _Packer(state)
     packer.gather_pinned()
-    if state.attempt.options.merge:
+    if state.attempt.options.merge and state.attempt.frugal:
+        packer.merge_tightly()
+    elif state.attempt.options.merge:
         packer.merge_neighbours()
         packer.merge_leftovers()
     packer.rebuild()
@@ -72,15 +75,12 @@ class _Packer:
             home.pin = pin
             for number in others:
                 demand = home.footprint.demand + self.tiles[number].footprint.demand
-                if not (shortage := next(demand.shortages(self.state.arch, "pcu"), None)):
+                if demand.fits(self.state.arch, "pcu"):
                     self._join(home, self.tiles[number])
                 elif traces[number]:
-                    raise FitError(
-                        "out of {}: the traces of the task at {pin} need {}, and a PCU has {};"
-                        " split the task".format(*shortage, pin=pin),
-                        units[number].file,
-                        units[number].line,
-                    )
+                    what = f"tracing the task at {pin}"
+                    message = demand.misfit(self.state.arch, "pcu", what, "split the task")
+                    raise FitError(message, units[number].file, units[number].line)
                 else:
                     self.state.decide(None, f"line {units[number].line} overflows the PCU at {pin}")
 
@@ -91,7 +91,7 @@ class _Packer:
 
     def merge_leftovers(self) -> None:
         """Units are in program order, so recent tiles hold related work."""
-        unfilled: deque[_Tile] = deque(maxlen=_LOOK_BACK * (4 if self.state.attempt.frugal else 1))
+        unfilled: deque[_Tile] = deque(maxlen=_LOOK_BACK)
         for tile in dict.fromkeys(self.tiles):
             home = next((other for other in reversed(unfilled) if self._try(other, tile)), tile)
             used, kinds = home.footprint.demand.contexts, home.footprint.kinds
@@ -101,24 +101,34 @@ class _Packer:
             elif home is not tile and not has_room:
                 unfilled.remove(home)
 
+    def merge_tightly(self) -> None:
+        """Whatever it costs in speed."""
+        tiles = list(dict.fromkeys(self.tiles))
+        needs = [tile.footprint for tile in tiles]
+        pinned = {number for number, tile in enumerate(tiles) if tile.pin}
+        for kind, members in fill_tiles(needs, pinned, self.state.arch):
+            home, *guests = (tiles[number] for number in members)
+            for guest in guests:
+                self._join(home, guest)
+            home.footprint = Footprint(home.footprint.demand, (kind,))
+
     def _try(self, home: _Tile, guest: _Tile) -> bool:
         if home is guest or home.pin or guest.pin:
             return False
         kinds = (home.footprint + guest.footprint).fitting(self.state.arch)
         if not kinds or kinds[0] in ("host", "mc"):
             return False
-        if not self.state.attempt.frugal:
-            if home.generates_addresses != guest.generates_addresses and (
-                guest.critical if home.generates_addresses else home.critical
-            ):
-                return False
-            addresses = home.generates_addresses or guest.generates_addresses
-            if addresses and "dag" not in kinds:
-                return False
-            if (home.computes or guest.computes) and (addresses or "pcu" not in kinds):
-                return False
-            if self._conflicts(home, guest) > _CONFLICT_BUDGET * self.state.run_time:
-                return False
+        if home.generates_addresses != guest.generates_addresses and (
+            guest.critical if home.generates_addresses else home.critical
+        ):
+            return False
+        addresses = home.generates_addresses or guest.generates_addresses
+        if addresses and "dag" not in kinds:
+            return False
+        if (home.computes or guest.computes) and (addresses or "pcu" not in kinds):
+            return False
+        if self._conflicts(home, guest) > _CONFLICT_BUDGET * self.state.run_time:
+            return False
         self._join(home, guest)
         return True
 

@@ -1,9 +1,12 @@
 import inspect
+import re
+from functools import reduce
 
 import pytest
+import yaml
 
 import pir
-from tests.pir.passes.chip import agree, ints, zeros
+from tests.pir.passes.chip import agree, chip_file, ints, zeros
 
 
 def line_of(kernel, text):
@@ -65,3 +68,57 @@ def test_merging_saves_units_and_changes_no_result():
         for merge in (True, False)
     )
     assert sum(merged.values()) < sum(apart.values())
+
+
+@pir.kernel
+def scatter(a, b, n):
+    s = pir.sram(pir.i32, 64)
+    s[:] = a
+    for r in pir.static(range(5)):
+        for j in pir.range(n, par=16):
+            s[b[r, j]] = a[j] + r
+    a[:] = s
+
+
+def scatter_on(chip, **options):
+    return agree(scatter, ints(64), ints(5, 64, low=0), 64, config={"arch": chip, **options})
+
+
+MORE = [f"pmu: {{contexts: {n}}}" for n in (5, 8, 16)] + ["pcu: {contexts: 6}", "pcu: {stages: 12}"]
+MORE += ["pmu: {stages: 12}", "dag: {inputs: {vector: 4}, outputs: {vector: 4}}", "fifo_depth: 64"]
+
+
+@pytest.mark.parametrize("more", MORE)
+def test_more_of_something_takes_what_just_fitted(more, tmp_path):
+    with pytest.raises(pir.FitError):
+        scatter_on("reference", row=2, col=2)
+    scatter_on("reference", row=3, col=2)
+    scatter_on(chip_file(tmp_path, more), row=3, col=2)
+    scatter_on(chip_file(tmp_path, more))
+
+
+def test_the_larger_chip_that_an_error_names_is_enough():
+    with pytest.raises(pir.FitError) as caught:
+        agree(taps, ints(82), zeros(64), count=18, config={"row": 2, "col": 2})
+    row, col = map(int, re.search(r"--row (\d+) --col (\d+)", caught.value.message).groups())
+    agree(taps, ints(82), zeros(64), count=18, config={"row": row, "col": col})
+
+
+@pytest.mark.parametrize(
+    "lack", ["pmu.contexts: 1", "pmu.inputs.vector: 1", "pcu.outputs.vector: 0"]
+)
+def test_the_keys_that_an_error_names_are_enough(lack, tmp_path):
+    def chip(settings):
+        tree = {}
+        for key, value in settings:
+            *sections, name = key.split(".")
+            reduce(lambda inner, part: inner.setdefault(part, {}), sections, tree)[name] = int(
+                value
+            )
+        return chip_file(tmp_path, yaml.dump(tree))
+
+    settings = [lack.split(": ")]
+    with pytest.raises(pir.FitError) as caught:
+        scatter_on(chip(settings))
+    assert "nest" not in caught.value.message
+    scatter_on(chip(settings + re.findall(r"`([\w.]+)` to (\d+)", caught.value.message)))
