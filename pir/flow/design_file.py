@@ -65,6 +65,7 @@ def read_design(path: Path) -> tuple[Blueprint, Config]:
         raise ConfigError(error.message, str(path)) from None
     except (
         Error,
+        msgspec.MsgspecError,
         ValueError,
         LookupError,
         AttributeError,

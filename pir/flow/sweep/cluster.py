@@ -110,7 +110,7 @@ def connected(scheduler: str | None, workers: int, bundle: Bundle) -> Iterator[C
                     dashboard_address="127.0.0.1:0",
                     scheduler_kwargs={"dashboard": False},
                     memory_limit=None,
-                    silence_logs=logging.CRITICAL,
+                    silence_logs=logging.CRITICAL + 1,  # a client that leaves is critical to it
                 )
                 address = stack.enter_context(local)
         try:

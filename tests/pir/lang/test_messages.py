@@ -1,3 +1,5 @@
+import numpy as np
+
 import pir
 from tests.pir.lang.harness import agreed, fails, floats, ints, refused
 
@@ -15,7 +17,7 @@ def test_print_and_f_strings(capsys):
     agreed(report, floats(0.2, 1e10), 2)
     assert capsys.readouterr().out == (
         "{sum} 00:|0.1|0.20 a[i]=0.2 False|(0, 4294967295, 's')\n"
-        "{sum} 01:|0.3|10000000000.00 a[i]=1e+10 True|(1, 4294967295, 's')\n\n"
+        f"{{sum}} 01:|0.3|10000000000.00 a[i]={np.float32(1e10)!s} True|(1, 4294967295, 's')\n\n"
     )
 
 
