@@ -9,7 +9,6 @@ from dataclasses import replace
 import pytest
 
 import pir
-from tests.random_kernels import tasks
 from tests.random_kernels.generate import generate
 from tests.random_kernels.modes import Subject
 
@@ -27,17 +26,17 @@ def shared_by_tasks(seed, patch):
         memories = [replace(memory) for memory in scope.memories]
         return [scope.function(memories=list(memories), in_task=True) for _ in range(count)]
 
-    patch.setattr(tasks, "task_scopes", sharing_all)
+    patch.setattr("tests.random_kernels.tasks.task_scopes", sharing_all)
     return generate(seed).source()
 
 
-def one_too_far(seed, _):
+def too_far(seed, _):
     rng = random.Random(seed)
 
     def widened(found):
-        return f"% {int(found[1]) + (rng.random() < 0.3)})"
+        return f"% {int(found[1]) + rng.choice([0, 1, 9])}{found[2]}"
 
-    return re.sub(r"% (\d+)\)", widened, generate(seed).source())
+    return re.sub(r"% (\d+)([],)])", widened, generate(seed).source())
 
 
 def raised(call, args):
@@ -54,18 +53,18 @@ class Spoilt(Subject):
         return None, raised(call, self.arguments())
 
 
-def outcomes(source, opt_level):
-    subject = Spoilt(source)
-    design = subject.compile(net="p2p", opt_level=opt_level, max_cycles=1_000_000)
-    return subject.wanted, raised(design.run, subject.arguments())
-
-
-@pytest.mark.parametrize("spoil", [partly_filled, shared_by_tasks, one_too_far])
+@pytest.mark.parametrize("spoil", [partly_filled, shared_by_tasks, too_far])
 def test_both_raise_or_neither(spoil, monkeypatch):
-    failed = []
-    for seed in range(25):
-        with contextlib.suppress(pir.CompileError):  # a race that is plain from the indices
-            direct, chip = outcomes(spoil(seed, monkeypatch), 2)
-            assert (direct is None) == (chip is None), (seed, direct, chip)
-            failed.append(direct is not None)
-    assert any(failed) and not all(failed)
+    left = {True: 5, False: 5}  # the kernels still to try, by whether the direct call raises
+    for seed in range(1000):
+        try:
+            subject = Spoilt(spoil(seed, monkeypatch))
+        except pir.CompileError:  # a race that is plain from the indices
+            continue
+        if left[fails := subject.wanted is not None]:
+            left[fails] -= 1
+            design = subject.compile(net="p2p", max_cycles=1_000_000)
+            assert (raised(design.run, subject.arguments()) is not None) == fails, seed
+        if not any(left.values()):
+            return
+    pytest.fail(f"too few kernels of each kind: {left}")
