@@ -39,13 +39,22 @@ DIRECTIVES = {
 # A fused multiply-add rounds once, where NumPy and the chip round twice.
 FLAGS = ["-O2", "-g0", "-ftree-vectorize", "-fwrapv", "-ffp-contract=off", "-fno-math-errno"]
 FLAGS += ["-fno-trapping-math", "-Wno-array-bounds"]
+# They are used if this machine has them. The stamp then refuses to load on one that has not.
+CPU_INFO = Path("/proc/cpuinfo")
+FEATURES = ["avx2", "bmi2", "popcnt"]
+if not CPU_INFO.exists() or not set(FEATURES) <= set(CPU_INFO.read_text().split()):
+    FEATURES = []
+FLAGS += [f"-m{feature}" for feature in FEATURES]
 # GCC then obeys `inline`, and unrolls no chain. Other compilers ignore these.
 CORE_FLAGS = ["--param=max-inline-insns-single=2000", "--param=max-inline-recursive-depth=0"]
-CORE_FLAGS += ["--param=large-function-growth=1000", "--param=inline-unit-growth=400"]
+CORE_FLAGS += ["--param=large-function-growth=2000", "--param=inline-unit-growth=800"]
 
 STAMP = """#include <Python.h>
 static struct PyModuleDef stamp = {PyModuleDef_HEAD_INIT, "_stamp", %s};
-PyMODINIT_FUNC PyInit__stamp(void) { return PyModuleDef_Init(&stamp); }
+PyMODINIT_FUNC PyInit__stamp(void) {
+    if (%s) return PyModuleDef_Init(&stamp);
+    return PyErr_Format(PyExc_ImportError, "it was compiled for a newer processor");
+}
 """
 
 
@@ -71,7 +80,8 @@ def write_stamp(path: Path) -> None:
         },
     }
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(STAMP % json.dumps(json.dumps(record)))
+    runs_here = " && ".join(f'__builtin_cpu_supports("{feature}")' for feature in FEATURES)
+    path.write_text(STAMP % (json.dumps(json.dumps(record)), runs_here or "1"))
 
 
 class BuildExtensions(build_ext):

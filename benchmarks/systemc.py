@@ -2,7 +2,7 @@
 
 All run one 200-unit pipeline of 16-lane vectors, busy and then 90% idle, and must give the same
 checksum in the same cycle. There are two SystemC peers: one in the usual, clocked style, and one
-tuned by hand. The exit status is 1 unless Tungsten is at least as fast as both. It needs
+tuned by hand. The exit status is 1 unless Tungsten is 1.5 times as fast as both. It needs
 a C++ compiler and Debian's libsystemc-dev. docs/simulator-speed.md gives the method.
 """
 
@@ -26,6 +26,7 @@ from tungsten import netlist as nl
 UNITS = 200
 LANES = 16
 STAGES = 2
+LEAD = 1.5
 STYLES = ("clocked", "tuned")
 
 
@@ -72,8 +73,15 @@ def pipeline(elements: int, interval: int) -> nl.Netlist:
         nl.Link(id=n, kind="vector", source=n, sinks=[nl.Sink(unit=n + 1)], lanes=LANES)
         for n in range(UNITS)
     ]
-    arch = replace(load_arch("reference"), op_stages={"mov": interval})
+    reference = load_arch("reference")
+    arch = replace(reference, op_stages=reference.op_stages | {"mov": interval})
     return nl.Netlist(version=nl.VERSION, arch=arch, units=units, links=links)
+
+
+def _pacing(netlist: nl.Netlist, interval: int) -> int:
+    """The cycles that the slow op adds to the first unit, which the peer lacks."""
+    plain, paced = (netlist.arch.pipeline_cycles("pcu", STAGES + n) for n in (0, interval))
+    return paced - plain
 
 
 def run_tungsten(netlist: nl.Netlist, interval: int) -> Result:
@@ -81,8 +89,7 @@ def run_tungsten(netlist: nl.Netlist, interval: int) -> Result:
     began = time.process_time()
     outcome = simulation.run()
     seconds = time.process_time() - began
-    pacing = interval if interval > 1 else 0  # the stages of the slow op, which the peer lacks
-    last = outcome.state["modules"][f"unit{UNITS - 1}"]["last"] - pacing
+    last = outcome.state["modules"][f"unit{UNITS - 1}"]["last"] - _pacing(netlist, interval)
     return Result(outcome.results[0] or 0, last, seconds)
 
 
@@ -97,7 +104,8 @@ def run_peer(
     program: Path, style: str, netlist: nl.Netlist, elements: int, interval: int
 ) -> Result:
     wire = netlist.arch.network.p2p_latency
-    numbers = UNITS, elements, interval, 1 + STAGES + wire, wire, netlist.arch.fifo_depth + wire
+    delay = netlist.arch.pipeline_cycles("pcu", STAGES)
+    numbers = UNITS, elements, interval, delay + wire, wire, netlist.arch.fifo_depth + wire
     environment = os.environ | {"SYSTEMC_DISABLE_COPYRIGHT_MESSAGE": "1"}
     command = [program, style, *map(str, numbers)]
     output = subprocess.check_output(command, env=environment, text=True)
@@ -138,7 +146,7 @@ def main() -> int:
                 + "".join(f"{ratio:16.2f}" for ratio in ratios)
                 + (f"  checksum {min(results)[0]:08x}" if agree else f"  DIFFERENT: {results}")
             )
-            passed = passed and agree and min(ratios) >= 1
+            passed = passed and agree and min(ratios) >= LEAD
     return 0 if passed else 1
 
 

@@ -3,7 +3,7 @@ from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 from tungsten.runtime cimport native
 from tungsten.module cimport Component, Module
-from tungsten.runtime.trail cimport Marks, Trail
+from tungsten.runtime.trail cimport Trail
 
 # Here and in the other hot classes, the fields that every firing uses come first and are small.
 
@@ -13,76 +13,79 @@ cdef class Link
 
 @cython.final
 cdef class Sink:
-    cdef readonly int64_t head, position, last_arrival
+    cdef readonly int64_t head, position
+    cdef int64_t next_seen
     cdef readonly Link link
-    cdef int64_t* stamps
-    cdef public Module consumer
-    cdef readonly int32_t latency, credit_latency, wrap
+    cdef public Link whole
+    cdef readonly int32_t latency, credit_latency, capacity
+    cdef readonly int32_t rank
+    cdef uint32_t noise
     cdef bint waiting
     cdef Sink next
-    cdef public Link whole
-    cdef uint32_t noise
-    cdef readonly int32_t capacity
-    cdef Trail marked
-    cdef int64_t marked_from
-    cdef Marks marks
-    cdef readonly int64_t initial
+    cdef public Module consumer
+    cdef public int64_t level
+    cdef readonly int64_t initial, last_arrival
 
     cpdef inline int64_t arrival(self) noexcept
+    cdef inline int64_t arrival_of(self, int64_t number) noexcept
+    cdef inline int64_t foreseeable(self) noexcept
+    @cython.locals(ahead=int64_t, wrap=int64_t, offset=int64_t)
+    cdef inline void foresee(self, int64_t* keys, int64_t count, int64_t tag) noexcept
     cdef uint32_t word(self, int64_t lane) noexcept
     cpdef inline uint64_t mask(self) noexcept
     cdef inline uint64_t load(self, uint32_t* target, int64_t to) noexcept
-    cdef inline void copy_words(self, uint32_t* target, int64_t to) noexcept
     cdef Trail trail(self)
-    cdef inline bint has_latest_trail(self, int64_t now) noexcept
-    cdef inline bint has_ample_room(self) noexcept
-    cdef void mark(self, Trail trail) noexcept
-    cdef int drop(self, int64_t now) except -1
-    cdef inline int drop_with_ample_room(self, int64_t now) except -1
-    cdef inline void free_slot(self, int64_t seen) noexcept
-    cdef inline int deliver(self, int64_t number, int64_t leaves, int64_t mask) except -1
-    cdef inline int stamp(self, int64_t number, int64_t arrives, int64_t mask) except -1
-    cdef inline int64_t slot_seen(self, int64_t number) noexcept
-    cdef inline int64_t oldest(self) noexcept
-    cdef inline int64_t room_seen(self, int64_t number) noexcept
-    cdef Trail freed_trail(self, int64_t number, int64_t seen)
+    cdef inline bint has_trail(self, Trail trail) noexcept
+    cdef inline int drop(self, int64_t now, Trail trail) except -1
+    cdef inline int drop_run(self, int64_t now, int64_t count, Trail trail) except -1
+    cdef inline void find_head(self) noexcept
+    cdef int feed(self) except -1
+    cdef inline int64_t limit(self) noexcept
     cdef int64_t random_delay(self, int64_t event) noexcept
 
 
 @cython.final
 cdef class Link(Component):
-    cdef readonly int64_t room, sent
-    cdef int64_t valid, valid_until
+    cdef readonly int64_t room, sent, wrap, lanes
+    cdef int64_t trail_wrap, awaited, valid, valid_until
     cdef uint32_t* words
+    cdef int64_t* stamps
+    cdef int64_t* frees
+    cdef list trails, slot_trails
+    cdef int64_t limit, last_leaves, stall
+    cdef char is_multicast, has_empty_sink, limit_has_moved, waiting
+    cdef public char keeps_every_trail
     cdef Sink first
-    cdef Trail marked
-    cdef readonly int32_t lanes, used_wrap, ample, direct
-    cdef int64_t marked_from
-    cdef char waiting, multicast
-    cdef int64_t stall
-    cdef readonly int32_t wrap
     cdef public Module producer
-    cdef Marks marks
+    cdef uint64_t* valid_bits
+    cdef public int64_t level
     cdef uint32_t* staged
     cdef readonly list sinks, ends
 
     cpdef int64_t vacancy(self) noexcept
     cpdef int64_t vacancy_after(self, int64_t promised) noexcept
+    cdef inline int64_t room_for(self, int64_t number) noexcept
+    cdef inline int64_t true_limit(self) noexcept
     cdef Trail room_trail(self, int64_t promised)
-    cdef inline void mark(self, Trail trail) noexcept
-    cdef inline void end_mark(self) noexcept
-    cdef inline int put(self, int64_t now, int64_t delay, uint32_t* source, int64_t start, uint64_t mask) except -1
-    cdef int put_with_care(self, int64_t now, int64_t delay, uint32_t* source, int64_t start, uint64_t mask) except -1
-    cdef inline void store(self, int64_t now, uint32_t* source, int64_t start) noexcept
+    @cython.locals(ahead=int64_t)
+    cdef inline void foresee(self, int64_t* keys, int64_t count, int64_t tag) noexcept
+    cdef inline void stamp_slot(self, int64_t slot, int64_t stamp, Trail trail) noexcept
+    cdef int offer_room(self, int64_t seen) except -1
+    cdef inline int put(self, int64_t now, int64_t delay, uint32_t* source, int64_t start, uint64_t mask, Trail trail) except -1
+    cdef inline uint64_t mask_of(self, int64_t number) noexcept
+    @cython.locals(number=int64_t, first=int64_t, last=int64_t)
+    cdef inline int send_run(self, int64_t now, int64_t count, Trail trail) except -1
     cdef inline int64_t place(self, int64_t number) noexcept
-    cdef void update_direct(self) noexcept
-    cdef int widen(self) except -1
-    cdef int tell_sent(self, int64_t now, uint64_t mask) except -1
+    cdef int tell_sent(self, int64_t now) except -1
     cdef int tell_taken(self, int64_t now) except -1
     cdef list element(self, int64_t number)
-    cdef int slot_freed(self, int64_t seen) except -1
-    cdef inline int count_take(self, int64_t now, int64_t arrived) except -1
-    @cython.locals(sink=Sink, first=int64_t)
-    cdef int64_t first_arrival(self) except -1
+    @cython.locals(first=int64_t)
+    cdef inline void count_take(self, int64_t now, int64_t arrived) noexcept
+    @cython.locals(word=int64_t)
+    cdef void open_window(self, int64_t start) noexcept
+    @cython.locals(sink=Sink, first=int64_t, valid=int64_t, word=int64_t)
+    cdef int64_t valid_before(self, int64_t cycle) noexcept
     @cython.locals(sink=Sink, most=int64_t)
     cpdef int64_t held(self) except -1
+    @cython.locals(sink=Sink, last=int64_t)
+    cpdef int64_t last_event(self) except? -1

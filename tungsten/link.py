@@ -1,8 +1,11 @@
 """Bounded streams between modules.
 
-Each element is stamped with the cycle at which it arrives, and each freed slot with the cycle at
-which the producer sees it. Both lie in the future, so the order of modules within a cycle does not
-matter. The counters come from the same stamps, so an idle link costs nothing.
+Each element is stamped with the cycle at which it leaves, and each freed slot with the cycle at
+which the producer sees it. So neither end needs the other's clock, and either may be the one that
+is ahead. The counters come from the same stamps, so an idle link costs nothing.
+
+An element is kept once, however many sinks it goes to. Each has its own position in the ring.
+A *run* is some elements that are sent, or taken, in consecutive cycles. It is booked as one.
 """
 
 from collections.abc import Sequence
@@ -10,9 +13,11 @@ from typing import Any, NamedTuple
 
 from tungsten.module import Component, Module
 from tungsten.runtime import native
-from tungsten.runtime.native import Words
-from tungsten.runtime.probe import Probe
-from tungsten.runtime.trail import Marks, Trail
+from tungsten.runtime.native import Ints, Words
+from tungsten.runtime.trail import Trail
+
+LONG_AGO = -(1 << 40)  # when initial tokens left
+LEAST_TRAILS = 1024  # that a deep link keeps: only what is still on its way can be waited for
 
 
 class Timing(NamedTuple):
@@ -31,29 +36,23 @@ class Sink:
         self.link = link
         self.whole: Link | None = link  # the link that counts this as one of its `ends`
         self.consumer: Module | None = None
+        self.level = native.NEVER  # of the consumer's loops, if it has any: the one that takes
         self.latency = timing.latency
         self.credit_latency = timing.credit_latency
         self.capacity = timing.capacity
         self.initial = timing.initial
         self.position = -timing.initial  # the number of the next element to take
         self.head = 0 if timing.initial else native.NEVER  # the cycle at which that arrives
-        self.wrap = link.wrap
-        # Entry n & wrap is `arrival << 16 | mask` until element n is taken, and after that the
-        # cycle at which its slot is seen to be free.
-        self.stamps = native.new_ints(link.owned, link.wrap + 1)
-        for number in range(-timing.initial, 0):
-            self.stamps[number & self.wrap] = 1
         self.next = following  # the link's sinks are chained, for speed
-        self.marked: Trail | None = None  # the trail of the slots from `marked_from` on
-        self.marked_from = 0
-        self.marks = Marks(link.wrap + 1)
-        self.last_arrival = -1
+        self.rank: int = 0 if following is None else following.rank + 1  # settles ties
+        self.next_seen = 0  # the cycle after that in which its last freed slot is seen
         self.waiting = False
         self.noise = 0  # the seed of its random delays, or 0 for none
+        self.last_arrival = -1  # with those
 
     def add_jitter(self, seed: int) -> None:
         self.noise = seed | 1
-        self.link.take_no_short_cuts()
+        self.link.keeps_every_trail = True
 
     def arrival(self) -> int:
         """The cycle from which the next element can be read.
@@ -61,122 +60,99 @@ class Sink:
         `NEVER` if none has been sent; the consumer is then woken when one arrives.
         """
         self.waiting = self.head == native.NEVER
-        return self.head
+        return max(self.head, 0)
+
+    def arrival_of(self, number: int) -> int:
+        """When an element that has been sent arrives, but for jitter."""
+        return (self.link.stamps[number & self.link.wrap] >> 16) + self.latency
+
+    def foreseeable(self) -> int:
+        """How many elements `foresee` can tell of."""
+        return (
+            min(1, self.link.sent - self.position) if self.noise else self.link.sent - self.position
+        )
+
+    def foresee(self, keys: Ints, count: int, tag: int) -> None:
+        """Raises key n, from 1 on, to `arrival << 16 | tag` of the element n past the next."""
+        stamps, wrap, position = self.link.stamps, self.link.wrap, self.position
+        offset = (self.latency << 16) + tag
+        for ahead in range(1, count):
+            keys[ahead] = max(keys[ahead], (stamps[(position + ahead) & wrap] & ~0xFFFF) + offset)
 
     def word(self, lane: int) -> int:
         """One word of the next element, which must have arrived."""
         return self.link.words[self.link.place(self.position) + lane]
 
     def mask(self) -> int:
-        return self.stamps[self.position & self.wrap] & 0xFFFF
+        return self.link.mask_of(self.position)
 
     def load(self, target: Words, to: int) -> int:
         """Copies the words of the next element into a buffer, and gives its mask."""
-        self.copy_words(target, to)
+        native.copy(target, to, self.link.words, self.link.place(self.position), self.link.lanes)
         return self.mask()
 
-    def copy_words(self, target: Words, to: int) -> None:
-        native.copy(target, to, self.link.words, self.link.place(self.position), self.link.lanes)
-
     def trail(self) -> Trail | None:
-        """That of the next element, if its producer marked it."""
-        if self.position >= self.link.marked_from:
-            return self.link.marked
-        return self.link.marks.of(self.position)
+        """That of the next element, if its producer gave it one."""
+        return self.link.trails[self.position & self.link.trail_wrap]
 
-    def has_latest_trail(self, now: int) -> bool:
-        """Whether the next element's trail is the link's `marked`, and has no sample due."""
-        if self.position < self.link.marked_from or self.link.marked is None:
-            return False
-        return now <= self.link.marked.until
+    def has_trail(self, trail: Trail) -> bool:
+        return native.holds(self.link.trails, self.position & self.link.trail_wrap, trail)
 
-    def has_ample_room(self) -> bool:
-        """Whether nobody can come to wait for the next slot, so that freeing it tells nobody."""
-        return self.link.sent - self.position < self.link.ample
+    def drop(self, now: int, trail: Trail | None) -> None:
+        """Takes the next element, which must have arrived, and gives its slot a trail."""
+        self.drop_run(now, 1, trail)
 
-    def mark(self, trail: Trail | None) -> None:
-        """Gives a trail to the slots that are freed from now on."""
-        if trail is not self.marked and not self.has_ample_room():
-            slot = self.position + self.capacity
-            self.marks.write(max(self.marked_from, slot - self.credit_latency), slot, self.marked)
-            self.marked = trail
-            self.marked_from = slot
-
-    def drop(self, now: int) -> None:
-        """Takes the next element, which must have arrived."""
-        seen = now + self.credit_latency
+    def drop_run(self, now: int, count: int, trail: Trail | None) -> None:
+        if self.whole is not None:
+            self.whole.count_take(now + count - 1, self.head)
+        seen, slot = now + self.credit_latency, self.position + self.capacity
         if self.noise:
             seen += self.random_delay(2 * self.position)
-        if self.whole is not None:
-            self.whole.count_take(now, self.head)
-        self.free_slot(seen)
-        if self.link.room == native.NEVER or self.link.waiting:
-            self.link.slot_freed(seen)
+        # A producer sends once a cycle, so it cannot wait for a slot that is freed a cycle after
+        # the one before it. Such a slot needs no stamp.
+        if seen != self.next_seen:
+            self.link.stamp_slot(slot, seen << 16 | self.rank, trail)
+        self.next_seen = seen + count
+        self.position += count
+        self.link.limit_has_moved = True
+        if self.position == self.link.sent:
+            self.head = native.NEVER
+            self.link.has_empty_sink = True
+        else:
+            self.find_head()
+        if slot <= self.link.awaited < slot + count:
+            self.link.offer_room(seen + self.link.awaited - slot)
         if self.whole is not None and self.whole.watched:
             self.whole.tell_taken(now)
 
-    def drop_with_ample_room(self, now: int) -> None:
-        self.link.count_take(now, self.head)
-        self.free_slot(now + self.credit_latency)
-
-    def free_slot(self, seen: int) -> None:
-        self.position = position = self.position + 1
-        self.stamps[(position - 1) & self.wrap] = seen
-        if position == self.link.sent:
-            self.head = native.NEVER
-        else:
-            self.head = self.stamps[position & self.wrap] >> 16
+    def find_head(self) -> None:
+        self.head = self.arrival_of(self.position)
+        if self.noise and self.position >= 0:
+            self.head += self.random_delay(2 * self.position + 1)
+            self.head = self.last_arrival = max(self.head, self.last_arrival + 1)
 
     def take(self, now: int) -> list[int]:
         """Takes the next element and gives its words: `drop`, checked, for modules in Python."""
         if self.head > now:
             raise RuntimeError(f"nothing has arrived on {self.link.name} in cycle {now}")
         words = self.link.element(self.position)
-        self.drop(now)
+        self.drop(now, None)
         return words
 
-    def deliver(self, number: int, leaves: int, mask: int) -> None:
-        """Stamps an element that the link is sending, here and at the sinks that follow."""
-        arrives = leaves + self.latency
-        if self.noise:
-            arrives += self.random_delay(2 * number + 1)
-        self.stamp(number, arrives, mask)
-        if self.next is not None:
-            self.next.deliver(number, leaves, mask)
-
-    def stamp(self, number: int, arrives: int, mask: int) -> None:
-        arrives = max(arrives, self.last_arrival + 1)
-        self.last_arrival = arrives
-        self.stamps[number & self.wrap] = arrives << 16 | mask
+    def feed(self) -> None:
+        """Tells this sink, and those that follow, of a new element if they had none."""
         if self.head == native.NEVER:
-            self.head = arrives
+            self.find_head()
             if self.waiting and self.consumer is not None:
                 self.waiting = False
-                Module.wake(self.consumer, arrives)  # through the class, so that it is inlined
+                Module.wake(self.consumer, self.head)  # through the class, so that it is inlined
+        if self.next is not None:
+            self.next.feed()
 
-    def oldest(self) -> int:
-        """The first element that this sink, or one that follows, has yet to take."""
-        return self.position if self.next is None else min(self.position, self.next.oldest())
-
-    def room_seen(self, number: int) -> int:
-        """The latest `slot_seen` of this sink and those that follow."""
-        seen = self.slot_seen(number)
-        return seen if self.next is None else max(seen, self.next.room_seen(number))
-
-    def slot_seen(self, number: int) -> int:
-        """The cycle from which the producer sees room here for an element not yet sent."""
-        spare = self.position + self.capacity - number
-        if spare <= 0:
-            return native.NEVER
-        if spare > self.credit_latency + 1 and not self.noise:
-            return 0  # it was freed so many elements ago that there is no need to look
-        return self.stamps[(number - self.capacity) & self.wrap]
-
-    def freed_trail(self, number: int, seen: int) -> Trail | None:
-        """That of a slot, at the first sink from this one on whose `slot_seen` is `seen`."""
-        if self.next is None or self.slot_seen(number) == seen:
-            return self.marked if number >= self.marked_from else self.marks.of(number)
-        return self.next.freed_trail(number, seen)
+    def limit(self) -> int:
+        """The first element that this sink, or one that follows, has no slot for."""
+        own = self.position + self.capacity
+        return own if self.next is None else min(own, self.next.limit())
 
     def random_delay(self, event: int) -> int:
         """Mostly 0 to 3 cycles, and one time in 16 up to 63, to upset any reliance on timing."""
@@ -194,67 +170,59 @@ class Link(Component):
         Component.__init__(self, name, file, line)
         if not timings or lanes > native.VECTOR:
             raise ValueError(f"{name} needs a sink, and at most {native.VECTOR} lanes")
-        slots = 1
+        slots, longest = 1, 0
         for timing in timings:
             if min(lanes, timing.latency, timing.credit_latency, timing.capacity) < 1:
                 raise ValueError(f"{name} needs lanes, latencies and a capacity of at least 1")
             if not 0 <= timing.initial <= timing.capacity:
                 raise ValueError(f"{name} starts with more tokens than it holds")
-            while slots < timing.capacity:
-                slots *= 2
+            slots = max(slots, 1 << (timing.capacity - 1).bit_length())
+            longest = max(longest, timing.latency, timing.credit_latency)
         self.lanes = lanes
+        # Element n is at n & wrap in these rings, and so is the slot that it will need.
         self.wrap = slots - 1
-        # The ring of words is only as long as it has needed to be, so as to stay in the cache.
-        self.used_wrap = self.wrap if any(timing.initial for timing in timings) else 0
-        self.words = native.new_words(self.owned, (self.used_wrap + 1) * lanes)
-        for timing in timings:
-            for slot in range(slots - timing.initial, slots):
-                self.words[slot * lanes] = 1
+        self.words = native.new_words(self.owned, slots * lanes)
+        self.stamps = native.new_ints(self.owned, slots)  # `leaves << 16 | mask`
+        self.frees = native.new_ints(self.owned, slots)  # `seen << 16 | rank`, of the last sink
+        self.trail_wrap = min(slots, max(LEAST_TRAILS, 2 << int(longest).bit_length())) - 1
+        self.trails: list[Trail | None] = [None] * (self.trail_wrap + 1)
+        self.slot_trails = list(self.trails)
+        for slot in range(slots - max([timing.initial for timing in timings]), slots):
+            self.words[slot * lanes] = 1
+            self.stamps[slot] = LONG_AGO << 16 | 1
         self.staged = native.new_words(self.owned, lanes)
-        self.marked: Trail | None = None  # the trail of the elements from `marked_from` on
-        self.marked_from = 0
-        self.marks = Marks(slots)
-        # While it holds fewer elements than `ample`, the producer cannot come to wait for a slot.
-        self.ample = min([timing.capacity - timing.credit_latency - 2 for timing in timings])
+
         self.first = Sink(self, timings[len(timings) - 1], None)
         self.sinks = [self.first]
         for timing in reversed(timings[: len(timings) - 1]):
             self.first = Sink(self, timing, self.first)
             self.sinks.insert(0, self.first)
         self.ends = self.sinks
-        self.multicast = len(self.ends) > 1
-        self.update_direct()
+        self.has_empty_sink = True
+        self.keeps_every_trail = True
         self.producer: Module | None = None
+        self.level = native.NEVER  # of the producer's loops, if it has any: the one that sends
         self.waiting = False
         self.sent = 0
+        self.last_leaves = -1
+        self.limit = 0  # every sink has a slot for the elements before this one
+        self.limit_has_moved = True
+        self.awaited = -1  # an element that has none
+        self.room = self.room_for(0)  # the cycle from which the next element can be sent
+        self.stall = 0  # covers the cycles up to the last send
         self.valid = 0
         self.valid_until = 0  # `valid` covers the cycles before this one
-        self.stall = 0  # covers the cycles up to the last send
-        self.room = self.first.room_seen(0)  # the cycle from which the next element can be sent
+        # With several ends, that is the start of a window, and these say what is known after it.
+        self.is_multicast = len(self.ends) > 1
+        self.valid_bits = native.new_masks(self.owned, native.WINDOW // 64)
 
     def end_at(self, ends: list[Sink]) -> None:
         """Makes this the first segment of a longer link, whose counters it keeps."""
         for sink in self.ends:
             sink.whole = None
-        self.ends = ends
-        self.multicast = len(ends) > 1
-        self.take_no_short_cuts()
+        self.ends, self.is_multicast = ends, len(ends) > 1
         for sink in ends:
             sink.whole = self
-            sink.link.take_no_short_cuts()
-
-    def take_no_short_cuts(self) -> None:
-        """Makes every element go the way that it would if the link were nearly full."""
-        self.ample = 0
-        self.update_direct()
-
-    def update_direct(self) -> None:
-        """Below `direct` there is ample room, the ring is long enough, and one sink to look at."""
-        self.direct = min(self.ample, self.used_wrap + 1) if self.first.next is None else 0
-
-    def watch(self, probe: Probe) -> None:
-        Component.watch(self, probe)
-        self.take_no_short_cuts()
 
     def vacancy(self) -> int:
         """The cycle from which an element can be sent.
@@ -266,72 +234,83 @@ class Link(Component):
 
     def vacancy_after(self, promised: int) -> int:
         """`vacancy`, for a producer that has set some slots aside for earlier elements."""
-        room = self.first.room_seen(self.sent + promised)
+        room = self.room_for(self.sent + promised)
         self.waiting = room == native.NEVER
         return room
 
+    def room_for(self, number: int) -> int:
+        if number >= self.limit and number >= self.true_limit():
+            self.awaited = number
+            return native.NEVER
+        return self.frees[number & self.wrap] >> 16
+
+    def true_limit(self) -> int:
+        if self.limit_has_moved:
+            self.limit, self.limit_has_moved = self.first.limit(), False
+        return self.limit
+
+    def foresee(self, keys: Ints, count: int, tag: int) -> None:
+        """The same as `Sink.foresee`, for the slots that it has room in."""
+        frees, wrap, sent = self.frees, self.wrap, self.sent
+        for ahead in range(1, count):
+            keys[ahead] = max(keys[ahead], frees[(sent + ahead) & wrap] & ~0xFFFF | tag)
+
     def room_trail(self, promised: int) -> Trail | None:
         """That of the slot that `vacancy_after` waits for, from the sink that freed it last."""
-        number = self.sent + promised
-        return self.first.freed_trail(number, self.first.room_seen(number))
+        return self.slot_trails[(self.sent + promised) & self.trail_wrap]
 
-    def mark(self, trail: Trail | None) -> None:
-        """Gives a trail to the elements that are sent from now on."""
-        if trail is not self.marked:
-            self.end_mark()
-            self.marked = trail
+    def stamp_slot(self, slot: int, stamp: int, trail: Trail | None) -> None:
+        """What the ring still holds of an earlier slot lies in the past, so it does no harm."""
+        if stamp > self.frees[slot & self.wrap]:
+            self.frees[slot & self.wrap] = stamp
+            native.keep(self.slot_trails, slot & self.trail_wrap, trail)
 
-    def end_mark(self) -> None:
-        """Writes down the trail of the elements on their way, so that `marked` can change."""
-        oldest = self.first.oldest()
-        if oldest < self.sent:
-            self.marks.write(max(self.marked_from, oldest), self.sent, self.marked)
-        self.marked_from = self.sent
+    def offer_room(self, seen: int) -> None:
+        room = self.room_for(self.awaited)
+        if self.awaited == self.sent:
+            self.room = room
+        if self.waiting and room != native.NEVER and self.producer is not None:
+            self.waiting = False
+            Module.wake(self.producer, max(room, seen))
 
-    def put(self, now: int, delay: int, source: Words, start: int, mask: int) -> None:
+    def put(
+        self, now: int, delay: int, source: Words, start: int, mask: int, trail: Trail | None
+    ) -> None:
         """Claims a slot, which must be free, for an element that leaves `delay` cycles later."""
-        number = self.sent
-        if number - self.first.position < self.direct and not self.room:
-            self.store(now, source, start)
-            self.first.stamp(number, now + delay + self.first.latency, mask & 0xFFFF)
-        else:
-            self.put_with_care(now, delay, source, start, mask)
+        self.last_leaves = leaves = max(now + delay, self.last_leaves + 1)
+        self.stamps[self.sent & self.wrap] = leaves << 16 | mask & 0xFFFF
+        native.copy(self.words, self.place(self.sent), source, start, self.lanes)
+        self.send_run(now, 1, trail)
 
-    def put_with_care(self, now: int, delay: int, source: Words, start: int, mask: int) -> None:
-        number = self.sent
-        held = number - self.first.oldest()
-        if held > self.used_wrap:
-            self.widen()
-        if self.room > self.last_active + 1:
-            self.stall += self.room - self.last_active - 1
-        self.store(now, source, start)
-        self.first.deliver(number, now + delay, mask & 0xFFFF)
-        self.room = 0 if held < self.ample else self.first.room_seen(number + 1)
+    def send_run(self, now: int, count: int, trail: Trail | None) -> None:
+        """Sends elements whose words and stamps are in the rings already."""
+        self.stall += max(0, self.room - self.last_active - 1)
+        self.active += count - (now == self.last_active)
+        self.last_active = now + count - 1
+        first, last, trails = self.sent, self.sent + count - 1, self.trails
+        # A context can wait only for the first, or for a last one that a bank has held up.
+        native.keep(trails, first & self.trail_wrap, trail)
+        for number in range(
+            first + 1 if self.keeps_every_trail else max(first + 1, last), last + 1
+        ):
+            native.keep(trails, number & self.trail_wrap, trail)
+        self.sent = last + 1
+        self.room = self.room_for(last + 1)
+        if self.has_empty_sink:
+            self.has_empty_sink = False
+            self.first.feed()
         if self.watched:
-            self.tell_sent(now, mask)
+            self.tell_sent(self.last_active)
 
-    def store(self, now: int, source: Words, start: int) -> None:
-        self.active += now != self.last_active
-        self.last_active = now
-        self.sent = sent = self.sent + 1
-        native.copy(self.words, self.place(sent - 1), source, start, self.lanes)
+    def mask_of(self, number: int) -> int:
+        return self.stamps[number & self.wrap] & 0xFFFF
 
     def place(self, number: int) -> int:
-        return (number & self.used_wrap) * self.lanes
+        return (number & self.wrap) * self.lanes
 
-    def widen(self) -> None:
-        """Doubles the ring of words. Each element then lies in one of its two copies."""
-        half = (self.used_wrap + 1) * self.lanes
-        words = native.new_words(self.owned, 2 * half)
-        native.copy(words, 0, self.words, 0, half)
-        native.copy(words, half, self.words, 0, half)
-        self.words = words
-        self.used_wrap = 2 * self.used_wrap + 1
-        self.update_direct()
-
-    def tell_sent(self, now: int, mask: int) -> None:
+    def tell_sent(self, now: int) -> None:
         for probe in self.probes:
-            probe.sent(now, self.element(self.sent - 1), mask)
+            probe.sent(now, self.element(self.sent - 1), self.mask_of(self.sent - 1))
 
     def tell_taken(self, now: int) -> None:
         for probe in self.probes:
@@ -346,30 +325,39 @@ class Link(Component):
         native.fill(self.staged, 0, 0, self.lanes)
         for lane, word in enumerate(words):
             self.staged[lane] = native.wrap(int(word))
-        self.put(now, delay, self.staged, 0, native.low_bits(len(words)) if mask is None else mask)
+        lanes_on = native.low_bits(len(words)) if mask is None else mask
+        self.put(now, delay, self.staged, 0, lanes_on, None)
 
     def element(self, number: int) -> list[int]:
         start = self.place(number)
         return [self.words[start + lane] for lane in range(self.lanes)]
 
-    def slot_freed(self, seen: int) -> None:
-        self.room = self.first.room_seen(self.sent)
-        if self.waiting and self.room != native.NEVER and self.producer is not None:
-            self.waiting = False
-            Module.wake(self.producer, max(self.room, seen))
-
     def count_take(self, now: int, arrived: int) -> None:
-        """Counts the cycles up to this one in which some sink held an element."""
-        if arrived > self.valid_until and self.multicast:
-            arrived = self.first_arrival()
-        self.valid += now + 1 - max(arrived, self.valid_until)
-        self.valid_until = now + 1
+        """Notes the cycles in which a sink held an element. In a window, any sink may be first."""
+        if not self.is_multicast:
+            self.valid += now + 1 - max(arrived, self.valid_until)
+            self.valid_until = now + 1
+        else:
+            if now - self.valid_until >= native.WINDOW:
+                self.open_window(now & -native.WINDOW)
+            first = max(arrived - self.valid_until, 0)
+            native.set_bits(self.valid_bits, first, now - self.valid_until)
 
-    def first_arrival(self) -> int:
-        first = native.NEVER
+    def open_window(self, start: int) -> None:
+        self.valid, self.valid_until = self.valid_before(start), start
+        for word in range(native.WINDOW // 64):
+            self.valid_bits[word] = 0
+
+    def valid_before(self, cycle: int) -> int:
+        """The cycles before this one in which some sink held an element. No take may be later."""
+        first = cycle  # from which an element that is still there has been held
         for sink in self.ends:
-            first = min(first, sink.head)
-        return first
+            first = min(first, max(sink.head, self.valid_until))
+        valid = self.valid + cycle - first
+        for word in range(native.WINDOW // 64):
+            earlier = native.low_bits(min(max(first - self.valid_until - 64 * word, 0), 64))
+            valid += native.count_bits(self.valid_bits[word] & earlier)
+        return valid
 
     def held(self) -> int:
         """The elements that the slowest sink has yet to take, those in flight included."""
@@ -378,8 +366,16 @@ class Link(Component):
             most = max(most, self.sent - sink.position)
         return most
 
+    def last_event(self) -> int:
+        """The cycle in which the last of its elements and freed slots arrives."""
+        last = -1 if self.room == native.NEVER else self.room
+        for sink in self.sinks:
+            arrives = sink.arrival_of(self.sent - 1) if self.sent else -1
+            last = max(last, arrives, sink.last_arrival, sink.next_seen - 1)
+        return last
+
     def report(self, cycle: int) -> dict[str, Any]:
-        valid = self.valid + max(0, cycle - max(self.first_arrival(), self.valid_until))
+        valid = self.valid_before(cycle)
         stall = self.stall + max(0, min(self.room, cycle) - self.last_active - 1)
         sinks = []
         for sink in self.ends:

@@ -19,12 +19,14 @@ cdef class Clock
 cdef class Module(Component):
     cdef public Clock clock
     cdef public int64_t rank, due
+    cdef public bint is_swept
 
     cpdef int64_t step(self, int64_t now) except? -1
     cpdef int wake(self, int64_t cycle) except -1
+    cdef int64_t acts_from(self, int64_t level, int64_t hops) noexcept
 
 
 cdef class Clock:
-    cdef public int64_t now, stop_at, pending
+    cdef public int64_t now, stop_at, ahead_until, horizon, pending
 
     cdef int enter(self, Module module, int64_t cycle) except -1

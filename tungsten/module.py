@@ -55,6 +55,7 @@ class Module(Component):
         self.clock = _STOPPED
         self.rank = 0  # the modules due in one cycle are stepped in this order
         self.due = native.NEVER
+        self.is_swept = False  # whether the fast engine may step it before it is due
 
     def step(self, now: int) -> int:
         """Does what it can, and returns the later cycle at which to step it again, or `NEVER`.
@@ -68,6 +69,13 @@ class Module(Component):
         if cycle < self.due:
             self.clock.enter(self, cycle)
 
+    def acts_from(self, level: int, hops: int) -> int:
+        """A cycle before which it surely neither sends nor takes at this level of its loops.
+
+        It may ask the modules that it waits for, so many deep.
+        """
+        return self.clock.now
+
 
 class Clock:
     """The side of an engine that modules see."""
@@ -75,6 +83,8 @@ class Clock:
     def __init__(self) -> None:
         self.now = -1  # the last cycle that has begun
         self.stop_at = native.NEVER  # the first cycle that will not run
+        self.ahead_until = 0  # from this cycle on, all modules keep step
+        self.horizon = 0  # modules that are stepped now may run ahead, up to this cycle
         self.pending = 0  # how many modules are due
 
     def enter(self, module: Module, cycle: int) -> None:
@@ -84,6 +94,10 @@ class Clock:
     def schedule(self, module: Module, cycle: int) -> None:
         """`enter`, for a clock in Python to override."""
         raise RuntimeError(f"{module.name} is in no running simulation")
+
+    def frontier(self) -> int:
+        """The first cycle that no module has begun."""
+        return min(self.stop_at, max(self.now + 1, self.horizon))
 
     def halt(self) -> None:
         """Ends the run once the present cycle is over."""

@@ -1,6 +1,7 @@
 """One run of a netlist: what users of the simulator hold."""
 
 import contextlib
+import math
 import signal
 import threading
 import time
@@ -78,15 +79,20 @@ class Simulation:
         self.max_cycles = max_cycles
         self.expected = expected or {}
         self.progress = progress
-        self.env = simpy.Environment()
-        self.chip = Chip(self.netlist, self.image, arguments, depth_factor)
-        self.modules: dict[str, Component] = self.chip.components()
-        if jitter is not None:
-            self.chip.wiring.add_jitter(jitter)
+        self._jitter, self._parts = jitter, (arguments, depth_factor)
+        self._build()
+        self._has_replacements = False
         self.cycle = 0  # the length of the run, once it has ended
         self._clock: Clock | None = None
         self._began = self._reported = 0.0
         self._interrupted = False
+
+    def _build(self) -> None:
+        self.env = simpy.Environment()
+        self.chip = Chip(self.netlist, self.image, *self._parts)
+        self.modules: dict[str, Component] = self.chip.components()
+        if self._jitter is not None:
+            self.chip.wiring.add_jitter(self._jitter)
 
     def replace(self, name: str, make: Callable[[str, list[Sink], list[Link]], Module]) -> Module:
         """Puts `make(name, inputs, outputs)` in a module's place. The ends are in order of link."""
@@ -103,6 +109,7 @@ class Simulation:
         for link in outputs:
             link.producer = new
         old.due = -1  # so that whatever still knows it cannot wake it
+        self._has_replacements = True
         return new
 
     def run(self) -> Outcome:
@@ -110,10 +117,16 @@ class Simulation:
         if self._clock is not None:
             raise RuntimeError("a Simulation runs only once")
         self._began = self._reported = time.perf_counter()
-        clock = self._clock = engines.start(self.engine, self.env, self.chip.modules, self._poll)
-        clock.stop_at = min(NEVER, NEVER if self.max_cycles is None else self.max_cycles)
-        with self._halting_on_interrupt(clock):
-            engines.run(self.env, clock)
+        ahead_until = self._ahead_until()
+        is_written = any(port.writes for port in self.chip.memory.ports)
+        image = self.image.copy() if ahead_until and is_written else self.image
+        clock = self._run(ahead_until)
+        if ahead_until and self.chip.reached() >= clock.stop_at:
+            # The end came as a surprise to contexts that had run ahead. Now it is known.
+            self.image[:] = image
+            self._build()
+            clock = self._run(clock.now)
+        del image
 
         recorder = self.chip.recorder
         status: Status = "limit"
@@ -122,10 +135,8 @@ class Simulation:
             status = "error"
         elif self.chip.host.finished:
             status = "done"
-        elif not clock.pending:
-            status = "deadlock"
-            arrivals = [sink.last_arrival for link in self.chip.wiring.links for sink in link.ends]
-            cycle = min(cycle, max([clock.now, *arrivals]) + 1)
+        elif not clock.pending and (last := max(clock.now, self.chip.last_event())) < cycle:
+            status, cycle = "deadlock", last + 1
         self.cycle = cycle
         state = self._state(status, cycle)
         if any(unit.host and unit.host.lingers_after == status for unit in self.netlist.units):
@@ -142,15 +153,31 @@ class Simulation:
             self._interrupted and status == "limit",
         )
 
+    def _ahead_until(self) -> int:
+        """Running ahead may take a second run, so it ends where the user's own code comes in."""
+        is_alone = not self._has_replacements and self.env.peek() == math.inf
+        starts = [probe.start for part in self.chip.watchable() for probe in part.probes]
+        return min(starts, default=NEVER) if is_alone and self.engine == "fast" else 0
+
+    def _run(self, ahead_until: int) -> Clock:
+        clock = engines.start(self.engine, self.env, self.chip.modules, self._poll)
+        clock.ahead_until = ahead_until
+        clock.stop_at = min(NEVER, NEVER if self.max_cycles is None else self.max_cycles)
+        self._clock = clock
+        with self._halting_on_interrupt(clock):
+            engines.run(self.env, clock)
+        return clock
+
     def _linger(self, clock: Clock) -> None:
         """Lets the chip come to rest, in cycles that leave no count, no log and no write."""
-        for part in (*self.modules.values(), *(queue.link for queue in self.chip.queues)):
+        clock.ahead_until = 0
+        for part in self.chip.watchable():
             part.probes.clear()
         self.progress, failed = None, self.chip.recorder.failed
         image = self.image.copy() if failed else self.image
         while True:
             while failed:
-                failed.pop().idle_from = NEVER
+                failed.pop().time = NEVER
             clock.stop_at = self.cycle + MOST_LINGERING
             engines.run(self.env, clock)
             if not failed:
@@ -173,7 +200,7 @@ class Simulation:
             "cycle": cycle,
             "seconds": seconds,
             "dram": self.chip.memory.report(cycle),
-            "critical_path": self.chip.critical_path().report(cycle),
+            "critical_path": self.chip.critical_path(cycle).report(cycle),
             "modules": modules,
         }
 
@@ -181,7 +208,7 @@ class Simulation:
         now = time.perf_counter()
         if self.progress and self._clock and now - self._reported >= PROGRESS_SECONDS:
             self._reported = now
-            cycle = self._clock.now + 1
+            cycle = self._clock.frontier()
             self.progress(cycle, self.chip.memory.report(cycle))
 
     @contextlib.contextmanager
@@ -192,7 +219,7 @@ class Simulation:
             if self._interrupted:  # a second one gets out of a user's module that never returns
                 raise KeyboardInterrupt
             self._interrupted = True
-            clock.halt()
+            clock.stop_at = clock.frontier()
 
         previous = signal.getsignal(signal.SIGINT)
         if threading.current_thread() is not threading.main_thread() or not callable(previous):

@@ -1,4 +1,4 @@
-"""Keeps Python's cycle collector from walking a large design again and again while it is built."""
+"""Keeps Python's cycle collector from walking a large design again and again as it is worked on."""
 
 import gc
 from collections.abc import Iterator

@@ -14,6 +14,7 @@ SMALL = {
     "FFT_0": dict(N=32),
     "FIR_0": dict(N=30, taps=3, depth=2),
     "FullChip_0": dict(stages=4, tiles=3, ts=20),
+    "FullGEMM_1": dict(dim=12, rows=3, cols=2, parts=2),
     "GDA_4": dict(C=5, R=11, ts=4, op=2, ip=4),
     "GEMM_17": dict(dim=7, ts=4, its=5, ip=3),
     "GEMMBlocked_0": dict(N=5, block=3),

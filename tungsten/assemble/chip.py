@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tungsten import netlist as nl
-from tungsten.assemble.contexts import build_context
+from tungsten.assemble.contexts import build_context, introduce_rivals
 from tungsten.assemble.links import build_wiring
 from tungsten.assemble.memory_system import MemorySystem
 from tungsten.formats.validate import InvalidNetlist
+from tungsten.link import Link
 from tungsten.module import Component, Module
+from tungsten.modules.context.context import Context
 from tungsten.modules.context.recorder import Recorder
 from tungsten.modules.host import Host
 from tungsten.modules.merge import Merge
@@ -47,28 +49,50 @@ class Chip:
             if unit.kind == "pmu":
                 memory = Scratchpad(unit, netlist.arch.sram, depth_factor)
                 self.queues += memory.queues
-            for spec in unit.contexts:
-                self.modules.append(build_context(spec, number, self.wiring, memory, self.recorder))
+            contexts = [
+                build_context(spec, number, self.wiring, memory, self.recorder)
+                for spec in unit.contexts
+            ]
+            introduce_rivals(contexts)
+            self.modules += contexts
             self.modules += [Merge(spec, self.wiring) for spec in unit.merges]
             if unit.host:
                 self.host = Host(unit, unit.host, self.wiring, arguments)
                 self.modules.append(self.host)
         self.memory = MemorySystem(netlist, self.wiring, image)
         self.modules += [*self.memory.modules, *self.wiring.routers]
+        for link in self.wiring.links:
+            link.keeps_every_trail = not all(isinstance(s.consumer, Context) for s in link.sinks)
 
-    def critical_path(self) -> Trail:
+    def critical_path(self, cycle: int) -> Trail:
         """The host's trail or, before it is done, the longest among those that it waits for."""
         chain: list[Worker] = []
         module: Module | None = self.host
         while isinstance(module, Worker) and module not in chain:
             chain.append(module)
-            cause = module.blocker
+            cause = module.waits_for(cycle)
             module = None
             if cause and cause.sink and cause.sink.head == NEVER:
                 module = (cause.sink.whole or cause.sink.link).producer
             elif cause and cause.link and cause.link.room == NEVER:
                 module = min(cause.link.ends, key=lambda sink: sink.position).consumer
         return max((module.trail for module in reversed(chain)), key=lambda trail: trail.until)
+
+    def reached(self) -> int:
+        """The last cycle that any context has looked at."""
+        contexts = (module for module in self.modules if isinstance(module, Context))
+        return max((context.reached() for context in contexts), default=-1)
+
+    def last_event(self) -> int:
+        """The last cycle in which anything arrives, or in which a worker gets ready to fire."""
+        links = {link for link in self.watchable() if isinstance(link, Link)}
+        links |= {end.link for link in self.wiring.links for end in link.ends}
+        workers = [module for module in self.modules if isinstance(module, Worker)]
+        ends = [each.last_active if each.finished else each.idle_from for each in workers]
+        return max([*ends, *(link.last_event() for link in links)])
+
+    def watchable(self) -> list[Component]:
+        return [*self.modules, *self.wiring.links, *(queue.link for queue in self.queues)]
 
     def components(self) -> dict[str, Component]:
         """Everything that has counters and a log, by name."""

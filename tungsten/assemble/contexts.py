@@ -1,6 +1,7 @@
 """Sets up a context module from its record in the netlist."""
 
 import itertools
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Protocol, Self, TypeVar
 
@@ -9,7 +10,7 @@ from tungsten.modules.context.access import Access, AccessSlots, Pop, Push, Requ
 from tungsten.modules.context.context import Context
 from tungsten.modules.context.guards import Post
 from tungsten.modules.context.inlet import Inlet
-from tungsten.modules.context.level import Level, Move
+from tungsten.modules.context.level import Move
 from tungsten.modules.context.outlet import Outlet
 from tungsten.modules.context.packed_access import PackedPop, PackedPush
 from tungsten.modules.context.recorder import Recorder
@@ -40,10 +41,25 @@ def chain(items: Sequence[Item]) -> Item | None:
     return items[0] if items else None
 
 
+def unchain(first: Item | None) -> list[Item]:
+    return [] if first is None else [first, *unchain(first.next)]
+
+
 def build_context(
     spec: nl.Context, unit: int, wiring: Wiring, memory: Scratchpad | None, recorder: Recorder
 ) -> Context:
     return _Builder(spec, wiring.netlist.units[unit].kind, wiring).build(unit, memory, recorder)
+
+
+def introduce_rivals(contexts: list[Context]) -> None:
+    """Joins in a ring the contexts of a unit that read its banks, and those that write them."""
+    rivals: dict[bool, list[Context]] = defaultdict(list)
+    for context in contexts:
+        if context.spec.access and context.spec.access.kind != "request":
+            rivals[context.spec.access.kind in nl.READS].append(context)
+    for ring in (ring for ring in rivals.values() if len(ring) > 1):
+        for context, following in itertools.pairwise([*ring, ring[0]]):
+            context.rival = following
 
 
 class _Builder:
@@ -57,11 +73,7 @@ class _Builder:
         }
         # Every slot must be allocated before the register file is made.
         self.access_slots = self.plan_access(spec.access) if spec.access else None
-        self.broadcast = plan.allocate(vector=True) if any(map(self.spreads, spec.outputs)) else -1
         self.context = Context(spec, RegisterFile(plan), *plan.timing(wiring.netlist.arch, tile))
-
-    def spreads(self, output: nl.Output) -> bool:
-        return self.links[output.link].lanes > 1 and not self.plan.is_vector(output.value)
 
     def plan_access(self, access: nl.Access) -> AccessSlots:
         plan, vector = self.plan, access.lanes > 1
@@ -87,7 +99,7 @@ class _Builder:
         for number, level in enumerate(context.levels):
             inputs = self.enablers_first([item for item in spec.inputs if item.level == number])
             carried = [item for item in inputs if item.init is not None]
-            level.inlets = chain([self.inlet(item) for item in inputs if item.init is None])
+            inlets = [self.inlet(item) for item in inputs if item.init is None]
             level.carried = chain([self.inlet(item) for item in carried])
             starts = [(item.register, item.init) for item in carried]
             starts += [
@@ -101,7 +113,12 @@ class _Builder:
             )
             level.taps = chain([t for tap, t in taps if tap.level == number and t not in checks])
             outlets = [self.outlet(output) for output in spec.outputs if output.level == number]
-            level.outlets = chain(outlets)
+            if number == plan.depth:
+                context.inputs = chain([inlet for inlet in inlets if inlet.enable < 0])
+                context.outputs = chain([outlet for outlet in outlets if outlet.enable < 0])
+                inlets = [inlet for inlet in inlets if inlet.enable >= 0]
+                outlets = [outlet for outlet in outlets if outlet.enable >= 0]
+            level.inlets, level.outlets = chain(inlets), chain(outlets)
 
         if spec.access and self.access_slots:
             context.access = self.access(spec.access, self.access_slots, memory)
@@ -111,23 +128,25 @@ class _Builder:
             context.levels[spec.access.buffer_level].rotates = spec.access.buffers > 1
             if spec.access.masked:
                 context.port_mask = self.mask_of[spec.access.address]
-        self.allow_repeats(context.levels[-1])
+        self.choose_pace()
         return context
 
-    def allow_repeats(self, innermost: Level) -> None:
-        spec, context = self.spec, self.context
-        inputs = [item for item in spec.inputs if item.level == self.plan.depth]
-        outputs = [output for output in spec.outputs if output.level == self.plan.depth]
-        innermost.repeats = (
-            innermost.looks_ahead
-            and context.queue_cause is None
-            and all(self.condition(item.enable) < 0 for item in inputs)
-        )
-        innermost.is_bare = (
-            not (spec.access or context.checks or innermost.taps)
-            and context.interval == 1
-            and not any(self.condition(out.enable) >= 0 or self.spreads(out) for out in outputs)
-        )
+    def choose_pace(self) -> None:
+        context, loop = self.context, self.context.innermost
+        for level in context.levels:
+            level.has_extras = bool(level.inlets or level.outlets or level.taps or level.rotates)
+        context.is_unforeseeable = bool(loop.inlets or loop.outlets or context.queue_cause)
+        conditions = [self.condition(output.enable) >= 0 for output in self.spec.outputs]
+        context.computes_early = bool(context.is_unforeseeable or context.checks or any(conditions))
+        context.goes_straight_on = loop.looks_ahead and context.interval == 1
+        inputs, outputs = unchain(context.inputs), unchain(context.outputs)
+        context.tagged = ([end.cause for end in inputs] + [end.cause for end in outputs])[::-1]
+        for tag, cause in enumerate(context.tagged):
+            cause.tag = tag
+        # A multicast moves at the pace of its last sink, so an early step would find little to do.
+        links = [end.sink.link for end in inputs] + [end.link for end in outputs]
+        context.is_swept = not context.queue_cause and all(len(link.sinks) == 1 for link in links)
+        context.early_tags = len(outputs) if context.computes_early else 0
 
     def enablers_first(self, inputs: list[nl.Input]) -> list[nl.Input]:
         enabler = {item.register: item.enable for item in inputs}
@@ -154,7 +173,10 @@ class _Builder:
         )
         access = self.spec.access
         addresses = [access.address] if access and access.masked else []
+        inlet.sink.level = item.level
         inlet.passes_mask = item.register in addresses + [out.value for out in self.spec.outputs]
+        is_whole = item.register is not None and inlet.sink.link.lanes == VECTOR
+        inlet.is_vector = is_whole and not inlet.passes_mask
         return inlet
 
     def start(self, name: str, init: nl.Operand) -> Move:
@@ -171,8 +193,9 @@ class _Builder:
         else:
             mask, keep = (LANES_ON if innermost and lanes > 1 else ALL_LANES), low_bits(lanes)
         outlet = self.new_outlet(output.link, plan.slot(output.value), mask, keep)
-        if self.spreads(output):
-            outlet.scalar, outlet.slot = outlet.slot, self.broadcast
+        outlet.link.level = output.level
+        outlet.spreads = lanes > 1 and not vector
+        outlet.is_vector = lanes == VECTOR and vector
         outlet.enable = outlet.foreseen = self.condition(output.enable)
         if not innermost:
             outlet.foreseen = plan.nexts.get(output.enable, outlet.enable)
@@ -190,9 +213,8 @@ class _Builder:
     def access(self, spec: nl.Access, slots: AccessSlots, memory: Scratchpad | None) -> Access:
         context = self.context
         if spec.link is not None and spec.kind == "request":
-            innermost = context.levels[-1]
             outlet = self.new_outlet(spec.link, slots.data, LANES_ACCESSED, low_bits(VECTOR))
-            outlet.next, innermost.outlets = innermost.outlets, outlet
+            outlet.next, context.outputs = context.outputs, outlet
             return Request(spec, slots, context.values)
         assert memory is not None
         if spec.kind in ("read", "write"):

@@ -8,10 +8,13 @@ from tungsten.module cimport Clock, Module
 cdef class WakeList(Clock):
     cdef list modules, owned, distant
     cdef int64_t spokes, row, first_distant
+    cdef int64_t sweeper
     cdef uint64_t* wheel
     cdef int64_t* counts
 
     cdef int enter(self, Module module, int64_t cycle) except -1
+    @cython.final
+    cdef inline int64_t hastened(self, Module module, int64_t cycle) noexcept
     cdef int enter_distant(self, Module module, int64_t cycle) except -1
     @cython.final
     cdef inline void flip(self, int64_t rank, int64_t cycle, int64_t change) noexcept
@@ -20,7 +23,7 @@ cdef class WakeList(Clock):
     @cython.locals(module=Module)
     cdef int admit_distant(self) except -1
     @cython.final
-    @cython.locals(module=Module, busy=uint64_t, count=int64_t)
+    @cython.locals(module=Module, due=uint64_t)
     cdef int run_group(self, int64_t now, int64_t group) except -1
     @cython.locals(group=int64_t)
     cpdef int advance(self, int64_t until, int64_t steps) except -1

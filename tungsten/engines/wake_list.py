@@ -20,21 +20,36 @@ class WakeList(Clock):
         self.counts = native.new_ints(self.owned, self.spokes)
         self.distant: list[tuple[int, int]] = []  # (cycle, rank), some of them out of date
         self.first_distant = native.NEVER
+        self.sweeper = -1  # the rank of the module that is being stepped, if it is swept
 
     def enter(self, module: Module, cycle: int) -> None:
+        if cycle <= self.now:
+            raise RuntimeError(f"{module.name} was woken for cycle {cycle} in cycle {self.now}")
+        if module.is_swept and cycle < self.ahead_until:
+            cycle = self.hastened(module, cycle)
         if module.due == native.NEVER:
             self.pending += 1
         elif module.due - self.now < self.spokes:
             self.flip(module.rank, module.due, -1)
         module.due = cycle
-        if 0 < cycle - self.now < self.spokes:
+        if cycle - self.now < self.spokes:
             self.flip(module.rank, cycle, 1)
         else:
             self.enter_distant(module, cycle)
 
+    def hastened(self, module: Module, cycle: int) -> int:
+        """When to step a module that is swept, so that each step finds the most to do.
+
+        Those of one window go in sweeps by rank, which mostly follows the flow of the data.
+        """
+        window = cycle & -native.WINDOW
+        if window > self.now:
+            return window
+        if self.sweeper < 0 or self.sweeper == module.rank:
+            return cycle
+        return self.now + (module.rank < self.sweeper)
+
     def enter_distant(self, module: Module, cycle: int) -> None:
-        if cycle <= self.now:
-            raise RuntimeError(f"{module.name} was woken for cycle {cycle} in cycle {self.now}")
         heapq.heappush(self.distant, (cycle, module.rank))
         self.first_distant = min(self.first_distant, cycle)
 
@@ -61,43 +76,33 @@ class WakeList(Clock):
             self.first_distant = self.distant[0][0] if self.distant else native.NEVER
 
     def advance(self, until: int, steps: int) -> None:
-        """Runs whole cycles before `until`, stopping early after about so many steps."""
-        while steps > 0 and self.pending:
+        """Runs whole cycles before `until`. After so many steps, it stops at the next horizon."""
+        while self.pending:
             now = self.next_cycle()
-            if now >= until or now >= self.stop_at:
+            if now >= until or now >= self.stop_at or (steps <= 0 and now >= self.horizon):
                 break
             self.now = now
+            window_end = (now | native.WINDOW - 1) + 1
+            self.horizon = min(window_end, until, self.stop_at, self.ahead_until)
             if self.first_distant - now < self.spokes:
                 self.admit_distant()
             spoke = now & (self.spokes - 1)
             steps -= self.counts[spoke]
-            self.pending -= self.counts[spoke]
-            self.counts[spoke] = 0
             for group in range(self.row):
                 if self.wheel[spoke * self.row + group]:
                     self.run_group(now, group)
+            self.counts[spoke] = 0
 
     def run_group(self, now: int, group: int) -> None:
-        """Steps those of 64 modules that are due. The busy ones go back on the wheel together."""
+        """Steps those of 64 modules that are due."""
         position = (now & (self.spokes - 1)) * self.row + group
-        due = self.wheel[position]
-        self.wheel[position] = busy = count = 0
-        while due:
-            bit = native.lowest_bit(due)
-            due &= due - 1
-            if due:
-                native.prefetch(self.modules, group * 64 + native.lowest_bit(due))
-            module = cast(Module, self.modules[group * 64 + bit])
+        while due := self.wheel[position]:
+            self.wheel[position] = due & (due - 1)
+            module = cast(Module, self.modules[group * 64 + native.lowest_bit(due)])
             module.due = native.NEVER
+            self.pending -= 1
+            self.sweeper = module.rank if module.is_swept else -1
             again = module.step(now)
             if again < module.due:
-                if again == now + 1 and module.due == native.NEVER:
-                    module.due = again
-                    busy |= native.bit(bit)
-                    count += 1
-                else:
-                    self.enter(module, again)
-        spoke = (now + 1) & (self.spokes - 1)
-        self.wheel[spoke * self.row + group] |= busy
-        self.counts[spoke] += count
-        self.pending += count
+                WakeList.enter(self, module, again)
+        self.sweeper = -1

@@ -17,7 +17,6 @@ class Client:
         self.data = wiring.input(spec.data, merge) if spec.data else None
         self.data_cause = merge.cause("input", spec.data.link) if spec.data else self.request_cause
         self.reply = wiring.output(spec.reply, merge)
-        self.reply.take_no_short_cuts()  # slots are set aside long before they are used
         self.reply_cause = merge.cause("output", spec.reply)
         self.request_cause.sink = self.request
         self.data_cause.sink = self.data or self.request
@@ -138,11 +137,9 @@ class Merge(Worker):
         return self.passed.through(self.firing, now)
 
     def forward(self, now: int, sink: Sink, link: Link, trail: Trail) -> None:
-        sink.mark(trail)
-        link.mark(trail)
         if sink.link.lanes < link.lanes:
             word = sink.word(0) if sink.link.lanes == 1 else 0
             native.fill(self.element, 0, word, native.VECTOR)
         mask = sink.load(self.element, 0)
-        sink.drop(now)
-        link.put(now, self.delay, self.element, 0, mask)
+        sink.drop(now, trail)
+        link.put(now, self.delay, self.element, 0, mask, trail)

@@ -249,9 +249,8 @@ class Router(Module):
             channel.trail = target.link.room_trail(0)
         elif arrived > channel.served:
             channel.trail = channel.sink.trail()
-        target.link.mark(channel.trail)
         channel.sink.load(self.flit, 0)
-        target.link.put(now, 0, self.flit, 0, channel.sink.mask())
+        target.link.put(now, 0, self.flit, 0, channel.sink.mask(), channel.trail)
         target.port.flits += 1
         channel.served = now
         channel.port.last = channel.number
@@ -264,8 +263,7 @@ class Router(Module):
 
     def release(self, now: int, channel: InputChannel) -> None:
         """Drops a flit that has gone to all its targets, which returns its credit."""
-        channel.sink.mark(channel.trail)
-        channel.sink.drop(now)
+        channel.sink.drop(now, channel.trail)
         if channel.shared:
             target = channel.targets.pop()
             target.held = False

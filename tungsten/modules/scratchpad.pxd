@@ -5,17 +5,22 @@ from tungsten.runtime cimport native
 from tungsten.link cimport Link, Sink
 from tungsten.module cimport Clock, Component, Module
 
+cdef int64_t MASK_BITS
+
 
 @cython.final
 cdef class BankPorts:
     cdef list owned
-    cdef int64_t count, none_free, all_free, lone_cycle, lone_first
-    cdef uint64_t every_bank, lone_mask
+    cdef int64_t count, none_free, all_free, lone_cycle
+    cdef uint64_t every_bank, lone_banks
     cdef int64_t* free
     cdef uint32_t* ramp
 
-    cdef int64_t claim_dense(self, int64_t now, int64_t first, uint64_t mask) noexcept
+    cdef inline int64_t claim_dense(self, int64_t now, int64_t first, uint64_t mask) noexcept
+    @cython.locals(banks=uint64_t)
     cdef int64_t claim(self, int64_t now, uint32_t* addresses, int64_t start, int64_t offset, uint64_t mask) noexcept
+    cdef inline int64_t claim_alone(self, int64_t now, uint64_t banks) noexcept
+    cdef int64_t claim_in_turn(self, int64_t now, uint32_t* addresses, int64_t start, int64_t offset, uint64_t mask) noexcept
     cdef inline bint repeats(self, uint32_t* addresses, int64_t start, int64_t lane, uint64_t mask) noexcept
 
 

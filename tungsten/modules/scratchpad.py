@@ -9,6 +9,8 @@ from tungsten.module import Clock, Component, Module
 from tungsten.runtime import native
 from tungsten.runtime.native import Words
 
+MASK_BITS = 32
+
 
 class BankPorts:
     """The read ports, or the write ports, of a scratchpad. Each serves one word a cycle.
@@ -25,31 +27,35 @@ class BankPorts:
         self.all_free = 0
         self.every_bank = native.low_bits(min(count, native.VECTOR + 1))
         self.ramp = native.new_words(self.owned, native.VECTOR)
-        # A dense access that found every bank free is written down only if another one meets it.
+        native.ramp(self.ramp, 0, 0, 1, native.VECTOR)
+        # An access that found its banks free is written down only if another one meets it.
         self.lone_cycle = -1
-        self.lone_first = 0
-        self.lone_mask = 0
+        self.lone_banks = 0
 
     def claim_dense(self, now: int, first: int, mask: int) -> int:
         if mask == self.every_bank and (self.all_free <= now or self.all_free == self.none_free):
             self.none_free = self.all_free = max(self.all_free, now) + 1
             return self.all_free - now - 1
-        if self.all_free <= now and mask <= self.every_bank:
-            self.all_free = now + 1
-            self.lone_cycle = now
-            self.lone_first = first
-            self.lone_mask = mask
-            return 0
-        native.ramp(self.ramp, 0, first, 1, native.VECTOR)
-        return self.claim(now, self.ramp, 0, 0, mask)
+        if mask == 1 and self.count <= MASK_BITS and self.all_free <= now:
+            return self.claim_alone(now, native.bit(first & (self.count - 1)))
+        return self.claim(now, self.ramp, 0, first, mask)
 
     def claim(self, now: int, addresses: Words, start: int, offset: int, mask: int) -> int:
         """Books the word `offset + addresses[start + lane]` for each lane of the mask."""
-        if self.lone_cycle == now:
-            self.lone_cycle = -1
-            for lane in range(native.VECTOR):
-                if self.lone_mask & native.bit(lane):
-                    self.free[(self.lone_first + lane) & (self.count - 1)] = now + 1
+        if self.all_free <= now and self.count <= MASK_BITS:
+            banks = native.residues(addresses, start, offset, self.count - 1, mask)
+            if native.count_bits(banks) == native.count_bits(mask):
+                return self.claim_alone(now, banks)
+        return self.claim_in_turn(now, addresses, start, offset, mask)
+
+    def claim_alone(self, now: int, banks: int) -> int:
+        self.all_free, self.lone_cycle, self.lone_banks = now + 1, now, banks
+        return 0
+
+    def claim_in_turn(self, now: int, addresses: Words, start: int, offset: int, mask: int) -> int:
+        while self.lone_cycle == now and self.lone_banks:
+            self.free[native.lowest_bit(self.lone_banks)] = now + 1
+            self.lone_banks &= self.lone_banks - 1
         first = max(now, self.none_free)
         end = first + 1
         left = mask

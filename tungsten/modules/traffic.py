@@ -61,7 +61,7 @@ class TrafficNode(Module):
                 if now >= self.warm_up:
                     self.received += 1
                     self.total_latency += now - sink.word(1)
-                sink.drop(now)
+                sink.drop(now, None)
             again = min(again, sink.arrival())
         return max(again, now + 1)
 
@@ -73,7 +73,7 @@ class TrafficNode(Module):
             link = self.outputs[self.turn]
             credit = link.vacancy()
             if credit <= now:
-                link.put(now, 1, self.packet, 0, 3)
+                link.put(now, 1, self.packet, 0, 3, None)
                 self.worked(now)
                 self.draw_packet()
                 return self.made

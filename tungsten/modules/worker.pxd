@@ -1,6 +1,7 @@
 cimport cython
 from libc.stdint cimport int64_t
 
+from tungsten.runtime cimport native
 from tungsten.link cimport Link, Sink
 from tungsten.module cimport Module
 from tungsten.runtime.trail cimport Trail
@@ -12,6 +13,7 @@ cdef class Worker
 @cython.final
 cdef class Cause:
     cdef readonly int64_t cycles
+    cdef public int64_t tag
     cdef public Sink sink
     cdef public Link link
     cdef readonly str kind
@@ -21,7 +23,9 @@ cdef class Cause:
     @cython.locals(marked=Trail)
     cdef Trail followed(self, Trail trail, int64_t now)
     cdef inline int end_wait(self, Worker worker, int64_t now) except -1
-    cdef void mark(self, Trail trail) noexcept
+    cdef inline int64_t due(self) noexcept
+    @cython.locals(full=Sink)
+    cdef int64_t ends_from(self, int64_t hops) noexcept
 
 
 cdef class Worker(Module):
@@ -30,7 +34,7 @@ cdef class Worker(Module):
     cdef readonly int64_t first_firing
     cdef public bint finished
     cdef public Cause blocker
-    cdef public int64_t idle_from
+    cdef readonly int64_t idle_from
     cdef readonly Trail trail
     cdef int64_t sample_at
 
@@ -45,6 +49,9 @@ cdef class Worker(Module):
     @cython.final
     cdef inline int fire(self, int64_t now) except -1
     @cython.final
-    cdef inline int count_firing(self, int64_t now) except -1
+    cdef inline int count_firings(self, int64_t start, int64_t count) except -1
+    @cython.final
+    cdef inline int pass_firing(self, int64_t now) except -1
+    cpdef Cause waits_for(self, int64_t cycle)
     cdef int tell_waited(self, Cause cause, int64_t cycles) except -1
     cdef int tell_fired(self, int64_t now) except -1

@@ -4,6 +4,7 @@ from typing import Any
 
 from tungsten.link import Link, Sink
 from tungsten.module import Module
+from tungsten.runtime import native
 from tungsten.runtime.trail import START, Trail
 
 
@@ -18,6 +19,7 @@ class Cause:
         self.kind = kind
         self.name = name
         self.cycles = 0
+        self.tag = 0  # of two that end in one cycle, the wait is charged to the higher
         self.step = (owner, kind, name)
         self.sink: Sink | None = None  # where the awaited element arrives
         self.link: Link | None = None  # where the awaited slot is freed
@@ -34,21 +36,31 @@ class Cause:
 
     def end_wait(self, worker: "Worker", now: int) -> None:
         """Hands the worker the trail of what it waited for, and charges the wait."""
-        if self.sink is not None and self.sink.has_latest_trail(now):
-            # What `followed` and `follow` would do, without counting references on the way.
-            if worker.trail is not self.sink.link.marked and self.sink.link.marked is not None:
-                worker.trail = self.sink.link.marked
-                worker.sample_at = worker.trail.until
-        else:
+        if self.sink is None or now > worker.sample_at or not self.sink.has_trail(worker.trail):
             worker.follow(self.followed(worker.trail, now))
         if now > worker.idle_from:
             worker.charge(self, now - worker.idle_from)
 
-    def mark(self, trail: Trail) -> None:
+    def due(self) -> int:
+        """When the wait ends. If that is `NEVER`, the worker will be woken."""
         if self.sink is not None:
-            self.sink.mark(trail)
-        elif self.link is not None:
-            self.link.mark(trail)
+            return self.sink.arrival()
+        return native.NEVER if self.link is None else self.link.vacancy()
+
+    def ends_from(self, hops: int) -> int:
+        """A cycle before which the wait surely does not end."""
+        if self.sink is not None:
+            if self.sink.head != native.NEVER or self.sink.link.producer is None:
+                return self.sink.head
+            return self.sink.link.producer.acts_from(self.sink.link.level, hops) + self.sink.latency
+        if self.link is None or self.link.room != native.NEVER:
+            return 0 if self.link is None else self.link.room
+        full = self.link.first
+        while full.next is not None and full.position + full.capacity > self.link.sent:
+            full = full.next
+        if full.consumer is None:
+            return native.NEVER
+        return full.consumer.acts_from(full.level, hops) + full.credit_latency
 
     def __str__(self) -> str:
         if self.name is None:
@@ -100,14 +112,19 @@ class Worker(Module):
         """Counts a firing. There is at most one in a cycle."""
         if self.blocker is not None:
             self.resume(now)
-        if self.first_firing < 0:
-            self.first_firing = now
-        self.count_firing(now)
-
-    def count_firing(self, now: int) -> None:
-        self.active += 1
-        self.last_active = now
+        self.count_firings(now, 1)
         self.idle_from = now + 1
+        self.pass_firing(now)
+
+    def count_firings(self, start: int, count: int) -> None:
+        """Those in so many cycles in a row."""
+        if not self.active:
+            self.first_firing = start
+        self.active += count
+        self.last_active = start + count - 1
+
+    def pass_firing(self, now: int) -> None:
+        """Lets its trail and its probes know of a firing."""
         if now >= self.sample_at:
             self.follow(self.trail.grown(self.firing, now + 1))
         if self.watched:
@@ -121,8 +138,12 @@ class Worker(Module):
         for probe in self.probes:
             probe.fired(now)
 
+    def waits_for(self, cycle: int) -> Cause | None:
+        """What it was waiting for in the cycle before this one, which is the next to run."""
+        return self.blocker
+
     def report(self, cycle: int) -> dict[str, Any]:
-        blocker = self.blocker
+        blocker = self.waits_for(cycle)
         # Causes with no name may be charged in advance, and so past the end of the run.
         excess = max(0, self.idle_from - cycle)
         waits: dict[str, Any] = {}

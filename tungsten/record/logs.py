@@ -120,7 +120,7 @@ class Logger(Probe):
     ) -> None:
         self.component = component
         self.logs = logs
-        self.windows = windows
+        self.windows, self.start = windows, min(window.start for window in windows)
         self.show = WORD_FORMATS[style]
 
     def wants(self, now: int) -> bool:

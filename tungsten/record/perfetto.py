@@ -62,7 +62,7 @@ class _ModuleTracks(Probe):
         self.trace = trace
         self.process = process = next(trace.numbers)
         self.module = module
-        self.window = window
+        self.window, self.start = window, window.start
         self.streak = (0, 0)  # the latest cycles in a row in which it worked
         counters = module.spec.counters if isinstance(module, Context) else []
         self.loops = [_loop_name(counter, level) for level, counter in enumerate(counters, 1)]
@@ -112,5 +112,5 @@ class _ModuleTracks(Probe):
     def close(self, cycle: int) -> None:
         self.span(self.WORK, self.activity, *self.streak)
         self.leave(0, cycle)
-        if isinstance(self.module, Worker) and self.module.blocker is not None:
-            self.waited(self.module.idle_from, cycle, str(self.module.blocker))
+        if isinstance(self.module, Worker) and (cause := self.module.waits_for(cycle)):
+            self.waited(self.module.idle_from, cycle, str(cause))

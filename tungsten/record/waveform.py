@@ -53,7 +53,7 @@ class _LinkSignals(Probe):
     def __init__(self, waveform: Waveform, scope: str, link: Link, window: Window) -> None:
         self.waveform = waveform
         self.link = link
-        self.window = window
+        self.window, self.start = window, window.start
         wire = partial(waveform.writer.register_var, scope, var_type="wire", init=0)
         self.send, self.take = wire("send", size=1), wire("take", size=1)
         self.held = wire("held", size=32, init=link.held())

@@ -8,13 +8,6 @@
 
 #define TG_INSTRUCTION 6
 
-/* The loader picks a clone to suit the machine, so one build runs on any x86-64. */
-#if defined(__x86_64__) && defined(__GLIBC__) && __has_attribute(target_clones)
-#define TG_DISPATCHED __attribute__((target_clones("avx512f", "avx2", "default")))
-#else
-#define TG_DISPATCHED
-#endif
-
 TG_INLINE float tg_float(uint32_t word) {
     float value;
     memcpy(&value, &word, 4);
@@ -214,8 +207,8 @@ static inline int64_t tg_encode(const char *opcode, int64_t lanes) {
     }
 
 /* Any register may be read as a whole vector: the file is padded to allow it. */
-TG_DISPATCHED static void tg_run_any(const uint32_t *at, const uint32_t *end, uint32_t *registers,
-                                     uint32_t on) {
+__attribute__((noinline))
+static void tg_run_any(const uint32_t *at, const uint32_t *end, uint32_t *registers, uint32_t on) {
     do {
         switch (at[0]) {
             TG_WIDE(TG_RUN_WIDE)
@@ -234,9 +227,9 @@ TG_DISPATCHED static void tg_run_any(const uint32_t *at, const uint32_t *end, ui
     } while ((at += TG_INSTRUCTION) < end);
 }
 
-/* The same for as long as the ops are wide. They need no stack frame, which costs as much. */
-TG_DISPATCHED static void tg_run_wide(const uint32_t *at, const uint32_t *end, uint32_t *registers,
-                                      uint32_t on) {
+/* The same for as long as the ops are wide. They need no call, which costs as much. */
+TG_INLINE void tg_run_wide(const uint32_t *at, const uint32_t *end, uint32_t *registers,
+                           uint32_t on) {
     do {
         switch (at[0]) {
             TG_WIDE(TG_RUN_WIDE)

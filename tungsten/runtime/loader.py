@@ -38,8 +38,10 @@ def _read_stamp() -> Any:
 def _build_problem() -> str | None:
     try:
         stamp = _read_stamp()
-    except ImportError:
+    except ModuleNotFoundError:
         return "it is not compiled"
+    except ImportError as error:
+        return str(error)
     for name, digest in stamp["sources"].items():
         source = ROOT / name
         if source.exists() and hashlib.sha256(source.read_bytes()).hexdigest() != digest:

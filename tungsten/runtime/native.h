@@ -10,6 +10,7 @@
 #define TG_NEVER ((int64_t)1 << 62)
 #define TG_CACHE_LINE 64
 #define TG_VECTOR 16
+#define TG_WINDOW 256
 #define TG_INLINE static inline __attribute__((always_inline))
 
 static inline void tg_release(PyObject *capsule) { free(PyCapsule_GetPointer(capsule, NULL)); }
@@ -40,27 +41,19 @@ static inline uint8_t *tg_bytes_of(PyObject *owner, PyObject *array) {
     return bytes;
 }
 
-/* A lane op stalls on an operand that was stored in narrower pieces than it loads. Code that is
-   built for any x86-64 keeps nothing in zmm16, so it can be borrowed where there is one. */
-static inline void tg_copy_vector(uint32_t *target, const uint32_t *source) {
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__AVX512F__)
-    typedef uint32_t vector[TG_VECTOR];
-    if (__builtin_cpu_supports("avx512f")) {
-        __asm__("vmovdqu32 %1, %%zmm16; vmovdqu32 %%zmm16, %0"
-                : "=m"(*(vector *)target)
-                : "m"(*(const vector *)source));
-        return;
-    }
-#endif
-    /* In one piece it may become a string instruction, which is slow to start. */
-#pragma GCC unroll 4
-    for (int lane = 0; lane < TG_VECTOR; lane += 4) memcpy(target + lane, source + lane, 16);
+/* As a vector, since memcpy may become a string instruction, or pieces that stall a lane op. */
+typedef uint32_t tg_half __attribute__((vector_size(2 * TG_VECTOR), aligned(4), may_alias));
+
+TG_INLINE void tg_copy_vector(uint32_t *target, int64_t to, const uint32_t *source, int64_t start) {
+    const tg_half *from = (const tg_half *)(source + start), low = from[0], high = from[1];
+    ((tg_half *)(target + to))[0] = low;
+    ((tg_half *)(target + to))[1] = high;
 }
 
 static inline void tg_copy(uint32_t *target, int64_t to, const uint32_t *source, int64_t start,
                            int64_t count) {
-    if (count == 1) target[to] = source[start];
-    else if (count == TG_VECTOR) tg_copy_vector(target + to, source + start);
+    if (count == TG_VECTOR) tg_copy_vector(target, to, source, start);
+    else if (count == 1) target[to] = source[start];
     else memcpy(target + to, source + start, 4 * count);
 }
 
@@ -85,11 +78,33 @@ static inline uint64_t tg_lanes_below(const uint32_t *source, int64_t start, uin
     return mask;
 }
 
+#define TG_IF_ON(lane, on, word) (-(uint32_t)((on & tg_lane_bits[lane]) != 0) & (word))
+
+static inline void tg_gather(uint32_t *registers, int64_t to, const uint32_t *source,
+                             int64_t offset, int64_t addresses, uint32_t on) {
+    int32_t at[TG_VECTOR];
+    uint32_t words[TG_VECTOR];
+    for (int lane = 0; lane < TG_VECTOR; lane++)
+        at[lane] = TG_IF_ON(lane, on, registers[addresses + lane]);
+    for (int lane = 0; lane < TG_VECTOR; lane++)
+        words[lane] = TG_IF_ON(lane, on, source[offset + at[lane]]);
+    tg_copy_vector(registers, to, words, 0);
+}
+
+static inline uint64_t tg_residues(const uint32_t *source, int64_t start, uint32_t offset,
+                                   uint32_t wrap, uint32_t on) {
+    uint32_t bits = 0;
+    source += start;
+    for (int lane = 0; lane < TG_VECTOR; lane++)
+        bits |= TG_IF_ON(lane, on, 1u << ((source[lane] + offset) & wrap & 31));
+    return bits;
+}
+
 static inline void tg_unpack(uint32_t *target, int64_t to, const uint8_t *source, int64_t start,
                              int64_t count, int64_t itemsize) {
     target += to;
     source += start;
-    if (itemsize == 4) memcpy(target, source, 4 * count);
+    if (itemsize == 4) tg_copy(target, 0, (const uint32_t *)source, 0, count);
     else if (itemsize == 1) for (int n = 0; n < count; n++) target[n] = source[n];
     else
         for (int n = 0; n < count; n++) {
@@ -129,11 +144,19 @@ static inline uint64_t tg_ramp_below(int64_t first, int64_t limit) {
     return tg_first_lanes(limit - first) & ~tg_first_lanes(-first);
 }
 
-/* Unless it is inlined at once, GCC finds that it has no effect and drops the call. */
-TG_INLINE void tg_prefetch(PyObject *objects, int64_t position) {
-    const char *object = (const char *)PyList_GET_ITEM(objects, position);
-#pragma GCC unroll 4
-    for (int line = 0; line < 4; line++) __builtin_prefetch(object + line * TG_CACHE_LINE);
+#define tg_holds(objects, position, item) (PyList_GET_ITEM(objects, position) == (PyObject *)(item))
+
+TG_INLINE void tg_keep(PyObject *objects, int64_t position, PyObject *item) {
+    PyObject *old = PyList_GET_ITEM(objects, position);
+    if (old == item) return;
+    PyList_SET_ITEM(objects, position, Py_NewRef(item));
+    Py_DECREF(old);
+}
+
+static inline void tg_set_bits(uint64_t *masks, int64_t first, int64_t last) {
+    uint64_t span = ~(uint64_t)0 << (first & 63);
+    for (int64_t word = first >> 6; word < last >> 6; word++, span = ~(uint64_t)0) masks[word] |= span;
+    masks[last >> 6] |= span & ~(uint64_t)0 >> (63 - (last & 63));
 }
 
 #define tg_true_lanes(source, start) (tg_lanes_below(source, start, 1) ^ tg_low_bits(TG_VECTOR))

@@ -5,7 +5,7 @@ pointer: it has no length, takes no slices, and lives as long as the `owner` lis
 """
 
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,7 @@ Masks: TypeAlias = list[int]  # uint64_t *
 
 NEVER = 1 << 62  # a cycle later than any other
 VECTOR = 16  # the most lanes that a chip can have
+WINDOW = 256  # cycles; no module runs ahead into the next window
 
 
 def new_words(owner: list[object], count: int) -> Words:
@@ -40,6 +41,10 @@ def copy(target: Words, to: int, source: Words, start: int, count: int) -> None:
     target[to : to + count] = source[start : start + count]
 
 
+def copy_vector(target: Words, to: int, source: Words, start: int) -> None:
+    copy(target, to, source, start, VECTOR)
+
+
 def fill(target: Words, to: int, word: int, count: int) -> None:
     for position in range(to, to + count):
         target[position] = word
@@ -49,6 +54,19 @@ def ramp(target: Words, to: int, first: int, step: int, count: int) -> None:
     """Writes `first`, `first + step`, ..., wrapped to 32 bits."""
     for lane in range(count):
         target[to + lane] = (first + lane * step) & 0xFFFFFFFF
+
+
+def gather(registers: Words, to: int, source: Words, offset: int, addresses: int, on: int) -> None:
+    """Fills a vector register from `offset` past the addresses in another; 0 in lanes not on."""
+    for lane in range(VECTOR):
+        is_on = on >> lane & 1
+        registers[to + lane] = source[offset + registers[addresses + lane]] if is_on else 0
+
+
+def residues(source: Words, start: int, offset: int, wrap: int, on: int) -> int:
+    """A bit for each `(word + offset) & wrap` in the lanes that are on, for a `wrap` below 32."""
+    lanes = (lane for lane in range(VECTOR) if on >> lane & 1)
+    return sum({1 << ((source[start + lane] + offset) & wrap) for lane in lanes})
 
 
 def true_lanes(source: Words, start: int) -> int:
@@ -76,8 +94,13 @@ def pack(target: Bytes, to: int, source: Words, start: int, count: int, itemsize
     np.frombuffer(target, f"u{itemsize}", count, to)[:] = np.asarray(source)[start : start + count]
 
 
-def prefetch(objects: Sequence[object], position: int) -> None:
-    """Starts to bring an object's first fields into the cache."""
+def holds(objects: Sequence[object], position: int, item: object) -> bool:
+    return objects[position] is item
+
+
+def keep(objects: list[Any], position: int, item: object) -> None:
+    """Stores an item. Compiled, it counts no references if that is there already."""
+    objects[position] = item
 
 
 def wrap(value: int) -> int:
@@ -95,6 +118,13 @@ def bit(position: int) -> int:
 def low_bits(count: int) -> int:
     """The mask of lanes 0..count-1, for a count in 0..64."""
     return (1 << count) - 1
+
+
+def set_bits(masks: Masks, first: int, last: int) -> None:
+    """Sets bits first..last of a row of masks."""
+    span = (2 << last) - (1 << first)
+    for word in range(first >> 6, (last >> 6) + 1):
+        masks[word] |= span >> 64 * word & low_bits(64)
 
 
 def lowest_bit(mask: int) -> int:

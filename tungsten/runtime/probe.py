@@ -4,6 +4,8 @@
 class Probe:
     """Hears what one component does. Override the events of interest."""
 
+    start = 0  # before this cycle, it may miss events or hear them out of order
+
     def noted(self, now: int, text: str) -> None:
         """A module wrote a line of its log."""
 

@@ -6,6 +6,7 @@ cdef int64_t LEAST_GAP, GAP_SHIFT
 
 @cython.final
 @cython.no_gc
+@cython.freelist(256)
 cdef class Trail:
     cdef readonly Trail earlier
     cdef readonly object step
@@ -15,11 +16,5 @@ cdef class Trail:
     cdef Trail grown(self, object step, int64_t now)
 
 
-@cython.final
-cdef class Marks:
-    cdef int64_t wrap
-    cdef list trails
-
-    @cython.locals(number=int64_t)
-    cdef void write(self, int64_t start, int64_t stop, Trail trail) noexcept
-    cdef Trail of(self, int64_t number)
+@cython.locals(trail=Trail)
+cdef Trail new_trail(Trail earlier, object step, int64_t until)

@@ -15,7 +15,6 @@ from typing import Any
 # A module's name, how it spent the time, and the link or queue if that was on one.
 Step = tuple[str, str, int | str | None]
 
-MOST_MARKS = 256  # only an element or slot that is still on its way can be waited for
 LEAST_GAP = 5
 GAP_SHIFT = 7  # the gap between samples grows with the run, which also keeps it out of any rhythm
 
@@ -23,10 +22,9 @@ GAP_SHIFT = 7  # the gap between samples grows with the run, which also keeps it
 class Trail:
     """A path whose last sample, or run of samples, found it at `step`."""
 
-    def __init__(self, earlier: "Trail | None", step: Step | None, until: int) -> None:
-        self.earlier = earlier
-        self.step = step
-        self.until = until  # the next cycle to be sampled
+    earlier: "Trail | None"
+    step: Step | None
+    until: int  # the next cycle to be sampled
 
     def through(self, step: Step, now: int) -> "Trail":
         """This path, once it has spent the cycles up to `now` at `step`."""
@@ -36,7 +34,7 @@ class Trail:
         until = self.until
         while until < now:
             until += LEAST_GAP + (until >> GAP_SHIFT)
-        return Trail(self.earlier if step is self.step else self, step, until)
+        return new_trail(self.earlier if step is self.step else self, step, until)
 
     def report(self, cycle: int) -> list[dict[str, Any]]:
         """The `critical_path` of `state.json`: the cycles at each step, most first."""
@@ -51,19 +49,10 @@ class Trail:
         ]
 
 
-class Marks:
-    """The trails of a link's recent elements, or slots, written down once the trail changes."""
-
-    def __init__(self, count: int) -> None:
-        self.wrap = min(count, MOST_MARKS) - 1  # count is a power of two
-        self.trails: list[Trail | None] = [None] * (self.wrap + 1)
-
-    def write(self, start: int, stop: int, trail: Trail | None) -> None:
-        for number in range(max(start, stop - self.wrap - 1), stop):
-            self.trails[number & self.wrap] = trail
-
-    def of(self, number: int) -> Trail | None:
-        return self.trails[number & self.wrap]
+def new_trail(earlier: Trail | None, step: Step | None, until: int) -> Trail:
+    trail = Trail.__new__(Trail)  # compiled, a call of `__init__` would cost more than all the rest
+    trail.earlier, trail.step, trail.until = earlier, step, until
+    return trail
 
 
-START = Trail(None, None, 0)
+START = new_trail(None, None, 0)

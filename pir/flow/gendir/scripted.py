@@ -12,6 +12,7 @@ from pir.flow.design_file import encode_design
 from pir.flow.files import replacing
 from pir.flow.gendir import folder as paths
 from pir.flow.gendir.folder import Folder, json_text
+from pir.flow.rare_gc import collecting_rarely
 from pir.flow.simulation.result import Result, simulate
 from pir.flow.simulation.setup import Setup
 
@@ -88,6 +89,7 @@ def prepare(folder: Folder, setup: Setup) -> None:
     (folder / paths.ANNOTATE).chmod(mode | (mode & 0o444) >> 2)  # who may read it may run it
 
 
+@collecting_rarely()
 def simulate_in(folder: Folder, setup: Setup, output: Write, progress: Write) -> Result:
     """Gives the result however the run ends, having written its state and its report."""
     result = simulate(setup, progress, partial(_run_script, folder, setup, output))

@@ -8,6 +8,7 @@ import numpy as np
 
 from pir.diagnose.measured import loc_of
 from pir.errors import ConfigError, Deadlock, RunError
+from pir.flow.rare_gc import collecting_rarely
 from pir.flow.simulation import taps, what_if
 from pir.flow.simulation.inputs import array_in
 from pir.flow.simulation.setup import Setup
@@ -116,6 +117,7 @@ class Result:
         return f"{self.status}: {_traffic(self.cycles, self.state['dram'])}{returned}"
 
 
+@collecting_rarely()
 def simulate(
     setup: Setup,
     progress: Callable[[str], None],

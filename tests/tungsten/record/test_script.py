@@ -195,5 +195,5 @@ def test_the_waveform_shows_each_element(tmp_path):
             waves[names[token.data.id_code]].append((cycle, int(token.data.value)))
     assert waves["lane0"] == [(0, 0), (1, 1), (2, 2)]
     assert waves["send"] == [(0, 1), (3, 0)]
-    assert waves["take"] == [(0, 0), (2, 1)]
+    assert waves["take"] == [(0, 0), (2, 1), (5, 0)]
     assert waves["held"] == [(0, 1), (1, 2), (3, 1), (4, 0)]

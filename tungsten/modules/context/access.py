@@ -6,6 +6,7 @@ from tungsten import netlist as nl
 from tungsten.modules.context.register_file import LANES_ACCESSED, RegisterFile
 from tungsten.modules.scratchpad import Queue, Scratchpad
 from tungsten.runtime import native
+from tungsten.runtime.trail import Trail
 
 
 class AccessSlots(NamedTuple):
@@ -51,11 +52,11 @@ class Access:
         if self.offset == self.end:
             self.offset = self.base
 
-    def ready(self, now: int, on: int) -> int:
+    def ready(self, now: int, on: int, trail: Trail) -> int:
         """The cycle from which it can be performed; if `NEVER`, its context will be woken."""
         return 0
 
-    def perform(self, now: int, on: int) -> int:
+    def perform(self, now: int, on: int, trail: Trail) -> int:
         """Gives the cycles lost to bank conflicts."""
         raise NotImplementedError
 
@@ -67,11 +68,13 @@ class Request(Access):
         Access.__init__(self, spec, slots, registers)
         self.mask_position = LANES_ACCESSED
 
-    def perform(self, now: int, on: int) -> int:
+    def perform(self, now: int, on: int, trail: Trail) -> int:
         registers = self.registers
-        self.file.masks[self.mask_position] = self.taking_part(on)
+        self.file.masks[self.mask_position] = Access.taking_part(self, on)
         if self.dense:
-            native.ramp(registers, self.data, self.offset + self.first_address(), 1, self.lanes)
+            native.ramp(
+                registers, self.data, self.offset + Access.first_address(self), 1, self.lanes
+            )
         else:
             for lane in range(self.lanes):
                 word = self.offset + registers[self.address + lane]
@@ -87,21 +90,39 @@ class Transfer(Access):
     ) -> None:
         Access.__init__(self, spec, slots, registers)
         self.memory = memory
+        self.words = self.memory.words
+        # The last address from which all lanes lie side by side and in range.
+        self.last_whole = spec.size - spec.lanes if self.dense and not self.vector_enable else -1
         self.writes = spec.kind not in nl.READS
         self.ports = self.memory.write_ports if self.writes else self.memory.read_ports
 
-    def perform(self, now: int, on: int) -> int:
-        registers = self.registers
-        words = self.memory.words
-        mask = self.taking_part(on)
-        first = self.offset + self.first_address()
-        if self.dense and mask == self.every_lane:
-            if self.writes:
-                native.copy(words, first, registers, self.data, self.lanes)
-            else:
-                native.copy(registers, self.data, words, first, self.lanes)
-            return self.ports.claim_dense(now, first, mask)
+    def perform(self, now: int, on: int, trail: Trail) -> int:
+        first, mask = Access.first_address(self), on & self.every_lane
+        is_whole = 0 <= first <= self.last_whole and self.registers[self.enable]
+        if not is_whole or not mask or (self.writes and mask != self.every_lane):
+            return self.perform_by_lane(now, Access.taking_part(self, on))
+        self.move_all(self.offset + first)
+        off = mask ^ self.every_lane
+        while off:
+            self.registers[self.data + native.lowest_bit(off)] = 0
+            off &= off - 1
+        return self.ports.claim_dense(now, self.offset + first, mask)
 
+    def move_all(self, first: int) -> None:
+        if self.writes:
+            native.copy(self.words, first, self.registers, self.data, self.lanes)
+        else:
+            native.copy(self.registers, self.data, self.words, first, self.lanes)
+
+    def perform_by_lane(self, now: int, mask: int) -> int:
+        registers, words = self.registers, self.words
+        first = self.offset + Access.first_address(self)
+        if self.dense and mask == self.every_lane:
+            self.move_all(first)
+            return self.ports.claim_dense(now, first, mask)
+        if mask and not self.writes and not self.dense:
+            native.gather(registers, self.data, words, self.offset, self.address, mask)
+            return self.ports.claim(now, registers, self.address, self.offset, mask)
         if not self.writes:
             native.fill(registers, self.data, 0, self.lanes)
         if not mask:
@@ -127,16 +148,16 @@ class Push(Transfer):
         Transfer.__init__(self, spec, slots, registers, memory)
         self.queue: Queue = memory.queues[spec.queue or 0]
 
-    def ready(self, now: int, on: int) -> int:
+    def ready(self, now: int, on: int, trail: Trail) -> int:
         return self.queue.link.vacancy() if self.enabled(on) else 0
 
-    def perform(self, now: int, on: int) -> int:
+    def perform(self, now: int, on: int, trail: Trail) -> int:
         queue = self.queue
         mask = self.enabled(on)
         if not mask:
             return 0
         lost = self.ports.claim_dense(now, queue.address(queue.link.sent), mask)
-        queue.link.put(now, lost, self.registers, self.data, mask)
+        queue.link.put(now, lost, self.registers, self.data, mask, trail)
         queue.peak = max(queue.peak, queue.link.sent - queue.sink.position)
         return lost
 
@@ -151,10 +172,10 @@ class Pop(Transfer):
         self.queue: Queue = memory.queues[spec.queue or 0]
         self.removes = spec.kind == "pop"
 
-    def ready(self, now: int, on: int) -> int:
+    def ready(self, now: int, on: int, trail: Trail) -> int:
         return self.queue.sink.arrival() if self.enabled(on) else 0
 
-    def perform(self, now: int, on: int) -> int:
+    def perform(self, now: int, on: int, trail: Trail) -> int:
         queue = self.queue
         mask = self.enabled(on)
         lost = 0
@@ -162,7 +183,7 @@ class Pop(Transfer):
             lost = self.ports.claim_dense(now, queue.address(queue.sink.position), mask)
             queue.sink.load(self.registers, self.data)
             if self.removes:
-                queue.sink.drop(now)
+                queue.sink.drop(now, trail)
         if mask != self.every_lane:
             for lane in range(self.lanes):
                 if not mask & native.bit(lane):

@@ -3,39 +3,81 @@ from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 from tungsten.runtime cimport lanes, native
 from tungsten.modules.context.access cimport Access
+from tungsten.modules.context.inlet cimport Inlet
 from tungsten.modules.context.level cimport Level
+from tungsten.modules.context.outlet cimport Outlet
 from tungsten.modules.context.register_file cimport RegisterFile
 from tungsten.modules.context.taps cimport Tap
 from tungsten.modules.worker cimport Cause, Worker
+from tungsten.runtime.trail cimport Trail
+
+cdef int64_t MOST_PLANNED, HOPS
 
 
 cdef class Context(Worker):
-    cdef readonly Level level
+    cdef public int64_t time, early_tags
+    cdef int64_t limit, planned, fired, run_length
+    cdef int64_t* plan
+    cdef public list tagged
+    cdef public Inlet inputs
+    cdef public Outlet outputs
+    cdef Cause delayer
+    cdef readonly Level level, innermost
     cdef uint32_t* registers
     cdef uint64_t* masks
     cdef uint32_t* program
-    cdef int32_t delay, stop, lanes_on, stale
+    cdef int64_t delay, stop, lanes_on, stale
     cdef readonly int32_t interval
     cdef public int32_t port_mask
-    cdef bint descended
+    cdef char has_turned, has_computed
+    cdef public char computes_early, goes_straight_on, is_unforeseeable
     cdef readonly bint runs_ops
     cdef public Tap checks
     cdef public Access access
     cdef public Cause queue_cause
+    cdef public Context rival
+    cdef int64_t queue_due, unrivalled_until
     cdef Cause bank_cause, carry_cause
     cdef readonly RegisterFile values
     cdef readonly list levels
     cdef readonly object spec
 
+    @cython.locals(awake=bint, loop=Level)
     cpdef int64_t step(self, int64_t now) except? -1
     @cython.final
-    cdef int64_t advance(self, int64_t now) except -1
+    cdef inline bint advance(self, Level loop, int64_t now) except -1
     @cython.final
-    cdef inline int compute(self, int64_t now) except -1
+    cdef inline bint is_planned(self, Level loop) noexcept
     @cython.final
-    cdef inline int64_t commit(self, int64_t now) except -1
+    @cython.locals(is_waiting=bint, count=int64_t)
+    cdef bint prepare(self, Level loop, int64_t now) except -1
     @cython.final
-    cdef int64_t complete(self, int64_t now) except -1
+    @cython.locals(ahead=int64_t)
+    cdef inline void make_plan(self, int64_t count) noexcept
     @cython.final
-    @cython.locals(lost=int64_t)
-    cdef inline int64_t conclude(self, int64_t now) except -1
+    cdef inline bint wait(self, Cause cause, int64_t until) noexcept
+    @cython.final
+    cdef inline int settle(self) except -1
+    @cython.final
+    cdef inline void load(self, Level loop) noexcept
+    @cython.final
+    cdef inline int compute(self, Level loop, int64_t now) except -1
+    @cython.locals(now=int64_t, stamp=int64_t, lost=int64_t, is_over=bint)
+    @cython.final
+    cdef inline int commit(self, Level loop) except -1
+    @cython.final
+    cdef int finish_iteration(self, Level loop, int64_t now, int64_t lost) except -1
+    @cython.final
+    cdef bint turn_back(self) except -1
+    @cython.final
+    cdef inline int conclude(self, int64_t now, int64_t lost) except -1
+    @cython.final
+    cdef inline int end_run(self) except -1
+    @cython.final
+    cdef inline int book_run(self, int64_t start, int64_t count, Trail trail) except -1
+    @cython.final
+    cdef inline int64_t limit_from(self, int64_t now) noexcept
+    @cython.final
+    cdef int64_t first_of_rivals(self, Context asker) noexcept
+    cpdef Cause waits_for(self, int64_t cycle)
+    cdef int64_t acts_from(self, int64_t level, int64_t hops) noexcept

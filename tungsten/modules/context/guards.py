@@ -13,6 +13,7 @@ from tungsten.modules.context.context import Context
 from tungsten.modules.context.level import Level
 from tungsten.modules.context.shadow import Pages, Shadow
 from tungsten.runtime import native
+from tungsten.runtime.trail import Trail
 
 # Is given the cycle, the lane, the site at fault, the address, and the site that it conflicts with.
 Listener = Callable[[int, int, int, int, int], None]
@@ -46,9 +47,9 @@ class Guard(Access):
     def next_buffer(self) -> None:
         self.inner.next_buffer()
 
-    def perform(self, now: int, on: int) -> int:
+    def perform(self, now: int, on: int, trail: Trail) -> int:
         self.inspect(now, self.taking_part(on))
-        return self.inner.perform(now, on)
+        return self.inner.perform(now, on, trail)
 
     def inspect(self, now: int, lanes: int) -> None:
         if lanes and self.generation != self.level.iterations:

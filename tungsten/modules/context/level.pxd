@@ -1,11 +1,14 @@
 cimport cython
-from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
-from tungsten.runtime cimport lanes, native
+from tungsten.runtime cimport native
 from tungsten.modules.context.context cimport Context
 from tungsten.modules.context.inlet cimport Inlet
 from tungsten.modules.context.outlet cimport Outlet
+from tungsten.modules.context.register_file cimport RegisterFile
 from tungsten.modules.context.taps cimport Tap
+
+cdef int64_t MOST_FORESEEN
 
 
 @cython.final
@@ -20,31 +23,35 @@ cdef class Move:
 @cython.final
 cdef class Level:
     cdef readonly int64_t iteration, iterations
-    cdef int64_t steady_until, stride
-    cdef public Inlet inlets
-    cdef public Outlet outlets
+    cdef int64_t left, stride, instructions
     cdef public Move updates
-    cdef int32_t instructions
-    cdef public char is_bare
-    cdef char counts, begun, last, owed
-    cdef int64_t trips, origin, pace
+    cdef char counts, owed, varies
+    cdef public char looks_ahead, rotates, has_extras
     cdef int32_t proceed, index, first, lanes
-    cdef public char looks_ahead, rotates, repeats
-    cdef public Level inner
-    cdef public Inlet carried
-    cdef public Tap taps
-    cdef public Level outer
+    cdef int64_t origin, pace, firings, skip
+    cdef uint64_t every_lane, last_lanes
+    cdef public Level inner, outer
+    cdef public Inlet inlets, carried
+    cdef public Outlet outlets
     cdef public Move inits
-    cdef readonly int64_t number, entries
-    cdef int64_t start, stop, step, enable, skip
+    cdef readonly int64_t entries, number
+    cdef public Tap taps
+    cdef int64_t start, stop, step, enable
 
-    cdef inline int64_t descend(self, Context context, int64_t now) except -1
-    cdef int64_t turn_back(self, Context context, int64_t now) noexcept
-    cdef int64_t take_carried(self, Context context, int64_t now) except -1
-    cdef int64_t enter(self, Context context, int64_t now, Inlet latched) except -1
-    cdef inline void begin(self, Context context) noexcept
-    cdef inline int64_t find_room(self, Context context, int64_t now) noexcept
+    cdef inline bint descend(self, Context context) except -1
+    cdef void turn_back(self, Context context) noexcept
+    cdef bint take_carried(self, Context context) except -1
+    cdef bint enter(self, Context context) except -1
+    @cython.locals(span=int64_t, trips=int64_t, last=int64_t)
+    cdef int measure(self, RegisterFile file) except -1
+    cdef inline void show_iteration(self, Context context) noexcept
     cdef inline void write_index(self, uint32_t* registers) noexcept
-    cdef inline bint can_repeat(self, int64_t now) noexcept
-    cdef inline int64_t repeat(self, Context context, int64_t now) except -1
+    cdef inline bint goes_on(self) noexcept
+    cdef inline bint is_last(self) noexcept
+    cdef inline bint has_room(self, int64_t now) noexcept
+    cdef inline bint find_room(self, Context context) noexcept
+    cdef int64_t firings_inside(self, int64_t number) noexcept
     cdef inline int ascend(self, Context context, int64_t now, int64_t delay) except -1
+    cdef int close(self, Context context, int64_t now, int64_t delay) except -1
+    cdef inline void count_iteration(self) noexcept
+    cdef inline int go_on(self, Context context, int64_t now, int64_t delay) except -1

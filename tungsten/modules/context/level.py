@@ -7,12 +7,13 @@ from tungsten.modules.context.inlet import Inlet
 from tungsten.modules.context.outlet import Outlet
 from tungsten.modules.context.register_file import RegisterFile
 from tungsten.modules.context.taps import Tap
-from tungsten.modules.worker import Worker
-from tungsten.runtime import lanes, native
+from tungsten.runtime import native
 from tungsten.runtime.native import Words
 
 if TYPE_CHECKING:
     from tungsten.modules.context.context import Context
+
+MOST_FORESEEN = 1 << 30
 
 
 class Move:
@@ -55,89 +56,92 @@ class Level:
         self.updates: Move | None = None  # of the carries, in the innermost level
         self.taps: Tap | None = None
         self.looks_ahead = True
-        self.repeats = False  # whether it has steady iterations
-        self.is_bare = False  # whether those only compute, and send every result
         self.rotates = False  # whether the access moves to its next buffer after each iteration
+        self.has_extras = False  # whether it has inlets, or `close` has anything to do
 
         self.origin = 0  # start and step, as they were when the loop was entered
         self.pace = 0
-        self.trips = 1
-        self.steady_until = 0  # the iterations before this one, from the next on, are steady
+        self.firings = 1  # that the loop then had, with lanes counted as one
+        self.last_lanes = 0  # the mask of the last of them
+        self.left = 1  # the present one included
         self.iteration = 0
         self.entries = 0  # these two count over the whole run
         self.iterations = 0
-        self.begun = number == 0  # whether `iteration` is known to happen
-        self.last = True
         self.owed = False  # whether the carried inputs of the iteration before are yet to be taken
+        bounds = spec.start, spec.stop, spec.step, spec.enable
+        self.varies = any(isinstance(operand, str) for operand in bounds)
+        self.every_lane = native.low_bits(spec.lanes)
+        if number:
+            self.measure(registers)
 
-    def descend(self, context: "Context", now: int) -> int:
-        """Goes down the nest. Gives `now` at the ops or on turning back, else when to retry."""
+    def descend(self, context: "Context") -> bool:
+        """Goes down the nest, to the ops or to where it turns back. False if it must sleep."""
+        if self.owed and not self.take_carried(context):
+            return False
+        if self.left <= 0 or not (self.looks_ahead or context.registers[self.proceed]):
+            self.turn_back(context)
+            return True
+        if self.inner is None:
+            return True
         context.stale = min(context.stale, self.instructions)
-        if not self.begun:
-            if self.owed:
-                until = self.take_carried(context, now)
-                if until > now:
-                    return until
-            if self.iteration >= self.trips or not context.registers[self.proceed]:
-                return self.turn_back(context, now)
-            self.begin(context)
+        if self.counts:
+            self.write_index(context.registers)
         if self.inlets is not None:
-            until = self.inlets.read(context, now)
-            if until > now:
-                return until
-        if self.inner is not None:
-            return self.inner.enter(context, now, self.inlets)
-        context.compute(now)
-        return now
+            if not self.inlets.read(context):
+                return False
+            context.settle()
+            self.inlets.take(context, context.time, context.trail)
+        self.iterations += 1
+        return self.inner.enter(context)
 
-    def take_carried(self, context: "Context", now: int) -> int:
+    def take_carried(self, context: "Context") -> bool:
         if self.carried is not None:
-            until = self.carried.read(context, now)
-            if until > now:
-                return until
-            Worker.resume(context, now)
-            self.carried.take(context, now)
+            if not self.carried.read(context):
+                return False
+            context.settle()
+            self.carried.take(context, context.time, context.trail)
         self.owed = False
-        return now
+        return True
 
-    def turn_back(self, context: "Context", now: int) -> int:
+    def turn_back(self, context: "Context") -> None:
         if self.outer is not None:
             context.level = self.outer
-        context.runs_ops = False
-        return now
+        context.has_turned = True
 
-    def enter(self, context: "Context", now: int, latched: Inlet | None) -> int:
-        """Starts the loop, once the inputs that the level outside has read are taken."""
-        if latched is not None:
-            Worker.resume(context, now)
-            latched.take(context, now)
-        registers = context.registers
+    def enter(self, context: "Context") -> bool:
+        if self.varies:
+            self.measure(context.values)
+        self.entries += 1
+        self.iteration, self.left = self.skip, self.firings
+        if self.lanes > 1:
+            context.masks[context.lanes_on] = self.every_lane
+        if self.inits is not None:
+            self.inits.run(context.registers)
+        context.level = self
+        return self.descend(context)
+
+    def measure(self, file: RegisterFile) -> None:
+        """Reads the loop's bounds."""
+        registers = file.words
         self.origin = native.signed_word(registers[self.start])
         self.pace = native.signed_word(registers[self.step])
         if self.pace == 0 or not registers[self.enable]:
-            self.trips = 0
+            self.firings = 0
         elif self.stop < 0:
-            self.trips = native.NEVER
+            self.firings = native.NEVER
         else:
             span = native.signed_word(registers[self.stop]) - self.origin
-            self.trips = span if self.pace == 1 else -(-span // self.pace)
-        self.entries += 1
-        self.iteration = self.skip
-        self.begun = False
-        if self.inits is not None:
-            self.inits.run(registers)
-        context.level = self
-        return self.descend(context, now)
+            trips = (span if self.pace == 1 else -(-span // self.pace)) - self.skip
+            self.firings = trips if self.stride == 1 else -(-trips // self.stride)
+            last = trips - (self.firings - 1) * self.stride
+            self.last_lanes = native.low_bits(min(self.lanes, last))
 
-    def begin(self, context: "Context") -> None:
+    def show_iteration(self, context: "Context") -> None:
+        """Sets the index and the lanes that are on, in the innermost level."""
         if self.counts:
             self.write_index(context.registers)
-        left = self.trips - self.iteration
-        if self.lanes > 1:
-            context.masks[context.lanes_on] = native.low_bits(min(self.lanes, left))
-        self.last = left <= self.stride and self.looks_ahead
-        self.begun = True
-        self.iterations += 1
+        if self.left == 1 and self.lanes > 1:
+            context.masks[context.lanes_on] = self.last_lanes
 
     def write_index(self, registers: Words) -> None:
         index = self.origin + self.iteration * self.pace
@@ -146,58 +150,54 @@ class Level:
         if self.first >= 0:
             registers[self.first] = native.wrap(index)
 
-    def can_repeat(self, now: int) -> bool:
-        return (
-            self.iteration < self.steady_until
-            and (self.inlets is None or self.inlets.have_arrived(now))
-            and (self.outlets is None or self.outlets.have_room(now))
-        )
+    def goes_on(self) -> bool:
+        """Whether it surely has another iteration."""
+        return self.left > 0 and self.looks_ahead
 
-    def repeat(self, context: "Context", now: int) -> int:
-        """Does a steady firing, and gives the next step's cycle."""
-        self.iterations += 1
-        if self.counts:
-            self.write_index(context.registers)
-        if context.blocker is not None:
-            context.blocker.end_wait(context, now)
-        if self.inlets is not None:
-            self.inlets.pull(context, now)
-        if not self.is_bare:
-            return context.complete(now)
-        self.iteration += self.stride
-        if self.instructions < context.stop:
-            on = context.masks[context.lanes_on]
-            lanes.execute(context.program, self.instructions, context.stop, context.registers, on)
-        if self.outlets is not None:
-            self.outlets.push(context, now)
-        if self.updates is not None:
-            self.updates.run(context.registers)
-        Worker.count_firing(context, now)
-        return now + 1 if self.inlets is None else self.inlets.foresee(context, now + 1)
+    def is_last(self) -> bool:
+        return self.left == 1 and self.looks_ahead
 
-    def find_room(self, context: "Context", now: int) -> int:
+    def has_room(self, now: int) -> bool:
+        """Whether `find_room` would surely not wait in that cycle."""
+        if self.outlets is not None and not self.outlets.have_room(now):
+            return False
+        return not self.is_last() or self.outer is None or self.outer.has_room(now)
+
+    def find_room(self, context: "Context") -> bool:
         """The same as `Outlet.find_room`, for every level whose iteration this firing ends."""
-        until = now if self.outlets is None else self.outlets.find_room(context, now)
-        if self.last and until == now and self.outer is not None:
-            return self.outer.find_room(context, now)
-        return until
+        if self.outlets is not None and not self.outlets.find_room(context):
+            return False
+        return not self.is_last() or self.outer is None or self.outer.find_room(context)
+
+    def firings_inside(self, number: int) -> int:
+        """The least that follow the present firing, before an iteration of that level ends."""
+        if self.number <= number or self.outer is None:
+            return 0
+        own = min(max(self.left - 1, 0), MOST_FORESEEN) if self.looks_ahead else 0
+        return own + self.outer.firings_inside(number)
 
     def ascend(self, context: "Context", now: int, delay: int) -> None:
         """Ends an iteration, and comes back up the nest as far as loops have ended."""
+        if self.has_extras:
+            self.close(context, now, delay)
+        self.count_iteration()
+        self.go_on(context, now, delay)
+
+    def close(self, context: "Context", now: int, delay: int) -> None:
         if self.taps is not None:
             self.taps.fire_all(now, context.masks[context.lanes_on])
         if self.outlets is not None:
-            self.outlets.send(context, now, delay)
-        if self.updates is not None:
-            self.updates.run(context.registers)
+            self.outlets.send(context, now, delay, context.trail)
         if self.rotates and context.access is not None:
             context.access.next_buffer()
-        if not self.last:
-            self.iteration += self.stride
-            self.begun = False
+
+    def count_iteration(self) -> None:
+        self.iteration += self.stride
+        self.left -= 1
+
+    def go_on(self, context: "Context", now: int, delay: int) -> None:
+        if self.left or not self.looks_ahead:
             self.owed = self.carried is not None
-            if self.repeats:
-                self.steady_until = self.trips - self.stride
         elif self.outer is None:
             context.finished = True
         else:

@@ -5,6 +5,7 @@ from tungsten.modules.context.access import AccessSlots, Transfer
 from tungsten.modules.context.register_file import RegisterFile
 from tungsten.modules.scratchpad import Queue, Scratchpad
 from tungsten.runtime import native
+from tungsten.runtime.trail import Trail
 
 
 class PackedAccess(Transfer):
@@ -20,7 +21,7 @@ class PackedAccess(Transfer):
         self.moved = 0  # the lanes of this firing that are done
         self.free_from = 0  # the cycle in which its banks have served those
 
-    def ready(self, now: int, on: int) -> int:
+    def ready(self, now: int, on: int, trail: Trail) -> int:
         left = self.enabled(on) & ~self.moved
         if now < self.free_from:
             return self.free_from
@@ -29,16 +30,16 @@ class PackedAccess(Transfer):
             count += 1
         if count == wanted:
             return 0
-        self.free_from = now + 1 + self.move(now, left, count)
+        self.free_from = now + 1 + self.move(now, left, count, trail)
         return max(self.free_from, self.wait())
 
-    def perform(self, now: int, on: int) -> int:
+    def perform(self, now: int, on: int, trail: Trail) -> int:
         left = self.enabled(on) & ~self.moved
-        lost = self.move(now, left, native.count_bits(left))
+        lost = self.move(now, left, native.count_bits(left), trail)
         self.moved = 0
         return lost
 
-    def move(self, now: int, left: int, count: int) -> int:
+    def move(self, now: int, left: int, count: int, trail: Trail) -> int:
         """Moves the lowest `count` lanes of `left`. Gives the cycles lost to bank conflicts."""
         if not count:
             return 0
@@ -47,7 +48,7 @@ class PackedAccess(Transfer):
         lost = self.ports.claim(now, self.addresses, 0, 0, native.low_bits(count))
         for _ in range(count):
             lane = native.lowest_bit(left & ~self.moved)
-            self.move_lane(now, lane, lost)
+            self.move_lane(now, lane, lost, trail)
             self.moved |= native.bit(lane)
         return lost
 
@@ -62,7 +63,7 @@ class PackedAccess(Transfer):
         """`turn(0)`. If that is `NEVER`, the context will be woken."""
         raise NotImplementedError
 
-    def move_lane(self, now: int, lane: int, lost: int) -> None:
+    def move_lane(self, now: int, lane: int, lost: int, trail: Trail) -> None:
         raise NotImplementedError
 
 
@@ -71,17 +72,15 @@ class PackedPush(PackedAccess):
         return self.queue.link.sent
 
     def turn(self, ahead: int) -> int:
-        sink = self.queue.sink
-        previous = self.queue.link.sent + ahead - sink.capacity  # the element that had its slot
-        return native.NEVER if previous >= sink.position else sink.stamps[previous & sink.wrap]
+        return self.queue.link.room_for(self.queue.link.sent + ahead)
 
     def wait(self) -> int:
-        return max(self.turn(0), self.queue.link.vacancy())
+        return self.queue.link.vacancy_after(0)
 
-    def move_lane(self, now: int, lane: int, lost: int) -> None:
+    def move_lane(self, now: int, lane: int, lost: int, trail: Trail) -> None:
         queue = self.queue
-        queue.sink.last_arrival -= 1  # it may arrive together with the element before it
-        queue.link.put(now, lost, self.registers, self.data + lane, 1)
+        queue.link.last_leaves -= 1  # it may arrive together with the element before it
+        queue.link.put(now, lost, self.registers, self.data + lane, 1, trail)
         queue.peak = max(queue.peak, queue.link.sent - queue.sink.position)
 
 
@@ -94,12 +93,12 @@ class PackedPop(PackedAccess):
         PackedAccess.__init__(self, spec, slots, registers, memory)
         self.removes = spec.kind == "pop"
 
-    def perform(self, now: int, on: int) -> int:
+    def perform(self, now: int, on: int, trail: Trail) -> int:
         enabled = self.enabled(on)
         for lane in range(self.lanes):
             if not enabled & native.bit(lane):
                 self.registers[self.data + lane] = 0
-        return PackedAccess.perform(self, now, on)
+        return PackedAccess.perform(self, now, on, trail)
 
     def next_element(self) -> int:
         return self.queue.sink.position
@@ -107,12 +106,13 @@ class PackedPop(PackedAccess):
     def turn(self, ahead: int) -> int:
         sink = self.queue.sink
         number = sink.position + ahead
-        return native.NEVER if number >= sink.link.sent else sink.stamps[number & sink.wrap] >> 16
+        return native.NEVER if number >= sink.link.sent else sink.arrival_of(number)
 
     def wait(self) -> int:
         return self.queue.sink.arrival()
 
-    def move_lane(self, now: int, lane: int, lost: int) -> None:
+    def move_lane(self, now: int, lane: int, lost: int, trail: Trail) -> None:
         self.registers[self.data + lane] = self.queue.sink.word(0)
         if self.removes:
-            self.queue.sink.drop(now)
+            self.queue.sink.next_seen = 0  # its slot may be filled together with the one before
+            self.queue.sink.drop(now, trail)

@@ -5,6 +5,9 @@ from tungsten.runtime cimport native
 from tungsten.module cimport Module
 
 
+cdef class BurstQueue
+
+
 @cython.final
 cdef class Burst:
     cdef public int64_t block, done
@@ -16,6 +19,9 @@ cdef class Burst:
     cdef uint32_t* words
     cdef Module port
     cdef readonly Burst previous, next, follower, last_follower
+    cdef BurstQueue goal
+
+    cdef Burst first_with_room(self, int64_t most, int64_t full)
 
 
 @cython.final

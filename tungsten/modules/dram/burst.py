@@ -35,6 +35,15 @@ class Burst:
         self.next: Burst | None = None
         self.follower: Burst | None = None  # the next burst that the same command serves
         self.last_follower: Burst | None = None
+        self.goal: BurstQueue | None = None  # its bank's
+
+    def first_with_room(self, most: int, full: int) -> "Burst | None":
+        """Among so many from this one on. Compiled, this is a loop that counts no references."""
+        if self.goal is not None and self.goal.size < full:
+            return self
+        if most == 1 or self.next is None:
+            return None
+        return self.next.first_with_room(most - 1, full)
 
 
 class BurstQueue:

@@ -41,7 +41,7 @@ cdef class Controller:
 
     cpdef bint has_room(self, bint write) noexcept
     cdef inline int64_t slot(self, Burst burst) noexcept
-    @cython.locals(leader=Burst)
+    @cython.locals(leader=Burst, queue=BankQueue)
     cpdef int submit(self, Burst burst, int64_t clock) except -1
     @cython.locals(queue=BankQueue, served=Burst, second=Burst)
     cpdef Burst tick(self)

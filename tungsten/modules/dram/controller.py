@@ -144,11 +144,13 @@ class Controller:
             leader.last_follower = burst
         else:
             self.pending[slot] = burst.last_follower = burst
+            queue = self.queues[burst.bank]
+            burst.goal = queue.bursts
+            self.blocked &= not self.has_room(burst.write)
             if burst.write:
                 self.writes.append(burst)
             else:
                 self.reads.append(burst)
-            self.blocked = False
             self.due = min(self.due, clock)
 
     def tick(self) -> Burst | None:
@@ -215,6 +217,7 @@ class Controller:
             queue.survey()
 
     def retire(self, queue: BankQueue, burst: Burst) -> None:
+        self.blocked &= queue.bursts.size < self.bank_queue
         queue.remove_hit(burst)
         if queue.bursts.size == 0:
             self.busy_count -= 1
@@ -224,7 +227,6 @@ class Controller:
         slot = self.slot(burst)
         if self.pending[slot] is burst:
             self.pending[slot] = None
-        self.blocked = False
 
     def move(self, clock: int) -> int:
         """Moves the oldest burst that can go to its bank's queue. Gives when to try again."""
@@ -254,15 +256,14 @@ class Controller:
 
     def move_from(self, waiting: BurstQueue, length: int, clock: int) -> bool:
         burst = waiting.head
-        while burst is not None and length > 0:
-            queue = self.queues[burst.bank]
-            if queue.bursts.size < self.bank_queue:
-                waiting.remove(burst)
-                self.enter(queue, burst, clock)
-                return True
-            burst = burst.next
-            length -= 1
-        return False
+        if burst is not None:
+            burst = burst.first_with_room(length, self.bank_queue)
+        if burst is None:
+            return False
+        waiting.remove(burst)
+        queue = self.queues[burst.bank]
+        self.enter(queue, burst, clock)
+        return True
 
     def enter(self, queue: BankQueue, burst: Burst, clock: int) -> None:
         if queue.bursts.size == 0:

@@ -33,6 +33,7 @@ cdef class MemoryPort(Worker):
     cdef int64_t* piece_ends
 
     cpdef int64_t step(self, int64_t now) except? -1
+    cpdef Cause waits_for(self, int64_t cycle)
     cdef int64_t accept_at(self) noexcept
     @cython.locals(mask=uint64_t)
     cdef int accept(self, int64_t now) except -1

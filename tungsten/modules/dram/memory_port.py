@@ -74,6 +74,8 @@ class MemoryPort(Worker):
 
     def step(self, now: int) -> int:
         if self.reply_at() <= now:
+            if now > self.idle_from:
+                self.blocker = self.waits_for(now)
             self.fire(now)
             self.reply(now)
         if self.accept_at() <= now:
@@ -83,12 +85,12 @@ class MemoryPort(Worker):
             self.accept(now)
         if self.close_at <= now:
             self.close(now)
-        reply_at = self.reply_at()
+        return max(now + 1, min(self.reply_at(), self.accept_at(), self.close_at))
+
+    def waits_for(self, cycle: int) -> Cause | None:
         if self.replied == self.accepted:
-            self.blocker = self.input_cause()
-        else:
-            self.blocker = self.reply_cause if reply_at > self.served_at() else self.dram_cause
-        return max(now + 1, min(reply_at, self.accept_at(), self.close_at))
+            return self.input_cause()
+        return self.reply_cause if self.replies.room > self.served_at() else self.dram_cause
 
     def accept_at(self) -> int:
         if self.accepted - self.replied == self.capacity or self.bursts_held > self.bursts_limit:
@@ -98,8 +100,7 @@ class MemoryPort(Worker):
     def accept(self, now: int) -> None:
         mask = self.requests.load(self.addresses, 0) & native.low_bits(self.lanes)
         self.accept_trail = self.follow_request(now)
-        self.requests.mark(self.accept_trail)
-        self.requests.drop(now)
+        self.requests.drop(now, self.accept_trail)
         if self.watched:
             shown = [self.addresses[lane] for lane in range(1 if self.dense else self.lanes)]
             self.note(now, f"{'write' if self.writes else 'read'} {shown} mask {mask:#x}")
@@ -215,8 +216,7 @@ class MemoryPort(Worker):
             self.release(self.piece_bursts[self.first_piece & self.piece_wrap])
             self.first_piece += 1
         self.reply_trail = self.follow_reply(now, served)
-        self.replies.mark(self.reply_trail)
-        self.replies.put(now, 0, self.reply_words, 0, mask)
+        self.replies.put(now, 0, self.reply_words, 0, mask, self.reply_trail)
         self.replied += 1
         self.last_reply = now
         self.ready = 0

@@ -37,8 +37,7 @@ class WritePort(MemoryPort):
             native.fill(self.values, 0, self.data.word(0), self.lanes)
         else:
             self.data.load(self.values, 0)
-        self.data.mark(self.accept_trail)
-        self.data.drop(now)
+        self.data.drop(now, self.accept_trail)
 
     def burst_for(self, block: int, now: int) -> Burst:
         burst = self.forming.tail
