@@ -73,7 +73,7 @@ cdef class Link(Component):
     cdef int offer_room(self, int64_t seen) except -1
     cdef inline int put(self, int64_t now, int64_t delay, uint32_t* source, int64_t start, uint64_t mask, Trail trail) except -1
     cdef inline uint64_t mask_of(self, int64_t number) noexcept
-    @cython.locals(number=int64_t, first=int64_t, last=int64_t)
+    @cython.locals(number=int64_t, first=int64_t, second=int64_t, last=int64_t)
     cdef inline int send_run(self, int64_t now, int64_t count, Trail trail) except -1
     cdef inline int64_t place(self, int64_t number) noexcept
     cdef int tell_sent(self, int64_t now) except -1

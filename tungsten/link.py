@@ -68,9 +68,8 @@ class Sink:
 
     def foreseeable(self) -> int:
         """How many elements `foresee` can tell of."""
-        return (
-            min(1, self.link.sent - self.position) if self.noise else self.link.sent - self.position
-        )
+        sent = self.link.sent - self.position
+        return min(1, sent) if self.noise else sent
 
     def foresee(self, keys: Ints, count: int, tag: int) -> None:
         """Raises key n, from 1 on, to `arrival << 16 | tag` of the element n past the next."""
@@ -199,7 +198,7 @@ class Link(Component):
             self.sinks.insert(0, self.first)
         self.ends = self.sinks
         self.has_empty_sink = True
-        self.keeps_every_trail = True
+        self.keeps_every_trail = True  # or only those that a context can wait for
         self.producer: Module | None = None
         self.level = native.NEVER  # of the producer's loops, if it has any: the one that sends
         self.waiting = False
@@ -290,9 +289,8 @@ class Link(Component):
         first, last, trails = self.sent, self.sent + count - 1, self.trails
         # A context can wait only for the first, or for a last one that a bank has held up.
         native.keep(trails, first & self.trail_wrap, trail)
-        for number in range(
-            first + 1 if self.keeps_every_trail else max(first + 1, last), last + 1
-        ):
+        second = first + 1 if self.keeps_every_trail else max(first + 1, last)
+        for number in range(second, last + 1):
             native.keep(trails, number & self.trail_wrap, trail)
         self.sent = last + 1
         self.room = self.room_for(last + 1)
