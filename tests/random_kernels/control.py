@@ -25,8 +25,9 @@ def branch(scope):
         types = [scope.pick(TYPES) for _ in range(2)]
         values = [expression(scope, type, 1) for type in types]
         name = scope.declare("v", max(types, key=["boolean", "i32", "u32", "f32"].index))
+        given = "pir.u32({})" if set(types) == {"i32", "u32"} else "{}"  # a u32 holds no negatives
         for side, value in zip((body, otherwise), values, strict=True):
-            side.append(line(f"{name} = {{}}", value))
+            side.append(line(f"{name} = {given}", value))
     return [line("if {}:", test, body=body, otherwise=otherwise, opener=text("pass"))]
 
 
