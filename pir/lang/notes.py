@@ -41,6 +41,7 @@ class Notes:
     conversions: dict[Hashable, list[Callable[[Any], Any]]] = field(default_factory=dict)
     # The types of an operator's run-time operands. A site with none of those is not here.
     operands: dict[Hashable, tuple[NumberType | None, ...]] = field(default_factory=dict)
+    visited: set[int] = field(default_factory=set)  # every expression and statement that is staged
     # The operator or composed function that stands for a function on numbers.
     functions: dict[int, Callable[..., Any]] = field(default_factory=dict)
     inlined: set[int] = field(default_factory=set)  # the calls of helpers that bear no mark
@@ -59,8 +60,9 @@ class Notes:
     readers: dict[int, list[int]] = field(default_factory=dict)
     chosen: set[int] = field(default_factory=set)  # subscripts that pick a memory at run time
     unrolled: set[int] = field(default_factory=set)
-    # Kept by the direct call: what a call last called, and what stood in for that.
-    callees: dict[int, tuple[Any, Any]] = field(default_factory=dict)
+    # Kept by the direct call: what a site last called, indexed or converted, and what stood for it.
+    stand_ins: dict[int, tuple[Any, Any]] = field(default_factory=dict)
+    iterations: dict[int, list[Notes]] = field(default_factory=dict)  # of an unrolled loop
     children: dict[tuple[int, int], Notes] = field(default_factory=dict)
 
     def child(self, site: int, number: int = 0) -> Notes:
@@ -75,6 +77,7 @@ class Notes:
             found.clear()
         for more in (self.conversions, self.operands, self.functions, self.inlined, self.chosen):
             more.clear()
+        self.visited.clear()
         for child in self.children.values():
             child.start_round()
 

@@ -6,8 +6,9 @@ Callers silence NumPy's floating-point warnings.
 
 from __future__ import annotations
 
+import itertools
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NoReturn
 
 import numpy as np
@@ -84,7 +85,7 @@ def typed(number: Any, dtype: NumberType) -> Any:
 
 def held(number: Any, dtype: NumberType) -> Any:
     """`cast`, but the very number if a variable of this type can hold it as it is."""
-    if is_exact(number) and dtype in (U32, F32):
+    if (is_exact(number) and dtype in (U32, F32)) or isinstance(number, np.float16):
         return cast(number, dtype)
     return number if type_of(number) is dtype and fits(number, dtype) else cast(number, dtype)
 
@@ -114,6 +115,11 @@ def from_word(word: int, dtype: NumberType) -> Any:
     if dtype is F32:
         return np.uint32(word).view(np.float32)
     return dtype.numpy.type(cast(word, dtype))
+
+
+def enumerate_in_i32(iterable: Iterable[Any], start: Any = 0) -> Iterator[tuple[int, Any]]:
+    """`enumerate` in a run-time loop, where the count wraps."""
+    return zip(map(signed, itertools.count(cast(start, I32))), iterable, strict=False)
 
 
 def python_operator(name: str, in_place: bool = False) -> Callable[..., Any]:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cache
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
 from pir.errors import RunError
 from pir.lang import library, numbers
+from pir.lang.direct.casts import CASTS
 from pir.lang.direct.races import Marks
 from pir.lang.notes import BAD_STEP
 from tungsten.number_types import F32, I32, U32, NumberType
@@ -16,10 +19,33 @@ from tungsten.number_types import F32, I32, U32, NumberType
 NDArray = np.ndarray[Any, Any]
 
 
+@cache
+def _elements_of(dtype: np.dtype[Any]) -> tuple[NumberType, Callable[[Any], Any], type | None]:
+    """Their type, the conversion to it, and their class if they are held as NumPy's scalars."""
+    element = library.dtype_named(dtype)
+    return element, CASTS[element], element.numpy.type if element in (F32, U32) else None
+
+
+class _Items:
+    """Elements as Python's own numbers, where a `memoryview` cannot give them."""
+
+    def __init__(self, data: NDArray) -> None:
+        self.data = data
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.data.item(index)
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        self.data[index] = value
+
+
 class Array:
     """A memory, or a view of one. In a debugger it indexes and prints as a NumPy array does."""
 
-    __slots__ = ("data", "element", "is_view", "marks", "name", "read", "written")
+    __slots__ = (
+        *("cast", "data", "defined", "element", "elements", "height", "is_view", "length"),
+        *("marks", "name", "rows", "scalar", "width", "written"),
+    )
 
     def __init__(
         self, name: str, data: NDArray, written: NDArray | None = None, marks: Marks | None = None
@@ -29,23 +55,35 @@ class Array:
         self.is_view = False
         self.written = written  # of a scratchpad: which elements are defined
         self.marks = marks  # of a memory that tasks share: who touched each element
-        self.element: NumberType = library.dtype_named(data.dtype)
-        self.read = data.__getitem__ if self.element in (F32, U32) else data.item
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.data, name)
+        self.element, self.cast, self.scalar = _elements_of(data.dtype)
+        # The quickest ways to one element of `data`, and of `written`.
+        self.elements: Any = data
+        if not self.scalar:
+            view = data.data
+            self.elements = view if view.format in ("i", "h", "H", "b", "B") else _Items(data)
+        self.defined: Any = None if written is None else written.data
+        # The bounds of one index, and of two, that name an element which needs no marks.
+        self.length = len(data) if data.ndim == 1 and not marks else 0
+        shape: tuple[int, ...] = data.shape if data.ndim == 2 and not marks else (0, 0)
+        self.height, self.width = shape
+        self.rows: dict[int, Array] = {}  # the views that `m[i][j]` has made lately
 
     def __len__(self) -> int:
         return len(self.data)
 
     def __iter__(self) -> Iterator[Any]:
-        return map(self._row, range(len(self.data)))
+        return self._items(range(len(self.data)))
 
     def __reversed__(self) -> Iterator[Any]:
-        return map(self._row, reversed(range(len(self.data))))
+        return self._items(reversed(range(len(self.data))))
 
-    def _row(self, row: int) -> Any:
-        return self.load(row) if self.data.ndim == 1 else self.view((row,))
+    def _items(self, positions: Iterable[int]) -> Iterator[Any]:
+        if self.data.ndim != 1:
+            return map(self.view, zip(positions))
+        return map(
+            self.load if self.marks or self.defined is not None else self.elements.__getitem__,
+            positions,
+        )
 
     def __getitem__(self, index: Any) -> Any:
         return self.data[index]
@@ -117,18 +155,16 @@ class Array:
     def load(self, index: Any) -> Any:
         if self.marks:
             self.marks.touch(index, self.name, writes=False)
-        if self.written is not None and not self.written.item(index):
+        if self.defined is not None and not self.defined[index]:
             raise self._undefined(index)
-        return self.read(index)
+        return self.elements[index]
 
     def store(self, index: Any, value: Any) -> None:
         if self.marks:
             self.marks.touch(index, self.name, writes=True)
-        if type(value) is not np.float32 or self.element is not F32:
-            value = numbers.cast(value, self.element)
-        self.data[index] = value
-        if self.written is not None:
-            self.written[index] = True
+        self.elements[index] = self.cast(value)
+        if self.defined is not None:
+            self.defined[index] = True
 
     def _undefined(self, index: Any) -> RunError:
         place = ", ".join(map(str, index)) if isinstance(index, tuple) else index
@@ -166,3 +202,9 @@ class Array:
             )
             if have != want and axis not in stretched:
                 raise RunError(f"a slice of length {have} cannot be copied to one of length {want}")
+
+
+# A `__getattr__` would do this too, but would slow down the reading of every other attribute.
+for _name in dir(np.ndarray):
+    if not _name.startswith("_") and not hasattr(Array, _name):
+        setattr(Array, _name, property(attrgetter(f"data.{_name}")))

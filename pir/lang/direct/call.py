@@ -17,7 +17,7 @@ from pir.errors import Error, RunError
 from pir.graph.program.nodes import Param
 from pir.lang import composed, numbers
 from pir.lang.direct import runtime
-from pir.lang.direct.rewrite import NOTES, RUNTIME, rewritten
+from pir.lang.direct.rewrite import NOTES, is_kernel_code, rewritten
 from pir.lang.direct.scheduler import Blocked
 from pir.lang.direct.state import CallState
 from pir.lang.frontend.staging import stage_call
@@ -61,7 +61,7 @@ class DirectCall(CallState):
                 values.append(numbers.cast(numbers.from_word(given.word, given.dtype), given.dtype))
             elif given.array is not None:
                 values.append(self.array(parameter, given.array))
-        function = rewritten(self.kernel.function, runtime)
+        function = rewritten(self.kernel.function, runtime, self.hints)
         try:
             with np.errstate(all="ignore"):
                 main = partial(
@@ -94,9 +94,6 @@ def _located(error: Error, raised: BaseException) -> Error:
     """Gives an error the innermost line of the kernel that `raised` came through."""
     if error.file is None:
         for frame, line in walk_tb(raised.__traceback__):
-            if (
-                RUNTIME in frame.f_code.co_freevars
-                and frame.f_code.co_filename != composed.__file__
-            ):
+            if is_kernel_code(frame.f_code) and frame.f_code.co_filename != composed.__file__:
                 error.file, error.line = frame.f_code.co_filename, line
     return error

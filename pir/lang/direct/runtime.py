@@ -14,7 +14,7 @@ import numpy as np
 from pir.errors import RunError
 from pir.lang import library, numbers, text
 from pir.lang.composed import Operator
-from pir.lang.direct import operators
+from pir.lang.direct import casts, functions, operators
 from pir.lang.direct.arrays import Array
 from pir.lang.direct.rewrite import NOTES, rewritten
 from pir.lang.direct.scheduler import Queue, current_task
@@ -28,6 +28,10 @@ from tungsten.number_types import F32, I32, U32
 globals().update({f"op_{name}": function for name, function in operators.BY_NAME.items()})
 Chained, contains, format_field = operators.Chained, operators.contains, text.format_field
 child, iterator, slice_of = Notes.child, iter, slice
+# For inlined operators, since a kernel may have its own meaning for the names of built-ins.
+globals().update(int=int, float=float, bool=bool, f32=casts.f32, u32=casts.u32)
+
+_MOST_ROWS = 1024
 
 
 def _call() -> CallState:
@@ -36,9 +40,15 @@ def _call() -> CallState:
 
 
 def widen(value: Any, notes: Notes, site: int) -> Any:
+    last = notes.stand_ins.get(site)
+    if last and last[0] is value:  # as for `total = 0.0` in a loop
+        return last[1]
+    result = value
     for convert in notes.conversions.get(site, ()):
-        value = convert(value)
-    return value
+        result = convert(result)
+    if type(value) in (int, float):
+        notes.stand_ins[site] = value, result
+    return result
 
 
 def stream() -> None:
@@ -56,11 +66,57 @@ def fail(reason: Any) -> NoReturn:
 def iterate(items: Iterable[Any], notes: Notes, site: int) -> Iterator[tuple[Notes, Any]]:
     if site not in notes.unrolled:
         return zip(repeat(notes), items)
-    return ((notes.child(site, number), item) for number, item in enumerate(list(items)))
+    listed = list(items)
+    children = notes.iterations.get(site, ())
+    if len(children) < len(listed):
+        children = notes.iterations[site] = [notes.child(site, k) for k in range(len(listed))]
+    return zip(children, listed, strict=False)
 
 
 def load(owner: Any, index: Any, notes: Notes, site: int) -> Any:
     if type(owner) is not Array:
+        table = notes.stand_ins.get(site)
+        if table is None or table[0] is not owner:
+            return _load_in_general(owner, index, notes, site)
+        owner = table[1]
+    if type(index) is int and index >= 0 and index < owner.length and owner.defined is None:
+        return owner.elements[index]
+    return _load_in_general(owner, index, notes, site)
+
+
+def load_2d(owner: Any, index: tuple[Any, Any], notes: Notes, site: int) -> Any:
+    row, column = index
+    if (
+        type(owner) is Array
+        and type(row) is int
+        and type(column) is int
+        and row >= 0
+        and row < owner.height
+        and column >= 0
+        and column < owner.width
+        and (owner.defined is None or owner.defined[index])
+    ):
+        return owner.elements[index]
+    return load(owner, index, notes, site)
+
+
+def load_row(owner: Any, index: Any, notes: Notes, site: int) -> Any:
+    if type(owner) is not Array or type(index) is not int or index < 0:
+        return _load_in_general(owner, index, notes, site)
+    row = owner.rows.get(index)
+    if row is None:
+        if len(owner.rows) >= _MOST_ROWS:
+            owner.rows.clear()
+        is_row = owner.data.ndim > 1 and index < len(owner.data)
+        if not is_row:
+            return _load_in_general(owner, index, notes, site)
+        row = owner.rows[index] = owner.view((index,))
+    return row
+
+
+def _load_in_general(owner: Any, index: Any, notes: Notes, site: int) -> Any:
+    if type(owner) is not Array:
+        given = owner
         if site in notes.results:
             owner = notes.results[site].value
         elif site in notes.chosen:
@@ -68,6 +124,7 @@ def load(owner: Any, index: Any, notes: Notes, site: int) -> Any:
         elif type(owner) is not library.Table:
             return owner[index]
         owner = _call().table(owner)
+        notes.stand_ins[site] = given, owner
     if owner.is_element(index):
         return owner.load(index)
     index = owner.checked(index, notes.from_end.get(site, ()))
@@ -81,6 +138,33 @@ def _chosen(memories: Sequence[Array], position: int) -> Array:
 
 
 def store(value: Any, owner: Any, index: Any, notes: Notes, site: int) -> None:
+    if type(owner) is Array and type(index) is int and index >= 0 and index < owner.length:
+        owner.elements[index] = value if type(value) is owner.scalar else owner.cast(value)
+        if owner.defined is not None:
+            owner.defined[index] = True
+    else:
+        _store_in_general(value, owner, index, notes, site)
+
+
+def store_2d(value: Any, owner: Any, index: tuple[Any, Any], notes: Notes, site: int) -> None:
+    row, column = index
+    if (
+        type(owner) is Array
+        and type(row) is int
+        and type(column) is int
+        and row >= 0
+        and row < owner.height
+        and column >= 0
+        and column < owner.width
+    ):
+        owner.elements[index] = value if type(value) is owner.scalar else owner.cast(value)
+        if owner.defined is not None:
+            owner.defined[index] = True
+    else:
+        _store_in_general(value, owner, index, notes, site)
+
+
+def _store_in_general(value: Any, owner: Any, index: Any, notes: Notes, site: int) -> None:
     if type(owner) is not Array:
         owner[index] = value
         return
@@ -104,9 +188,9 @@ class Target:
 
 def callee(function: Any, notes: Notes, site: int) -> Any:
     """What to call in place of `function`. The kernel's own frame calls it, for `breakpoint`."""
-    last = notes.callees.get(site)
-    if last is None or last[0] != function:
-        last = notes.callees[site] = function, _stand_in(function, notes, site)
+    last = notes.stand_ins.get(site)
+    if last is None or (last[0] is not function and last[0] != function):
+        last = notes.stand_ins[site] = function, _stand_in(function, notes, site)
     return last[1]
 
 
@@ -118,9 +202,13 @@ def _stand_in(function: Any, notes: Notes, site: int) -> Any:
         return partial(_stand_in(plain, notes, site), *args, **keywords)
     function = notes.functions.get(site, function)
     if isinstance(function, Operator):
-        return operators.as_function(function.name, notes, site)
+        return functions.as_function(function.name, notes, site)
+    if site in notes.functions and plain in functions.ROUNDINGS and notes.child(site).operands:
+        return functions.rounding(plain, _inlined(function, notes.child(site)))
     if site in notes.inlined or is_func(function) or _is_rewritten(function):
         return _inlined(function, notes.child(site))
+    if function is range or function is library.range:
+        return _range
     if isinstance(function, Hashable) and function in _LIBRARY:
         return partial(_LIBRARY[function], notes, site)
     return function
@@ -133,14 +221,18 @@ def _is_rewritten(function: Any) -> bool:
 def _inlined(function: Any, notes: Notes) -> Callable[..., Any]:
     function, first = written_in_python(function) or (function, [])
     if not _is_rewritten(function):
-        twins = _call().twins
-        if function not in twins:
-            twins[function] = rewritten(function, sys.modules[__name__])
-        function = twins[function]
-    return partial(function, *first, **{NOTES: notes})
+        function = rewritten(function, sys.modules[__name__], _call().hints)
+    # As a default, the notes cost a call nothing.
+    twin = FunctionType(
+        function.__code__, function.__globals__, None, function.__defaults__, function.__closure__
+    )
+    twin.__kwdefaults__ = (function.__kwdefaults__ or {}) | {NOTES: notes}
+    return partial(twin, *first) if first else twin
 
 
-def _range(_: Notes, __: int, *bounds: Any, **___: Any) -> range:
+def _range(*bounds: Any, par: Any = 1, sequential: Any = False) -> range:
+    if len(bounds) <= 2 and type(bounds[0]) is type(bounds[-1]) is int:
+        return range(*bounds)
     whole = [numbers.cast(x, I32) if isinstance(x, np.float32) else int(x) for x in bounds]
     if any(type(x) is np.uint32 and x > numbers.GREATEST for x in bounds):
         raise RunError(BAD_BOUND)
@@ -191,10 +283,8 @@ def _tracing(entry: Callable[..., Any]) -> Callable[..., None]:
 
 
 _LIBRARY: dict[Hashable, Callable[..., Any]] = {
-    range: _range,
     reversed: _reversed,
     print: _print,
-    library.range: _range,
     library.sram: _sram,
     library.copy: _copy,
     library.fifo: _fifo,

@@ -21,7 +21,7 @@ import numpy as np
 from pir.errors import Deadlock, RunError
 from pir.graph.program.nodes import NOWHERE, Loc, Memory
 from pir.lang import library, numbers
-from pir.lang.direct.rewrite import RUNTIME
+from pir.lang.direct.rewrite import is_kernel_code
 
 Operation = Literal["put", "get", "peek"]
 
@@ -102,7 +102,7 @@ class Task:
 
 def kernel_line(frame: FrameType | None) -> Loc:
     """The innermost line of a kernel on a stack."""
-    while frame and RUNTIME not in frame.f_code.co_freevars:
+    while frame and not is_kernel_code(frame.f_code):
         frame = frame.f_back
     return Loc(frame.f_code.co_filename, frame.f_lineno) if frame else NOWHERE
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Mapping
-from types import FunctionType
 from typing import Any
 
 from pir.graph.program.nodes import Access, Memory, walk
 from pir.lang import library
 from pir.lang.direct.arrays import Array, NDArray
+from pir.lang.direct.hints import hints_of
 from pir.lang.direct.races import Marks
 from pir.lang.direct.scheduler import Scheduler
 from pir.lang.frontend.sharing import contested_memories
@@ -32,7 +32,7 @@ class CallState:
         self.traces: Traces = {}
         # There are no cycles, so timestamps only count.
         self.clock: Iterator[int] = itertools.count()
-        self.twins: dict[FunctionType, FunctionType] = {}
+        self.hints = hints_of(staged.notes)
         program = self.staged.program
         has_fifos = any(
             isinstance(s, Access) and s.memory.space == "fifo" for s in walk(program.body)

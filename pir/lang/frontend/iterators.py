@@ -12,7 +12,7 @@ from pir.lang.frontend import memories
 from pir.lang.frontend.stager import Stager
 from pir.lang.frontend.values import LoopRange, Scalar, Walk, run_time_part, type_of
 from pir.lang.notes import BAD_BOUND, ZERO_STEP
-from pir.lang.numbers import GREATEST, is_number
+from pir.lang.numbers import GREATEST, enumerate_in_i32, is_number
 from tungsten.number_types import F32, I32, U32
 
 
@@ -102,9 +102,11 @@ def zipped(s: Stager, _: ast.Call, *given: Any, strict: bool = False) -> Any:
     )
 
 
-def numbered(s: Stager, _: ast.Call, iterable: Any = None, start: Any = 0) -> Any:
+def numbered(s: Stager, node: ast.Call, iterable: Any = None, start: Any = 0) -> Any:
     walk = None if isinstance(iterable, range) else _walk(s, iterable)
     if walk is None:
         return NotImplemented
+    if not (is_number(start) and start in (0, 1)):
+        s.notes.functions[id(node)] = enumerate_in_i32
     first, item = s.integer(start, "the start of `enumerate`"), walk.item
     return replace(walk, item=lambda at: (Scalar(s.offset(first, s.word(at, I32)), I32), item(at)))

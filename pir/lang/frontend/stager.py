@@ -165,6 +165,7 @@ class Stager(Arithmetic):
                 f"unrolled and inlined, the kernel is over the limit of {MAX_STATEMENTS:,} "
                 f"operations or {MAX_STEPS:,} expressions; use `range` in place of pir.static"
             )
+        self.frame.notes.visited.add(id(node))
         before = self.loc
         if node.lineno != before.line and not self.frame.is_library:
             self.loc = Loc(before.file, node.lineno)

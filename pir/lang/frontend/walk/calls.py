@@ -34,8 +34,9 @@ def _call_from_python(
 ) -> Any:
     """A call by Python code that runs at compile time, as of the `key` of `sorted`."""
     emitted: Block = []
+    notes = s.notes.child(id(closure.definition), len(s.notes.children))  # new ones each time
     with s.inside(emitted, region := Region("branch")):
-        result = inline(s, closure, args, keywords, Notes())
+        result = inline(s, closure, args, keywords, notes)
     if emitted or region.before or run_time_part(result) is not None:
         raise CompileError(
             f"`{closure.__name__}` works on run-time values, so a function that runs at compile "
