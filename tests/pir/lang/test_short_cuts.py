@@ -154,8 +154,8 @@ def k(a, i, u, f, out, *, c):
 
 @pytest.mark.parametrize("name", LOOPS)
 def test_the_benchmark_loops_agree_with_their_programs(name, monkeypatch):
-    monkeypatch.setattr("benchmarks.direct.SIDE", 6)
     function, args = LOOPS[name]
+    monkeypatch.setitem(function.__globals__, "SIDE", 6)
     small = [
         x[:6, :6].copy() if np.ndim(x) == 2 else x[:300].copy() if np.ndim(x) else min(x, 20)
         for x in args

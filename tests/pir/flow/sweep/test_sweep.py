@@ -61,7 +61,9 @@ def test_a_sweep_survives_a_dead_worker_and_an_interruption(desk, monkeypatch):
         assert desk.pir(*sweep).status == 0
 
     rows = read_rows("s.csv")
-    assert all(row in rows for row in early)
+    # The file may vanish under the one point that each worker has begun. That point is run again.
+    again = [row["status"] for row in early if row not in rows]
+    assert again in ([], ["failed"], ["failed"] * 2)
     assert len({(row["ip"], row["n"], row["mem-tech"]) for row in rows}) == len(rows) == 24
     for row in rows:
         case = find_app("scale.py").case(ip=int(row["ip"]), n=int(row["n"]))
