@@ -25,6 +25,7 @@ from tungsten.grid import site_counts
 _PEER = 0.75  # a stage that is this busy, beside the busiest, would soon limit the run itself
 _CONFLICTED = 0.2  # of a stage's time, for bank conflicts to be what to cure
 _MOST_COPIES = 4  # times as many as a loop has, in one piece of advice
+_NOUNS = {"copy": "transfer", "array": "array expression"}
 
 
 @dataclass(eq=False)
@@ -73,8 +74,7 @@ class Stages:
         return self.loops[stage.nest[0]]
 
     def name(self, stage: Stage) -> str:
-        noun = "transfer" if self.loop(stage).kind == "copy" else "loop"
-        return f"the {noun} at line {stage.loc.line}"
+        return f"the {_NOUNS.get(self.loop(stage).kind, 'loop')} at line {stage.loc.line}"
 
     def explain(self) -> Finding:
         """`imbalanced` or `balanced`, for the stage in which the critical path works most."""
@@ -191,6 +191,9 @@ class Stages:
         if not all(options):
             stuck = stages[options.index([])]
             reason = self.loop(stuck).obstacle
+            if self.loop(stuck).kind == "array":
+                advice = f"{self.name(stuck)} has one set of units; for more, write it as loops"
+                return sentence(f"{advice} with `par`"), []
             if reason:
                 return sentence(f"{self.name(stuck)} can have no more `par`, as {reason}"), []
             return sentence(f"no `par` that fits the chip would speed up {self.name(stuck)}"), []
@@ -223,7 +226,7 @@ class Stages:
             wanted = int(min(wanted, most))
             # A transfer has a `par` to raise only where the user has lowered it.
             is_open = loop.kind == "for" or (loop.innermost and loop.par_asked < wanted <= lanes)
-            if wanted >= 1.5 * par and is_open and not loop.sequential:
+            if wanted >= 1.5 * par and is_open and not (loop.sequential or loop.kind == "array"):
                 yield loc_of(loop), wanted
 
     def _gathers(self, stage: Stage) -> bool:
@@ -258,7 +261,7 @@ def refusals(run: Measured) -> list[str]:
         f"The loop at line {loop.line} asked for `par={loop.par_asked}` and got"
         f" {loop.lanes * loop.copies}, as {loop.obstacle}."
         for loop in run.blueprint.loops
-        if loop.kind != "copy" and loop.par_asked > (loop.most_par or loop.par_asked)
+        if loop.kind not in _NOUNS and loop.par_asked > (loop.most_par or loop.par_asked)
         if loop.par_asked > loop.lanes * loop.copies
     )
     return list(islice(dict.fromkeys(refused), 3))

@@ -110,7 +110,9 @@ def _with_whole_chip(text: msgspec.Raw, *path: str) -> msgspec.Raw:
 def _check_labels(blueprint: Blueprint) -> None:
     """Checks what ties the netlist to the kernel, which the netlist's checker never sees."""
     netlist = blueprint.netlist
-    for parameter in blueprint.parameters:
+    if any(not 0 <= c.address <= netlist.dram_bytes - len(c.data) for c in blueprint.constants):
+        raise ValueError("a constant lies outside the DRAM image")
+    for parameter in (*blueprint.parameters, *blueprint.result_arrays.values()):
         if parameter.shape is not None:
             size = parameter.dtype.itemsize * math.prod(parameter.shape)
             inside = 0 <= parameter.address <= netlist.dram_bytes - size

@@ -28,7 +28,6 @@ from pir.graph.program.nodes import Program
 from pir.lang.arguments import location_of
 from pir.lang.frontend.staging import stage_call
 from pir.lang.kernel import Kernel
-from pir.lang.numbers import from_word
 from pir.passes.state import Options
 from pir.placement.checker import check_netlist
 from tungsten.arch import Arch
@@ -48,7 +47,7 @@ def stage(kernel: Any, args: Sequence[Any], params: Mapping[str, Any]) -> Staged
     _refuse_options(kernel, params)
     start = time.perf_counter()
     staged = stage_call(kernel, args, params)
-    values = [from_word(a.word, a.dtype) if a.array is None else a.array for a in staged.arguments]
+    values = [a.value for a in staged.arguments]
     seconds = time.perf_counter() - start
     return StagedCall(staged.program, values, seconds, Origin(kernel, staged.params))
 

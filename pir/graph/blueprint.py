@@ -19,13 +19,21 @@ class Parameter(Record, kw_only=True):
     shape: list[int] | None = None  # None: a scalar
     address: int = 0  # an array's first byte in the DRAM image, where it lies row-major
     written: bool = False
+    fixed: bool | int | float | None = None  # a scalar's one value, if a shape depends on it
+
+
+class Constant(Record, kw_only=True):
+    """An array that the DRAM image holds before the run."""
+
+    address: int
+    data: bytes
 
 
 class LoopInfo(Record, kw_only=True):
     """A loop of the source. `Counter.loop` is a position in `Blueprint.loops`."""
 
     parent: int | None
-    kind: Literal["for", "while", "copy"]
+    kind: Literal["for", "while", "copy", "array"]
     index: str
     file: str
     line: int
@@ -143,6 +151,9 @@ class Blueprint(Record, kw_only=True):
     parameters: list[Parameter]
     result_types: list[NumberType]  # of `Host.results`
     returns_tuple: bool
+    # The arrays among what the kernel returns, by position. The host's results fill the rest.
+    result_arrays: dict[int, Parameter] = {}
+    constants: list[Constant] = []
     netlist: Netlist
     loops: list[LoopInfo] = []
     memories: list[MemoryInfo] = []

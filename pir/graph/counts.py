@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from pir.graph.analysis.scopes import Nest
+from pir.graph.analysis.scopes import Loops
 from pir.graph.blueprint import Counts, Formula, Repeat
 from pir.graph.program.nodes import Const, Loop, Op, Param, Program, Value
 from tungsten.netlist import Operand
@@ -26,13 +26,13 @@ class CountsBuilder:
         self._names: dict[Value, str | None] = {p: f"arg{n}" for n, p in enumerate(scalars)}
         self._repeats: dict[Loop, int | None] = {}
 
-    def expect(self, link: int, nests: Sequence[Nest]) -> None:
+    def expect(self, link: int, nests: Sequence[Loops]) -> None:
         """The link carries an element for each iteration of each nest."""
         repeats = [self._repeat(nest) if nest else None for nest in nests]
         if all(repeat is not None or not nest for repeat, nest in zip(repeats, nests, strict=True)):
             self.counts.links[link] = repeats
 
-    def _repeat(self, nest: Nest) -> int | None:
+    def _repeat(self, nest: Loops) -> int | None:
         loop = nest[-1]
         if loop not in self._repeats:
             self._repeats[loop] = None

@@ -17,8 +17,9 @@ from pir.graph.program.build import MASK
 from pir.graph.program.nodes import NOWHERE, Loc
 from pir.lang import library, numbers
 from pir.lang.annotations import declared_by, names_around
+from pir.lang.arrays.dtypes import NO_COMPLEX
 from pir.lang.marks import MarkedKernel
-from tungsten.number_types import F32, I32, U32, NumberType
+from tungsten.number_types import BOOLEAN, F32, I32, U32, NumberType
 
 # Deciding whether two strided views overlap can take exponential time. Past this, they do.
 _OVERLAP_WORK = 1_000_000
@@ -32,6 +33,14 @@ class Argument:
     dtype: NumberType
     array: np.ndarray[Any, Any] | None = None
     word: int = 0
+    number: bool | int | float = 0  # as Python has it, before any rounding
+
+    @property
+    def value(self) -> Any:
+        """What gives this argument again."""
+        if self.array is not None:
+            return self.array
+        return self.number if self.dtype is F32 else numbers.from_word(self.word, self.dtype)
 
 
 def location_of(kernel: MarkedKernel) -> Loc:
@@ -105,7 +114,8 @@ def check_argument(
         overflows = dtype is F32 and np.isinf(numbers.cast(value, F32)) and abs(value) != math.inf
         if overflows or not numbers.fits(value, dtype):
             raise CompileError(_not_held(name, value, dtype), *loc)
-        return Argument(name, dtype, word=numbers.to_word(value, dtype))
+        number = float(value) if dtype is F32 else bool(value) if dtype is BOOLEAN else int(value)
+        return Argument(name, dtype, word=numbers.to_word(value, dtype), number=number)
 
 
 def _not_held(name: str, number: Any, dtype: NumberType) -> str:
@@ -121,6 +131,8 @@ def _element_type(name: str, array: np.ndarray[Any, Any], loc: Loc) -> NumberTyp
         raise CompileError(f"`{name}` has no axis; pass {name}.item() or {name}.reshape(1)", *loc)
     with suppress(CompileError):
         return library.dtype_named(array.dtype)
+    if array.dtype.kind == "c":
+        raise CompileError(f"`{name}` is an array of {array.dtype}, but {NO_COMPLEX}", *loc)
     nearest = {"i": "int32", "u": "uint32"}.get(array.dtype.kind, "float32")
     raise CompileError(
         f"`{name}` is an array of {array.dtype}, which the chip does not have; pass "

@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from pir.lang import library
+from pir.lang import composed, library
+from pir.lang.arrays import FAMILIES
 from pir.lang.composed import COMPOSED, OVER_SEQUENCES, Operator
 from tungsten.number_types import BOOLEAN, F32, NumberType
 from tungsten.runtime.real_functions import REAL_FUNCTIONS
@@ -36,6 +37,8 @@ _UFUNCS = {
     **{"left_shift": "lshift", "right_shift": "rshift", "equal": "eq", "not_equal": "ne"},
     **{"less": "lt", "less_equal": "le", "greater": "gt", "greater_equal": "ge"},
 }
+UFUNC_FOR = {name: getattr(np, ufunc) for ufunc, name in _UFUNCS.items()} | {"matmul": np.matmul}
+_LIBRARY_FILES = {module.__file__ for module in (composed, *FAMILIES)}
 # The functions that are one operator, by their number of operands.
 _OPERATORS: dict[tuple[Hashable, int], str] = {
     **{(function, 1): dtype for function, dtype in CONVERSIONS.items()},
@@ -53,6 +56,11 @@ _OPERATORS: dict[tuple[Hashable, int], str] = {
 }
 _ALL = {*COMPOSED, *(function for function, _ in _OPERATORS)}
 _signature = cache(inspect.signature)
+
+
+def is_library(file: str) -> bool:
+    """Whether a file holds our own functions in the kernel language, whose lines no user sees."""
+    return file in _LIBRARY_FILES
 
 
 def is_numeric_function(function: Any) -> bool:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import builtins
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, NoReturn
 
 import numpy as np
@@ -125,6 +126,10 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.array)
+
+    @cached_property
+    def T(self) -> Table:
+        return Table(self.array.T)
 
 
 def is_table(items: Any) -> bool:

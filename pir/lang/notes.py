@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
@@ -17,12 +17,27 @@ Kind: TypeAlias = "NumberType | tuple[Kind, ...]"
 BAD_STEP = "a run-time step of a slice must be positive, not {0}"
 ZERO_STEP = "the step of a range must not be zero"
 BAD_BOUND = "a bound of a range must be less than 2**31"
+BAD_LENGTHS = "an axis of length {0} does not match one of length {1}"
+BAD_SIZE = "an array cannot have the size {0}"
 BAD_POSITION = "index {0} is out of range for a list of {1} memories"
 
 
 class CallResult(NamedTuple):
     inputs: list[Any]  # the function and its arguments
     value: Any
+
+
+class ArrayCall(NamedTuple):
+    """An operator or a call that gives or takes run-time arrays.
+
+    Its arguments go by position or keyword.
+    """
+
+    gives: list[Memory | NumberType]  # for each array, where it lies, and for each number its type
+    out: int | str | None = None  # the argument that takes the result
+    integers: Mapping[int | str, NumberType] = {}  # those that NumPy has in a type of its own
+    open_axes: Mapping[int | str, set[int]] = {}  # from the last: those with a run-time length
+    is_promoted: bool = False  # it works at compile time, and run-time code writes what it gives
 
 
 @dataclass(eq=False, slots=True)
@@ -47,13 +62,16 @@ class Notes:
     inlined: set[int] = field(default_factory=set)  # the calls of helpers that bear no mark
     # The variables that a loop changes through the functions that it calls.
     carried: dict[int, list[Hashable]] = field(default_factory=dict)
-    # The parts of a subscript that are compile-time negative numbers: (position, slice field).
+    # The compile-time parts of a subscript that NumPy's rules apply to: (position, slice field).
     from_end: dict[int, set[tuple[int, int]]] = field(default_factory=dict)
-    # The axes, counted from the last, along which a copy repeats its source.
-    stretched: dict[int, set[int]] = field(default_factory=dict)
+    # The axes of a copy's source, counted from the last, that have a run-time length.
+    open_axes: dict[int, set[int]] = field(default_factory=dict)
+    arrays: dict[Hashable, ArrayCall] = field(default_factory=dict)
+    # Where a compile-time array is made that run-time code writes.
+    promoted: set[Hashable] = field(default_factory=set)
     # What a call gave when it ran at compile time, or the table that a subscript reads.
-    results: dict[int, CallResult] = field(default_factory=dict)
-    earlier_results: dict[int, CallResult] = field(default_factory=dict)  # of earlier rounds
+    results: dict[Hashable, CallResult] = field(default_factory=dict)
+    earlier_results: dict[Hashable, CallResult] = field(default_factory=dict)  # of earlier rounds
     # The scratchpad or FIFO that a call makes.
     memories: dict[int, Memory] = field(default_factory=dict)
     # The readers for which a `get` takes an element, or the readers of a new FIFO.
@@ -63,9 +81,9 @@ class Notes:
     # Kept by the direct call: what a site last called, indexed or converted, and what stood for it.
     stand_ins: dict[int, tuple[Any, Any]] = field(default_factory=dict)
     iterations: dict[int, list[Notes]] = field(default_factory=dict)  # of an unrolled loop
-    children: dict[tuple[int, int], Notes] = field(default_factory=dict)
+    children: dict[tuple[Hashable, int], Notes] = field(default_factory=dict)
 
-    def child(self, site: int, number: int = 0) -> Notes:
+    def child(self, site: Hashable, number: int = 0) -> Notes:
         """The notes inside a call, or inside iteration or task `number` of a statement."""
         key = site, number
         return self.children.get(key) or self.children.setdefault(key, Notes())
@@ -73,11 +91,12 @@ class Notes:
     def start_round(self) -> None:
         """Forgets what the next round of the front end will find again."""
         self.earlier_results |= self.results
-        for found in (self.from_end, self.stretched, self.results, self.memories, self.readers):
+        for found in (self.from_end, self.open_axes, self.results, self.memories, self.readers):
             found.clear()
         for more in (self.conversions, self.operands, self.functions, self.inlined, self.chosen):
             more.clear()
         self.visited.clear()
+        self.arrays.clear()
         for child in self.children.values():
             child.start_round()
 

@@ -118,6 +118,8 @@ class _Lowering:
             parameters=source.parameters,
             result_types=program.result_types,
             returns_tuple=program.returns_tuple,
+            result_arrays=source.result_arrays,
+            constants=source.constants,
             netlist=units.netlist,
             loops=source.loops,
             memories=source.memories,

@@ -24,7 +24,6 @@ from pir.passes.memory.split_memories import split_memories
 from pir.passes.program.accumulate import accumulate
 from pir.passes.program.carry_elements import carry_elements
 from pir.passes.program.dead_code import remove_dead_code
-from pir.passes.program.expand_copies import expand_copies
 from pir.passes.program.find_hazards import find_hazards
 from pir.passes.program.fold_flags import fold_flags
 from pir.passes.program.fuse_ops import fuse_ops
@@ -40,6 +39,9 @@ from pir.passes.program.refuse_oversize import refuse_oversize
 from pir.passes.program.simplify import simplify
 from pir.passes.program.sink_allocs import sink_allocs
 from pir.passes.program.span_tiles import span_tiles
+from pir.passes.schedule.expand_nests import expand_nests
+from pir.passes.schedule.fuse import fuse_expressions, fuse_statements
+from pir.passes.schedule.place_temporaries import place_temporaries
 from pir.passes.state import ContextState, MemoryState, ProgramState, UnitState
 from pir.passes.units.fit import fit
 from pir.passes.units.pack import pack
@@ -68,8 +70,11 @@ class Pass(Generic[Before, After]):
 _TIDY = [Pass("Simplify", simplify, level=1), Pass("DeadCode", remove_dead_code)]
 
 PROGRAM: list[Pass[ProgramState, None]] = [
-    Pass("ExpandCopies", expand_copies),
     Pass("Predicate", predicate),
+    Pass("FuseExpressions", fuse_expressions),
+    Pass("FuseStatements", fuse_statements, level=1),
+    Pass("PlaceTemporaries", place_temporaries, level=1),
+    Pass("ExpandNests", expand_nests),
     Pass("Label", label),
     Pass("FindHazards", find_hazards),
     *_TIDY,

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from pir.graph.blueprint import Counts, LoopInfo, MemoryInfo, Parameter, TapSite
+from pir.graph.blueprint import Constant, Counts, LoopInfo, MemoryInfo, Parameter, TapSite
 from pir.graph.contexts.graph import ContextGraph
 from pir.graph.contexts.memory import MemoryPlan
 from pir.graph.program.nodes import Loc, Program
@@ -27,6 +27,8 @@ class SourceMap:
     loops: list[LoopInfo] = field(default_factory=list)
     memories: list[MemoryInfo] = field(default_factory=list)
     parameters: list[Parameter] = field(default_factory=list)
+    result_arrays: dict[int, Parameter] = field(default_factory=dict)
+    constants: list[Constant] = field(default_factory=list)
     sites: list[TapSite] = field(default_factory=list)
     parallels: list[list[tuple[int, int]]] = field(default_factory=list)
 

@@ -79,7 +79,7 @@ def run_app(job: Job, listener: Listener) -> Status:
 
 def data_digest(case: Case, staged: steps.StagedCall) -> str:
     """Of what a simulation is given, and of what it should give."""
-    results, rtol, atol, _ = Expectation.of(case.expect or {}, case.rtol, case.atol, "expect")
+    results, rtol, atol, *_ = Expectation.of(case.expect or {}, case.rtol, case.atol, "expect")
     return digest(staged.args, case.expect is None, list(results.items()), rtol, atol)
 
 

@@ -1,6 +1,8 @@
 """Comparing what the chip gave with what a `Case` expects."""
 
 from collections.abc import Mapping
+from contextlib import suppress
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +11,7 @@ from pir.errors import ConfigError, Deadlock, Error
 from pir.flow.api import simulate
 from pir.flow.design import Run
 from pir.flow.harness.app import Case
-from pir.flow.harness.expectation import RETURN, Expectation
+from pir.flow.harness.expectation import RETURN, Expectation, itemised
 from pir.flow.harness.user_code import running_user_code
 from pir.flow.options.config import Config
 from pir.flow.simulation.result import Result
@@ -17,7 +19,6 @@ from pir.flow.simulation.what_if import cure
 from pir.lang.arguments import bind_arguments
 from pir.lang.direct.call import DirectCall
 from pir.lang.direct.scheduler import BudgetError
-from pir.lang.numbers import from_word
 from tungsten.formats.values import suggest
 
 # The direct call is slow. When only a warning hangs on it, it is not started after a run of more
@@ -25,6 +26,7 @@ from tungsten.formats.values import suggest
 _MOST_FIRINGS = 1_000_000
 _MOST_FIFO_STEPS = 50_000
 _BOTTOMLESS = 2**31
+_ROUNDINGS, _MARGIN = 4, 2  # direct calls with disturbed sums, and the room left around them
 
 
 class Mismatch(Error):
@@ -51,7 +53,27 @@ class Reference:
         if self.expectation is None:
             results, case = self._direct_results(run), self.case
             self.expectation = Expectation.of(results, case.rtol, case.atol, "the direct call")
+        try:
+            return check_run(run, self.expectation)
+        except Mismatch:
+            if self.expectation.slack or not (slack := self._slack(run)):
+                raise
+        self.expectation = self.expectation._replace(slack=slack)
         return check_run(run, self.expectation)
+
+    def _slack(self, run: Result) -> dict[str, Any]:
+        """How far each result moves when the direct call rounds its sums of arrays differently."""
+        if not any(loop.kind == "array" for loop in run.blueprint.loops):
+            return {}
+        slack: dict[str, Any] = {}
+        with suppress(Error), np.errstate(all="ignore"):
+            plain = itemised(self._call())
+            for seed in range(_ROUNDINGS):
+                for name, moved in itemised(self._call(rounding_seed=seed)).items():
+                    if moved is not None:
+                        gap = np.abs(np.asarray(moved, float) - np.asarray(plain[name], float))
+                        slack[name] = np.fmax(slack.get(name, 0), _MARGIN * gap)
+        return {name: gaps for name, gaps in slack.items() if gaps.any()}
 
     def deadlock_warning(self, run: Result) -> str | None:
         """For a run that finished, and that has been checked."""
@@ -93,14 +115,26 @@ class Reference:
 
 def check_run(run: Result, expectation: Expectation) -> Checked:
     """Raises Mismatch if a result is wrong, and ConfigError if none could have been."""
-    blueprint, (results, rtol, atol, source) = run.blueprint, expectation
+    blueprint, (results, rtol, atol, source, slack) = run.blueprint, expectation
     written = {each.name: run.arrays[each.name] for each in blueprint.parameters if each.written}
     try:
-        compare(run.arrays | {RETURN: run.value}, results, rtol, atol)
-        weakness = expectation.weakness(written | {RETURN: run.value})
+        returned = _returned(run.value, results)
+        compare(run.arrays | returned, results, rtol, atol, slack)
+        weakness = expectation.weakness(written | returned)
     except ConfigError as error:
         raise ConfigError(error.message, blueprint.file, blueprint.line) from None
     return Checked(f"checked against {source}: {', '.join(results)}", weakness)
+
+
+def _returned(value: Any, expected: Mapping[str, Any]) -> dict[str, Any]:
+    """What a kernel returned, under the names that the expectation has for it."""
+    names = [name for name in expected if name.startswith(f"{RETURN}[")]
+    items = value if isinstance(value, tuple) else [] if value is None else [value]
+    if names and (len(names) != len(items) or not isinstance(value, tuple)):
+        raise Mismatch(
+            f"wrong result: {RETURN} is {len(items)} values, expected a tuple of {len(names)}"
+        )
+    return dict(zip(names, items, strict=True)) if names else {RETURN: value}
 
 
 def check_case(case: Case, config: Config | None = None) -> Run:
@@ -113,9 +147,7 @@ def check_case(case: Case, config: Config | None = None) -> Run:
 
 def _copied_call(case: Case) -> tuple[list[Any], dict[str, Any]]:
     bound, params = bind_arguments(case.kernel, case.args, case.params)
-    return [
-        from_word(a.word, a.dtype) if a.array is None else a.array.copy() for a in bound
-    ], params
+    return [a.value if a.array is None else a.array.copy() for a in bound], params
 
 
 def _fifos(run: Result) -> list[tuple[str, int]]:
@@ -123,7 +155,13 @@ def _fifos(run: Result) -> list[tuple[str, int]]:
     return [(m.file, m.line) for m in run.blueprint.memories if m.space == "fifo"]
 
 
-def compare(found: Mapping[str, Any], expect: Mapping[str, Any], rtol: float, atol: float) -> None:
+def compare(
+    found: Mapping[str, Any],
+    expect: Mapping[str, Any],
+    rtol: float,
+    atol: float,
+    slack: Mapping[str, Any] = MappingProxyType({}),
+) -> None:
     """Raises Mismatch at the first element that differs."""
     for name, wanted in expect.items():
         if name not in found:
@@ -134,15 +172,17 @@ def compare(found: Mapping[str, Any], expect: Mapping[str, Any], rtol: float, at
             if wanted is not got:
                 raise Mismatch(f"wrong result: {name} is {got}, expected {wanted}")
         elif not isinstance(got, tuple):
-            _compare_arrays(name, got, wanted, rtol, atol)
-        elif np.shape(wanted) != (len(got),):
+            _compare_arrays(name, got, wanted, rtol, atol, slack.get(name, 0))
+        elif np.shape(wanted)[:1] != (len(got),):
             raise Mismatch(f"wrong result: {name} is {len(got)} values, expected {wanted}")
         else:
             for position, pair in enumerate(zip(got, wanted, strict=True)):
-                _compare_arrays(f"{name}[{position}]", *pair, rtol=rtol, atol=atol)
+                item = f"{name}[{position}]"
+                room = slack[name][position] if name in slack else slack.get(item, 0)
+                _compare_arrays(item, *pair, rtol=rtol, atol=atol, slack=room)
 
 
-def _compare_arrays(name: str, got: Any, wanted: Any, rtol: float, atol: float) -> None:
+def _compare_arrays(name: str, got: Any, wanted: Any, rtol: float, atol: float, slack: Any) -> None:
     got, wanted = np.asarray(got), np.asarray(wanted)
     if wanted.ndim == 0:
         wanted = np.broadcast_to(wanted, got.shape)
@@ -154,6 +194,9 @@ def _compare_arrays(name: str, got: Any, wanted: Any, rtol: float, atol: float) 
         tolerance = f" (rtol {rtol:g}, atol {atol:g})"
     else:
         same, tolerance = got == wanted, ""
+    if np.any(slack):
+        with np.errstate(all="ignore"):
+            same |= np.abs(got.astype(float) - wanted) <= slack
     if same.all():
         return
     first = np.unravel_index(np.argmin(same), got.shape)

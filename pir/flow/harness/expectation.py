@@ -16,7 +16,19 @@ from pir.errors import ConfigError
 VERSION = 1
 RETURN = "return"
 
-_RESULT = "result."  # before a name in the file, where a parameter may be called `rtol`
+# Before a name in the file, where a parameter may be called `rtol`.
+_RESULT, _SLACK = "result.", "slack."
+
+
+def itemised(results: Mapping[str, Any]) -> dict[str, Any]:
+    """The same, with an entry for each item of a returned tuple that has arrays in it."""
+    returned = results.get(RETURN)
+    if not (
+        isinstance(returned, tuple) and any(isinstance(x, np.ndarray | list) for x in returned)
+    ):
+        return dict(results)
+    items = {f"{RETURN}[{position}]": item for position, item in enumerate(returned)}
+    return {name: value for name, value in results.items() if name != RETURN} | items
 
 
 class Expectation(NamedTuple):
@@ -24,6 +36,7 @@ class Expectation(NamedTuple):
     rtol: float
     atol: float
     source: str
+    slack: Mapping[str, NDArray[Any]] = {}  # how much further the order of sums may take each
 
     @classmethod
     def of(cls, results: Mapping[str, Any], rtol: Any, atol: Any, source: str) -> "Expectation":
@@ -31,7 +44,7 @@ class Expectation(NamedTuple):
         for name, value, limit in (("rtol", rtol, 1), ("atol", atol, math.inf)):
             if not (isinstance(value, numbers.Real) and 0 <= float(value) < limit):
                 raise ConfigError(f"{name} must be at least 0 and below {limit}, not {value!r}")
-        arrays = {name: _numbers(name, value) for name, value in results.items()}
+        arrays = {name: _numbers(name, value) for name, value in itemised(results).items()}
         return cls(arrays, float(rtol), float(atol), source)
 
     def weakness(self, outputs: Mapping[str, Any]) -> str | None:
@@ -65,6 +78,7 @@ class Expectation(NamedTuple):
 
     def encode(self) -> bytes:
         results: Any = {_RESULT + name: a for name, a in self.results.items() if a is not None}
+        results |= {_SLACK + name: a for name, a in self.slack.items()}
         file = io.BytesIO()
         np.savez(
             file, version=VERSION, rtol=self.rtol, atol=self.atol, source=self.source, **results
@@ -75,11 +89,17 @@ class Expectation(NamedTuple):
     def load(cls, path: Path) -> "Expectation":
         try:
             with np.load(path, allow_pickle=False) as saved:
-                names = [name for name in saved.files if name.startswith(_RESULT)]
-                results = {name.removeprefix(_RESULT): saved[name] for name in names}
+                results, slack = (
+                    {
+                        name.removeprefix(kind): saved[name]
+                        for name in saved.files
+                        if name.startswith(kind)
+                    }
+                    for kind in (_RESULT, _SLACK)
+                )
                 rest = (saved[name].item() for name in ("rtol", "atol", "source"))
                 if saved["version"] == VERSION:
-                    return cls.of(results or {RETURN: None}, *rest)
+                    return cls.of(results or {RETURN: None}, *rest)._replace(slack=slack)
         except (OSError, ValueError, TypeError, KeyError, EOFError, zipfile.BadZipFile):
             pass
         raise ConfigError("is damaged or of another version; run the app again", str(path))

@@ -37,6 +37,8 @@ class Inputs:
         arguments = [_checked(*pair, loc) for pair in zip(parameters, args, strict=True)]
         check_written(arguments, {each.name for each in parameters if each.written}, loc)
         image = np.zeros(blueprint.netlist.dram_bytes, np.uint8)
+        for constant in blueprint.constants:
+            image[constant.address :][: len(constant.data)] = np.frombuffer(constant.data, np.uint8)
         for parameter, argument in zip(parameters, arguments, strict=True):
             if argument.array is not None:
                 array_in(image, parameter)[...] = argument.array
@@ -46,12 +48,14 @@ class Inputs:
     def unpack(self, blueprint: Blueprint) -> list[Any]:
         """The arguments again, each array a copy."""
         words = iter(self.words)
-        return [
+        values = [
             from_word(next(words), each.dtype)
             if each.shape is None
             else array_in(self.image, each).copy()
             for each in blueprint.parameters
         ]
+        pairs = zip(blueprint.parameters, values, strict=True)
+        return [value if each.fixed is None else each.fixed for each, value in pairs]
 
     def save(self, file: BinaryIO) -> None:
         np.savez(file, version=VERSION, image=self.image, words=np.array(self.words, np.uint32))
@@ -91,6 +95,12 @@ def _checked(parameter: Parameter, value: object, loc: Loc) -> Argument:
             f"the design was compiled for `{parameter.name}` as "
             f"{_kind(parameter.dtype, parameter.shape)}, not {_kind(argument.dtype, shape)}; "
             "compile it again",
+            *loc,
+        )
+    if parameter.fixed is not None and argument.number != parameter.fixed:
+        raise CompileError(
+            f"a shape depends on `{parameter.name}`, so the design is only for "
+            f"{parameter.name}={parameter.fixed}, not {argument.number}; compile it again",
             *loc,
         )
     return argument

@@ -10,9 +10,10 @@ from pir.diagnose.measured import loc_of
 from pir.errors import ConfigError, Deadlock, RunError
 from pir.flow.rare_gc import collecting_rarely
 from pir.flow.simulation import taps, what_if
-from pir.flow.simulation.inputs import array_in
+from pir.flow.simulation.inputs import Image, array_in
 from pir.flow.simulation.setup import Setup
 from pir.graph.counts import expected_counts
+from pir.lang.library import dtype_named
 from pir.lang.numbers import from_word
 from pir.lang.traces import Key, TraceBuffer, Traces
 from tungsten.formats.values import suggest
@@ -24,14 +25,18 @@ if TYPE_CHECKING:
 class Result:
     """`state` and `report` are what `state.json` and `report.json` hold."""
 
-    def __init__(self, setup: Setup, written: dict[str, Any], outcome: "Outcome") -> None:
+    def __init__(self, setup: Setup, image: Image, outcome: "Outcome") -> None:
+        """`image` is DRAM as the run left it."""
         self.setup = setup  # its inputs are as the run began
         self.blueprint = setup.blueprint
         self.outcome = outcome
         self.status = outcome.status
         self.cycles = outcome.cycle
         self.state = outcome.state
-        self._written = written
+        written = [each for each in self.blueprint.parameters if each.written]
+        self._written = {each.name: array_in(image, each).copy() for each in written}
+        returned = self.blueprint.result_arrays.items()
+        self._returned = {position: array_in(image, each).copy() for position, each in returned}
 
     @cached_property
     def value(self) -> Any:
@@ -39,8 +44,10 @@ class Result:
         blueprint, words = self.blueprint, self.outcome.results
         if self.status != "done":
             return None
-        values = tuple(map(from_word, [word or 0 for word in words], blueprint.result_types))
-        return values if blueprint.returns_tuple else next(iter(values), None)
+        values = list(map(from_word, [word or 0 for word in words], blueprint.result_types))
+        for position, array in sorted(self._returned.items()):
+            values.insert(position, array)
+        return tuple(values) if blueprint.returns_tuple else next(iter(values), None)
 
     @cached_property
     def arrays(self) -> dict[str, Any]:
@@ -133,11 +140,10 @@ def simulate(
     )
     written = [each for each in blueprint.parameters if each.written]
     before = [array_in(inputs.image, each).copy() for each in written]
-    outcome = drive(simulation)
-    after = {each.name: array_in(inputs.image, each).copy() for each in written}
+    result = Result(setup, inputs.image, drive(simulation))
     for parameter, array in zip(written, before, strict=True):
         array_in(inputs.image, parameter)[...] = array
-    return Result(setup, after, outcome)
+    return result
 
 
 def _traffic(cycles: int, dram: dict[str, Any]) -> str:
@@ -145,4 +151,6 @@ def _traffic(cycles: int, dram: dict[str, Any]) -> str:
 
 
 def _plain(value: Any) -> str:
-    return f"({', '.join(map(str, value))})" if isinstance(value, tuple) else str(value)
+    if isinstance(value, np.ndarray):
+        return f"an array of {dtype_named(value.dtype)} with shape {value.shape}"
+    return f"({', '.join(map(_plain, value))})" if isinstance(value, tuple) else str(value)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from pir.graph.program.build import known, signed
 from pir.graph.program.form import Form
-from pir.graph.program.nodes import Block, Const, Index, Load, Loop, Op, Value, walk
+from pir.graph.program.nodes import Block, Const, Index, Load, Loop, Nest, Op, Value, walk
 from tungsten.number_types import BOOLEAN, F32, NumberType
 from tungsten.ops import OPS
 
@@ -26,11 +26,15 @@ class Facts:
         self._ranges: dict[Value, tuple[int, int]] = {}
         self._heights: dict[Value, int] = {}
         for statement in walk(block or []):
-            if isinstance(statement, Loop):
+            if isinstance(statement, Loop | Nest):
                 self.enter(statement)
 
-    def enter(self, loop: Loop) -> None:
-        self.loops[loop.index] = loop
+    def enter(self, statement: Loop | Nest) -> None:
+        for loop in statement.loops() if isinstance(statement, Nest) else [statement]:
+            self.loops[loop.index] = loop
+
+    def assume(self, atom: Value, low: int, high: int) -> None:
+        self._ranges[atom] = low, high
 
     def form(self, value: Value) -> Form:
         if value not in self._forms:

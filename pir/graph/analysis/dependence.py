@@ -5,6 +5,7 @@ from itertools import product
 from math import gcd
 
 from pir.graph.analysis.affine import ANY_WORD, Facts
+from pir.graph.analysis.flat import division
 from pir.graph.analysis.scopes import Scopes
 from pir.graph.program.build import known
 from pir.graph.program.form import Form
@@ -183,17 +184,6 @@ class Dependences:
             bottoms = [top.scaled(-1) for top in self.facts.ceilings(form.scaled(-1), keep)]
             self._extremes[key] = self.facts.ceilings(form, keep), bottoms
         return self._extremes[key]
-
-
-def division(quotient: Value, remainder: Value) -> tuple[Value, int] | None:
-    """`k` and `n`, if the two are `k // n` and `k % n` for a constant n."""
-    if not isinstance(quotient, Op) or not isinstance(remainder, Op):
-        return None
-    if (quotient.opcode, remainder.opcode) != ("idiv", "imod"):
-        return None
-    dividend, divisor = quotient.args[0], known(quotient.args[1])
-    alike = remainder.args[0] is dividend and known(remainder.args[1]) == divisor
-    return (dividend, divisor) if alike and divisor else None
 
 
 def _dividends(access: Access) -> list[Value | None]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from math import prod
 
 from pir.graph.analysis.affine import Facts
-from pir.graph.analysis.scopes import Nest
+from pir.graph.analysis.scopes import Loops
 from pir.graph.program.nodes import Block, Loop, Parallel
 
 _UNKNOWN_TRIPS = 128
@@ -27,7 +27,7 @@ class Estimates:
             self._trips[loop] = max(1, len(range(loop.skip, most, loop.stride)))
         return self._trips[loop]
 
-    def firings(self, nest: Nest) -> int:
+    def firings(self, nest: Loops) -> int:
         return prod(map(self.trips, nest))
 
     def period(self, loop: Loop) -> int:

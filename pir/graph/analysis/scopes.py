@@ -24,7 +24,7 @@ from pir.graph.program.nodes import (
 )
 from tungsten.ops import OPS
 
-Nest = tuple[Loop, ...]
+Loops = tuple[Loop, ...]
 
 
 def is_reduction(op: Op) -> bool:
@@ -32,7 +32,7 @@ def is_reduction(op: Op) -> bool:
 
 
 class Place(NamedTuple):
-    loops: Nest = ()
+    loops: Loops = ()
     tasks: tuple[tuple[Parallel, Task], ...] = ()
     position: int = -1  # in program order
 

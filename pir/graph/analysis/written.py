@@ -1,4 +1,4 @@
-"""Proves that reads of scratchpads find their elements written.
+"""Proves that reads of scratchpads, and of arrays from `np.empty`, find their elements written.
 
 It follows the program in order, and keeps the boxes of each scratchpad that are written for
 certain. A store adds one element, neighbouring boxes join, and a loop sweeps a box along an axis.
@@ -60,7 +60,7 @@ class _Prover:
     def block(self, block: Block, given: Conditions) -> Boxes:
         self.open.append(defaultdict(list))
         for statement in block:
-            if isinstance(statement, Access) and statement.memory.space == "sram":
+            if isinstance(statement, Access) and self._starts_unwritten(statement.memory):
                 self._access(statement, given)
             elif isinstance(statement, Loop):
                 inside = self.block(statement.body, given | conjuncts(statement.enable))
@@ -74,6 +74,9 @@ class _Prover:
                         for box in boxes:
                             self._add(memory, box)
         return self.open.pop()
+
+    def _starts_unwritten(self, memory: Memory) -> bool:
+        return memory in self.scopes.allocs and memory.space != "fifo" and not memory.filled
 
     def _access(self, access: Access, given: Conditions) -> None:
         spans = tuple(_Span(index, index) for index in map(self.facts.exact, access.indices))

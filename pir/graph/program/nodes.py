@@ -12,7 +12,7 @@ from enum import Flag, auto
 from typing import ClassVar, Literal, NamedTuple
 
 from tungsten.netlist import Part
-from tungsten.number_types import NumberType
+from tungsten.number_types import I32, NumberType
 
 
 class Loc(NamedTuple):
@@ -22,6 +22,8 @@ class Loc(NamedTuple):
 
 NOWHERE = Loc("", 0)
 ALL_LANES = 0  # stands for `par="lanes"`, until the passes know the chip
+LoopKind = Literal["for", "while", "copy", "array"]
+WRITTEN_BY_USER = ("for", "while")  # the other kinds of loop come from statements on whole arrays
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -66,6 +68,7 @@ class Param(Value):
     """A scalar argument."""
 
     dtype: NumberType  # what the argument must fit, which may be narrower than its word
+    fixed: bool | int | float | None = None  # its one value, if a shape depends on it
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -107,6 +110,10 @@ class Memory:
     shape: tuple[int, ...]  # of a FIFO: (depth,)
     loc: Loc = NOWHERE
     words: list[int] | None = None  # of a lut: its elements, row-major, widened to words
+    data: bytes | None = None  # of a constant in DRAM
+    temporary: bool = False  # the passes may remove it, or move it from DRAM to a scratchpad
+    is_named: bool = False  # of a temporary: a variable of the user's holds it
+    filled: bool = False  # surely, each element is written before it is read
     label: int | None = None  # set by the passes; shared by its copies and parts
     axes: tuple[int, ...] = ()  # if it holds a section of the user's memory: the axes that it has
 
@@ -130,7 +137,7 @@ class Op(Statement, Value):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Alloc(Statement):
-    """Makes a scratchpad fresh, or declares a FIFO, for the rest of its block. Luts have none."""
+    """Makes a memory fresh for the rest of its block. Parameters and constants have none."""
 
     memory: Memory
 
@@ -167,6 +174,7 @@ class Load(Access, Value):
     """Gives an element widened to a word, or 0 where it is not enabled. On a FIFO, a `get`."""
 
     peek: bool = False
+    probe: bool = False  # it is there only to fail if its element is unwritten
     reader: int = 0  # of a FIFO: each reader sees every element
     OPERANDS = ("indices", "enable")
 
@@ -177,29 +185,6 @@ class Store(Access):
 
     value: Value
     OPERANDS = ("indices", "value", "enable")
-
-
-class Axis(NamedTuple):
-    """How a copy moves along one axis of a memory: `step` per unit of extent number `extent`."""
-
-    extent: int | None  # None: the index is fixed
-    step: int = 1
-
-
-@dataclass(eq=False, repr=False, kw_only=True)
-class Copy(Statement):
-    """A tile transfer, or a fill with `value`. An extent below 1 makes it empty."""
-
-    target: Memory
-    target_starts: list[Value]
-    target_axes: list[Axis]
-    source: Memory | None = None
-    source_starts: list[Value] = field(default_factory=list)
-    source_axes: list[Axis] = field(default_factory=list)
-    value: Value | None = None
-    extents: list[Value]
-    par: int
-    OPERANDS = ("target_starts", "source_starts", "value", "extents")
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -279,7 +264,7 @@ class Loop(Effect):
     body: Block
     carries: list[Carry] = field(default_factory=list)
     proceed: Carry | None = None
-    kind: Literal["for", "while", "copy"] = "for"
+    kind: LoopKind = "for"
     par: int = 1  # what the user asked for
     sequential: bool = False
     exit: Loc | None = None  # of a `for` loop: its first `break` or `return`
@@ -297,6 +282,48 @@ class Loop(Effect):
     def covers(self, other: Loop) -> bool:
         """Whether it has every firing of a copy with the same bounds and lanes."""
         return other.stride % self.stride == 0 and other.skip % self.stride == self.skip
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Nest(Effect):
+    """One statement on whole arrays: its body runs at every point of a box.
+
+    The points are independent, and the compiler orders them. But a nest with a `par` runs in
+    row-major order, with that `par` on its last axis.
+    """
+
+    indices: list[Index]
+    extents: list[Value]  # one below 1 makes it empty
+    most: list[int]  # the largest that each extent can be
+    body: Block
+    par: int | None = None
+    OPERANDS = ("extents", "enable")
+
+    def blocks(self) -> list[Block]:
+        return [self.body]
+
+    def loops(self) -> list[Loop]:
+        """A new, empty loop for each axis."""
+        zero, one = Const(type=I32, bits=0), Const(type=I32, bits=1)
+        kind: LoopKind = "array" if self.par is None else "copy"
+        return [
+            Loop(index=index, start=zero, stop=extent, step=one, body=[], kind=kind, loc=self.loc)
+            for index, extent in zip(self.indices, self.extents, strict=True)
+        ]
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Reduce(Nest, Value):
+    """A nest that combines a value from each point. Its body ends with the `Term` that gives it."""
+
+    opcode: str
+    identity: int  # a word: the result if there is no point
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Term(Statement):
+    value: Value
+    OPERANDS = ("value",)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -327,6 +354,8 @@ class Program:
     body: Block
     results: list[Value] = field(default_factory=list)
     result_types: list[NumberType] = field(default_factory=list)
+    # For each thing that the kernel returns: its array, or None for the next of `results`.
+    returned: list[Memory | None] = field(default_factory=list)
     returns_tuple: bool = False
     sources: dict[str, str] = field(default_factory=dict)  # the text of each file in a `Loc`
 

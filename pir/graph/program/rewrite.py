@@ -16,6 +16,7 @@ from pir.graph.program.nodes import (
     Hazard,
     Loop,
     Memory,
+    Nest,
     Node,
     Op,
     Parallel,
@@ -150,6 +151,9 @@ class Cloner:
             clone.tasks = [replace(task, body=[*map(self, task.body)]) for task in clone.tasks]
         elif isinstance(clone, Loop):
             self._fill(clone)
+        elif isinstance(clone, Nest):
+            clone.indices = [*map(self, clone.indices)]
+            clone.body = [*map(self, clone.body)]
         return clone
 
     def _fill(self, loop: Loop) -> None:

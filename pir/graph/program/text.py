@@ -68,14 +68,16 @@ class _Printer:
             f"{self.define(p)}: {p.type if isinstance(p, ir.Param) else _memory_type(p)}"
             for p in program.parameters
         )
-        types = ", ".join(program.result_types)
+        scalar_types, scalars = iter(program.result_types), iter(program.results)
+        types = ", ".join(_memory_type(m) if m else next(scalar_types) for m in program.returned)
         result = f" -> ({types})" if program.returns_tuple else f" -> {types}" if types else ""
         self.add(f"def {program.name}({parameters}){result}:", program.loc)
         self.depth = 1
         self.tables(program.body)
         self.block(program.body)
-        if program.results:
-            self.add(f"return {self.values(program.results)}", program.results[-1].loc)
+        if returned := [memory or next(scalars) for memory in program.returned]:
+            shown = (self.use(x) if isinstance(x, ir.Memory) else self.value(x) for x in returned)
+            self.add(f"return {', '.join(shown)}", returned[-1].loc)
 
     def add(self, text: str, loc: ir.Loc) -> None:
         defines, uses = self.defines, list(dict.fromkeys(self.uses))
@@ -143,8 +145,12 @@ class _Printer:
 
     def tables(self, body: ir.Block) -> None:
         for statement in ir.walk(body):
-            memory = getattr(statement, "memory", None) or getattr(statement, "source", None)
-            if memory and memory.words is not None and memory not in self.names:
+            memory = statement.memory if isinstance(statement, ir.Load | ir.Bounds) else None
+            if not memory or memory in self.names:
+                continue
+            if memory.data is not None:
+                self.add(f"{self.define(memory)} = constant({_memory_type(memory)})", memory.loc)
+            elif memory.words is not None:
                 shown = [_number(word, memory.dtype) for word in memory.words[:_SHOWN_WORDS]]
                 items = ", ".join(shown + ["..."] * (len(memory.words) > _SHOWN_WORDS))
                 self.add(
@@ -155,6 +161,8 @@ class _Printer:
         for statement in block:
             if isinstance(statement, ir.Loop):
                 self.loop(statement)
+            elif isinstance(statement, ir.Nest):
+                self.nest(statement)
             elif isinstance(statement, ir.If):
                 self.branch(statement)
             elif isinstance(statement, ir.Parallel):
@@ -180,14 +188,15 @@ class _Printer:
         return f" when {self.value(enable)}" if enable else ""
 
     def simple(self, statement: ir.Statement) -> str:
-        if isinstance(statement, ir.Store | ir.Copy):
-            self.define(statement.memory if isinstance(statement, ir.Store) else statement.target)
+        if isinstance(statement, ir.Store):
+            self.define(statement.memory)
         match statement:
             case ir.Op():
                 return self.assignment(statement, self.operation(statement)[0])
             case ir.Alloc(memory=memory):
                 sizes = ", ".join(map(str, memory.shape))
-                return f"{self.define(memory)} = {memory.space}({memory.dtype}, {sizes})"
+                space = "array" if memory.temporary and memory.space == "dram" else memory.space
+                return f"{self.define(memory)} = {space}({memory.dtype}, {sizes})"
             case ir.Load(memory=memory) if memory.space == "fifo":
                 reader = f"reader={statement.reader}" if statement.reader else ""
                 method = "peek" if statement.peek else "get"
@@ -198,8 +207,8 @@ class _Printer:
                 return f"{self.use(memory)}.put({self.value(value)})"
             case ir.Store(value=value):
                 return f"{self.element(statement)} = {self.value(value)}"
-            case ir.Copy():
-                return self.copy(statement)
+            case ir.Term(value=value):
+                return f"term {self.value(value)}"
             case ir.Bounds(value=value, limit=limit, extent=extent):
                 check = f"check 0 <= {self.value(value, _COMPARISON + 1)} < {limit}"
                 unless = f" unless {self.value(extent, _COMPARISON + 1)} > 0" if extent else ""
@@ -223,31 +232,16 @@ class _Printer:
             return f"trace({statement.key!r}).{statement.entry}({shown[statement.entry]})"
         return f"print({parts})"
 
-    def copy(self, copy: ir.Copy) -> str:
-        def tile(memory: ir.Memory, starts: list[ir.Value], axes: list[ir.Axis]) -> str:
-            parts = []
-            for start, (extent, step) in zip(starts, axes, strict=True):
-                if extent is None:
-                    parts.append(self.value(start))
-                    continue
-                length = self.value(copy.extents[extent], _PRODUCT)
-                length += f" * {abs(step)}" if abs(step) > 1 else ""
-                first = self.value(start, _SUM)
-                span = f"{first} : {first} {'+' if step > 0 else '-'} {length}"
-                span = (
-                    f":{self.value(copy.extents[extent])}"
-                    if (known(start), step) == (0, 1)
-                    else span
-                )
-                parts.append(span if step == 1 else f"{span} : {step}")
-            return f"{self.use(memory)}[{', '.join(parts)}]"
-
-        target = tile(copy.target, copy.target_starts, copy.target_axes)
-        if copy.source:
-            source = tile(copy.source, copy.source_starts, copy.source_axes)
+    def nest(self, nest: ir.Nest) -> None:
+        axes = zip(nest.indices, nest.extents, strict=True)
+        parts = [f"{self.define(index)} < {self.value(n, _COMPARISON + 1)}" for index, n in axes]
+        head = ", ".join(parts + ([] if nest.par is None else [f"par={_par(nest.par)}"]))
+        if isinstance(nest, ir.Reduce):
+            head = self.assignment(nest, f"reduce {OPS[nest.opcode].function} over {head}")
         else:
-            source = self.values([copy.value] if copy.value else [])
-        return f"copy({target}, {source}, par={_par(copy.par)})"
+            head = f"nest {head}"
+        self.add(f"{head}{self.guard(nest)}:", nest.loc)
+        self.nested(nest.body, nest.loc)
 
     def branch(self, statement: ir.If) -> None:
         loc = statement.loc

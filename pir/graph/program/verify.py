@@ -18,6 +18,10 @@ def verify_program(program: ir.Program, addressed: bool = False) -> None:
     require(len(program.results) == len(program.result_types), "a result has no type", program.loc)
 
 
+def _is_constant(thing: ir.Value | ir.Memory) -> bool:
+    return isinstance(thing, ir.Memory) and (thing.space == "lut" or thing.data is not None)
+
+
 def _describe(thing: ir.Node | ir.Memory) -> str:
     what = thing.opcode if isinstance(thing, ir.Op) else type(thing).__name__
     name = getattr(thing, "name", "")
@@ -39,7 +43,7 @@ class _Verifier:
     def use(self, thing: ir.Value | ir.Memory, loc: ir.Loc) -> None:
         if isinstance(thing, ir.Const):
             require(0 <= thing.bits < 1 << 32, f"the constant {thing.bits} is not a word", loc)
-        elif thing not in self.visible and getattr(thing, "space", None) != "lut":
+        elif thing not in self.visible and not _is_constant(thing):
             require(False, f"{_describe(thing)} is used where it is not defined", loc)
 
     def end_scope(self, size: int) -> list[ir.Node | ir.Memory]:
@@ -61,12 +65,12 @@ class _Verifier:
                 fits = opcode in OPS and OPS[opcode].arity == len(args)
                 require(fits, f"there is no `{opcode}` with {len(args)} operands", loc)
             case ir.Alloc(memory=memory):
-                require(memory.space in ("sram", "fifo"), f"a {memory.space} is allocated", loc)
+                require(not _is_constant(memory), "a constant is allocated", loc)
                 self.define(memory, loc)
             case ir.Access(memory=memory, indices=indices):
                 self.access(memory, len(indices), isinstance(statement, ir.Store), loc)
-            case ir.Copy():
-                self.copy(statement, loc)
+            case ir.Nest():
+                self.nest(statement, loc)
             case ir.Message(values=values, types=types):
                 require(len(values) == len(types), "a message's value has no type", loc)
             case ir.If():
@@ -81,15 +85,18 @@ class _Verifier:
         expected = 0 if memory.space == "fifo" else len(memory.shape)
         fits = rank == expected or self.addressed
         require(fits, f"`{memory.name}` takes {expected} indices, not {rank}", loc)
-        require(not (writes and memory.space == "lut"), f"`{memory.name}` is constant", loc)
+        require(not (writes and _is_constant(memory)), f"`{memory.name}` is constant", loc)
 
-    def copy(self, copy: ir.Copy, loc: ir.Loc) -> None:
-        require((copy.source is None) != (copy.value is None), "a copy needs one source", loc)
-        self.access(copy.target, len(copy.target_starts), True, loc)
-        if copy.source:
-            self.access(copy.source, len(copy.source_starts), False, loc)
-        for axis in copy.target_axes + copy.source_axes:
-            require((axis.extent or 0) < max(len(copy.extents), 1), "an axis has no extent", loc)
+    def nest(self, nest: ir.Nest, loc: ir.Loc) -> None:
+        axes = {len(each) for each in (nest.indices, nest.extents, nest.most)}
+        require(len(axes) == 1 and bool(nest.indices), "the axes of a nest are incomplete", loc)
+        has_term = any(isinstance(last, ir.Term) for last in nest.body[-1:])
+        require(has_term == isinstance(nest, ir.Reduce), "only a reduction ends with a term", loc)
+        size = len(self.visible)
+        for index in nest.indices:
+            self.define(index, loc)
+        self.block(nest.body)
+        self.end_scope(size)
 
     def branch(self, statement: ir.If, loc: ir.Loc) -> None:
         size = len(self.visible)

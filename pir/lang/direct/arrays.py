@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from pir.errors import RunError
 from pir.lang import library, numbers
 from pir.lang.direct.casts import CASTS
 from pir.lang.direct.races import Marks
-from pir.lang.notes import BAD_STEP
+from pir.lang.notes import BAD_LENGTHS, BAD_STEP
 from tungsten.number_types import F32, I32, U32, NumberType
 
 NDArray = np.ndarray[Any, Any]
@@ -71,6 +72,9 @@ class Array:
     def __len__(self) -> int:
         return len(self.data)
 
+    def __bool__(self) -> bool:
+        return bool(self.gather(...))
+
     def __iter__(self) -> Iterator[Any]:
         return self._items(range(len(self.data)))
 
@@ -107,34 +111,43 @@ class Array:
                 return False
         return True
 
-    def checked(self, index: Any, from_end: Collection[tuple[int, int]]) -> tuple[Any, ...]:
-        """A subscript that NumPy may apply: in range, and with no negative number in it."""
-        parts = list(index) if isinstance(index, tuple) else [index]
-        spanned = sum(part is not None and part is not ... for part in parts)
+    def checked(self, index: Any, literal: Collection[tuple[int, int]]) -> tuple[Any, ...]:
+        """A subscript that NumPy may apply. Only its `literal` parts may be negative, or clip."""
+        parts = [_as_indices(part) for part in (index if isinstance(index, tuple) else [index])]
+        spans = [_axes_spanned(part) for part in parts]
         axis = 0
         for position, part in enumerate(parts):
-            if part is ...:
-                axis += self.data.ndim - spanned
-            elif part is not None:
-                negative = (position, 0) in from_end, (position, 1) in from_end
-                if isinstance(part, slice):
-                    step = 1 if part.step is None else numbers.cast(part.step, I32)
-                    if step <= 0 and (position, 2) not in from_end:
-                        raise RunError(BAD_STEP.format(step))
-                    start = self._place(part.start, axis, negative[0], is_end=step > 0)
-                    parts[position] = slice(
-                        start, self._place(part.stop, axis, negative[1], True), step
-                    )
-                else:
-                    parts[position] = self._place(part, axis, negative[0], is_end=False)
-                axis += 1
+            own = [(position, field) in literal for field in range(3)]
+            if isinstance(part, slice):
+                step = 1 if part.step is None else numbers.cast(part.step, I32)
+                if step <= 0 and not own[2]:
+                    raise RunError(BAD_STEP.format(step))
+                start = self._place(part.start, axis, own[0], step > 0, clips=True)
+                parts[position] = slice(
+                    start, self._place(part.stop, axis, own[1], True, True), step
+                )
+            elif isinstance(part, np.ndarray):
+                self._check_indices(part, axis, own[0])
+            elif part is not ...:
+                parts[position] = self._place(part, axis, own[0])
+            axis += self.data.ndim - sum(spans) if part is ... else spans[position]
         return tuple(parts)
 
-    def _place(self, index: Any, axis: int, from_end: bool, is_end: bool) -> int | None:
-        if index is None:
-            return None
+    def _check_indices(self, indices: NDArray, axis: int, is_literal: bool) -> None:
+        if indices.dtype == bool:
+            shape = self.data.shape[axis : axis + indices.ndim]
+            check_open_axes(indices.shape, shape, range(indices.ndim))
+        elif indices.size:
+            for end in (indices.min(), indices.max()):
+                self._place(end, axis, is_literal and end < 0)
+
+    def _place(
+        self, index: Any, axis: int, is_literal: bool, is_end: bool = False, clips: bool = False
+    ) -> int | None:
+        if index is None or (is_literal and clips):
+            return index and int(index)
         size, given = self.data.shape[axis], int(numbers.cast(index, I32))
-        place = given + size if from_end else given
+        place = given + size if is_literal else given
         if not 0 <= place < size + is_end:
             where = f"a slice of `{self.name}`" if self.is_view else f"`{self.name}`"
             where = f"axis {axis} of {where}" if self.data.ndim > 1 else where
@@ -142,15 +155,23 @@ class Array:
             hint = "; only a compile-time negative index counts from the end"
             raise RunError(
                 f"{what} {given} is out of range for {where}, of size {size}"
-                + hint * (given < 0 and not from_end)
+                + hint * (given < 0 and not is_literal)
             )
         return place
 
     def view(self, index: tuple[Any, ...]) -> Array:
-        written = None if self.written is None else self.written[index]
-        view = Array(self.name, self.data[index], written, self.marks and self.marks.view(index))
+        return self.through(itemgetter(index))
+
+    def through(self, make: Callable[[NDArray], NDArray], data: NDArray | None = None) -> Array:
+        """The view that a function makes. `data` is what it gives for the data, if known."""
+        written = None if self.written is None else make(self.written)
+        data = make(self.data) if data is None else data
+        view = Array(self.name, data, written, self.marks and self.marks.through(make))
         view.is_view = True
         return view
+
+    T = property(lambda self: self.through(np.transpose))
+    mT = property(lambda self: self.through(np.matrix_transpose))
 
     def load(self, index: Any) -> Any:
         if self.marks:
@@ -173,35 +194,79 @@ class Array:
             element = f"element [{place}] of this slice of `{self.name}`"
         return RunError(f"{element} is read before it is written")
 
-    def fill(self, source: Any, stretched: Collection[int]) -> None:
-        """`self[...] = source`. `stretched` holds the axes, from the last, that may broadcast."""
+    def check_read(self, index: Any = ...) -> None:
+        if self.marks:
+            self.marks.touch(index, self.name, writes=False)
+        if self.written is not None and not self.written[index].all():
+            missing = np.zeros_like(self.written)
+            missing[index] = ~self.written[index]
+            raise self._undefined(tuple(np.argwhere(missing)[0].tolist()))
+
+    def gather(self, index: Any) -> Any:
+        with _as_run_errors():
+            self.check_read(index)
+            return self.data[index]
+
+    def scatter(self, index: Any, source: Any, open_axes: Collection[int] = ()) -> None:
+        """`self[index] = source`. Its `open_axes`, counted from the last, do not stretch."""
         if numbers.is_number(source):
             values = numbers.cast(source, self.element)
         else:
-            if not isinstance(source, Array):
-                items = source.array if isinstance(source, library.Table) else source
-                source = Array("table", library.converted(items, self.element))
-            self._check_shape(source, stretched)
-            if not self.data.size:
-                return
-            if source.marks:
-                source.marks.touch(..., source.name, writes=False)
-            if source.written is not None and not source.written.all():
-                raise source._undefined(tuple(np.argwhere(~source.written)[0].tolist()))
-            values = numbers.cast_array(source.data, self.element)
-        if self.marks:
-            self.marks.touch(..., self.name, writes=True)
-        self.data[...] = values
+            values = _values_of(source, self.element, reads=bool(self.data.size))
+        with _as_run_errors():
+            if open_axes or (index is ... and np.ndim(values)):
+                shape = self.data[index].shape
+                longer = {n for n, size in enumerate(np.shape(values)[::-1]) if size != 1}
+                check_open_axes(np.shape(values), shape, {*open_axes, *longer})
+            if self.marks:
+                self.marks.touch(index, self.name, writes=True)
+            self.data[index] = values
         if self.written is not None:
-            self.written[...] = True
+            self.written[index] = True
 
-    def _check_shape(self, source: Array, stretched: Collection[int]) -> None:
-        for axis in range(max(self.data.ndim, source.data.ndim)):
-            have, want = (
-                a.data.shape[-1 - axis] if axis < a.data.ndim else 1 for a in (source, self)
-            )
-            if have != want and axis not in stretched:
-                raise RunError(f"a slice of length {have} cannot be copied to one of length {want}")
+
+def check_open_axes(shape: Sequence[int], wanted: Sequence[int], axes: Iterable[int]) -> None:
+    """An axis of run-time length does not stretch. The axes count from the last."""
+    for axis in axes:
+        have, want = (each[-1 - axis] if axis < len(each) else 1 for each in (shape, wanted))
+        if have != want:
+            raise RunError(BAD_LENGTHS.format(have, want))
+
+
+@contextmanager
+def _as_run_errors() -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, IndexError) as error:
+        raise RunError(str(error)) from None
+
+
+def _values_of(source: Any, dtype: NumberType, reads: bool = True) -> NDArray:
+    if isinstance(source, Array):
+        if reads:
+            source.check_read()
+        return numbers.cast_array(source.data, dtype)
+    if isinstance(source, list | tuple) and any(
+        isinstance(x, Array | list | tuple) for x in source
+    ):
+        return np.array([_values_of(item, dtype, reads) for item in source])
+    return library.converted(source.array if isinstance(source, library.Table) else source, dtype)
+
+
+def _as_indices(part: Any) -> Any:
+    """An array, if a part of a subscript holds several indices."""
+    if isinstance(part, Array):
+        return part.gather(...)
+    if isinstance(part, library.Table):
+        return part.array
+    if isinstance(part, list | tuple | range):
+        return np.array([_as_indices(item) for item in part], None if len(part) else int)
+    return part
+
+
+def _axes_spanned(part: Any) -> int:
+    is_mask = isinstance(part, np.ndarray) and part.dtype == bool
+    return part.ndim if is_mask else int(part is not None and part is not ...)
 
 
 # A `__getattr__` would do this too, but would slow down the reading of every other attribute.

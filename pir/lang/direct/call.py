@@ -14,14 +14,16 @@ from typing import Any
 import numpy as np
 
 from pir.errors import Error, RunError
-from pir.graph.program.nodes import Param
+from pir.graph.program.nodes import Memory, Param
 from pir.lang import composed, numbers
 from pir.lang.direct import runtime
+from pir.lang.direct.arrays import Array
 from pir.lang.direct.rewrite import NOTES, is_kernel_code, rewritten
 from pir.lang.direct.scheduler import Blocked
 from pir.lang.direct.state import CallState
 from pir.lang.frontend.staging import stage_call
 from pir.lang.marks import MarkedKernel
+from tungsten.number_types import NumberType
 
 
 class DirectCall(CallState):
@@ -29,7 +31,8 @@ class DirectCall(CallState):
 
     `depths` overrides the depth of the FIFOs that are made at a (file, line). After `max_steps`
     FIFO operations the call raises `BudgetError`. A `quiet` call does not print. In a `rehearsal`
-    no FIFO is ever full, and each of the scheduler's tasks keeps its history.
+    no FIFO is ever full, and each of the scheduler's tasks keeps its history. With a
+    `rounding_seed`, each sum of an array is off by as much as another order could make it.
     """
 
     def __init__(
@@ -43,10 +46,11 @@ class DirectCall(CallState):
         max_steps: int | None = None,
         quiet: bool = False,
         rehearsal: bool = False,
+        rounding_seed: int | None = None,
     ) -> None:
         self.kernel = kernel
         staged = stage_call(kernel, args, params)
-        super().__init__(staged, threads, depths or {}, max_steps, quiet)
+        super().__init__(staged, threads, depths or {}, max_steps, quiet, rounding_seed)
         self.scheduler.rehearsal = rehearsal
 
     @property
@@ -55,9 +59,11 @@ class DirectCall(CallState):
         return self.scheduler.waits
 
     def run(self) -> Any:
-        staged, values = self.staged, []
+        staged, values = self.staged, list[Any]()
         for parameter, given in zip(staged.program.parameters, staged.arguments, strict=True):
-            if isinstance(parameter, Param):
+            if isinstance(parameter, Param) and parameter.fixed is not None:
+                values.append(parameter.fixed)
+            elif isinstance(parameter, Param):
                 values.append(numbers.cast(numbers.from_word(given.word, given.dtype), given.dtype))
             elif given.array is not None:
                 values.append(self.array(parameter, given.array))
@@ -83,11 +89,24 @@ class DirectCall(CallState):
 
     def _typed(self, result: Any) -> Any:
         program = self.staged.program
-        items = zip(
-            result if program.returns_tuple else [result], program.result_types, strict=False
+        items, types = result if program.returns_tuple else [result], iter(program.result_types)
+        values = tuple(
+            _as_array(item, memory) if memory else _as_number(item, next(types))
+            for item, memory in zip(items, program.returned, strict=False)
         )
-        values = tuple(numbers.from_word(numbers.to_word(x, dtype), dtype) for x, dtype in items)
         return values if program.returns_tuple else next(iter(values), None)
+
+
+def _as_number(item: Any, dtype: NumberType) -> Any:
+    number = item.load(()) if isinstance(item, Array) else np.asarray(item)[()]
+    return numbers.from_word(numbers.to_word(number, dtype), dtype)
+
+
+def _as_array(item: Any, memory: Memory) -> Any:
+    """A number stands for an array that is full of it, if another path would have given one."""
+    result = Array(memory.name, np.empty(memory.shape, memory.dtype.numpy))
+    result.scatter(..., item)
+    return result.data
 
 
 def _located(error: Error, raised: BaseException) -> Error:

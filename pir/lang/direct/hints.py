@@ -36,6 +36,7 @@ class Hints(NamedTuple):
     # The sites that convert, each with a type that it always leaves alone, if there is one.
     conversions: frozenset[tuple[Hashable, NumberType | None]]
     unrolled: frozenset[int]
+    on_arrays: frozenset[Hashable]  # the operators and calls that anywhere work on whole arrays
 
 
 def hints_of(root: Notes) -> Hints:
@@ -61,6 +62,7 @@ def hints_of(root: Notes) -> Hints:
         frozenset(visited - elsewhere),
         frozenset(kept.items()),
         frozenset(unrolled),
+        frozenset(site for notes in _all_under(root) for site in notes.arrays),
     )
 
 

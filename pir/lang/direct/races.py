@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,15 +40,16 @@ class Marks:
     def fresh(cls, scheduler: Scheduler, shape: tuple[int, ...]) -> Marks:
         return cls(scheduler, *(np.zeros(shape, np.int32) for _ in range(4)))
 
-    def view(self, index: Any) -> Marks:
+    def through(self, make: Callable[[Any], Any]) -> Marks:
         every = self.writer, self.reader, self.rival, self.started
-        return Marks(self.scheduler, *(marks[index] for marks in every))
+        return Marks(self.scheduler, *map(make, every))
 
     def touch(self, index: Any, name: str, writes: bool) -> None:
         task, tasks = self.scheduler.current, self.scheduler.tasks
 
         def race(other: Task, other_writes: bool) -> RunError:
-            element = name + ("" if index is ... else str(np.ravel(index).tolist()))
+            is_one = np.ndim(self.writer[index]) == 0 and index is not ...
+            element = name + (str(np.ravel(index).tolist()) if is_one else "")
             return RunError(race_text(element, task.name, writes, other.name, other_writes))
 
         for marks in (self.writer, self.reader, self.rival)[: 3 if writes else 1]:

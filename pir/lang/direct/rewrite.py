@@ -158,7 +158,7 @@ class _Rewriter:
 
     def __init__(self, hints: Hints) -> None:
         self.operands, self.conversions = dict(hints.operands), dict(hints.conversions)
-        self.on_chip, self.unrolled = hints.on_chip, hints.unrolled
+        self.on_chip, self.on_arrays, self.unrolled = hints.on_chip, hints.on_arrays, hints.unrolled
         self.integers: set[ast.expr] = set()  # the new nodes that surely give an i32 as an `int`
         self.notes = NOTES  # the variable that holds the notes here
         self.may_assign = True  # Python refuses `:=` in the iterable of a comprehension
@@ -207,6 +207,9 @@ class _Rewriter:
             return folded
         helper = f"op_{'i' * isinstance(node, ast.AugAssign)}{name}"
         key = _key(node, *part)
+        if key in self.on_arrays:
+            names = ast.Constant(name), ast.Constant(helper)
+            return _helper("on_arrays", *names, *operands, *self.site(node, *part))
         site = inline.Operation(
             name,
             self.operands.get(key, (frozenset([None]),) * len(operands)),
@@ -333,6 +336,8 @@ class _Rewriter:
                 return [self.for_loop(node)]
             case ast.While():
                 return self.while_loop(node)
+            case ast.With(_, body):  # only ever `np.errstate`
+                return [_at(ast.Pass(), node), *self.visit(body)]
             case ast.Match():  # only in code that never runs; its patterns must stay as they are
                 return [node]
         return [self.children(node)]
@@ -429,6 +434,9 @@ class _Rewriter:
                 return _helper("slice_of", *self.visit(ends))
             case ast.Call():
                 call = self.children(node)
+                if id(node) in self.on_arrays and isinstance(call.func, ast.Attribute):
+                    name = ast.Constant(call.func.attr)
+                    call.func = _helper("method", call.func.value, name, *self.site(node))
                 known = partial(
                     inline.callee, f"{self.notes}.stand_ins.get({id(node)})", self.new_variable()
                 )

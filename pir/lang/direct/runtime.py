@@ -14,12 +14,13 @@ import numpy as np
 from pir.errors import RunError
 from pir.lang import library, numbers, text
 from pir.lang.composed import Operator
-from pir.lang.direct import casts, functions, operators
+from pir.lang.direct import casts, functions, numpy_calls, operators
 from pir.lang.direct.arrays import Array
 from pir.lang.direct.rewrite import NOTES, rewritten
 from pir.lang.direct.scheduler import Queue, current_task
 from pir.lang.direct.state import CallState
 from pir.lang.frontend.walk.calls import unwrap, written_in_python
+from pir.lang.functions import UFUNC_FOR
 from pir.lang.limits import MAX_IDLE_ROUNDS
 from pir.lang.marks import is_func
 from pir.lang.notes import BAD_BOUND, BAD_POSITION, ZERO_STEP, Notes, snapshot
@@ -122,12 +123,15 @@ def _load_in_general(owner: Any, index: Any, notes: Notes, site: int) -> Any:
         elif site in notes.chosen:
             return _chosen(owner, numbers.cast(index, I32))
         elif type(owner) is not library.Table:
-            return owner[index]
+            note = notes.arrays.get(site)
+            return numpy_calls.adopt(_call(), note, owner[index]) if note else owner[index]
         owner = _call().table(owner)
         notes.stand_ins[site] = given, owner
     if owner.is_element(index):
         return owner.load(index)
     index = owner.checked(index, notes.from_end.get(site, ()))
+    if site in notes.memories:
+        return _call().array(notes.memories[site], owner.gather(index))
     return owner.load(index) if owner.is_element(index) else owner.view(index)
 
 
@@ -170,10 +174,36 @@ def _store_in_general(value: Any, owner: Any, index: Any, notes: Notes, site: in
         return
     if not owner.is_element(index):
         index = owner.checked(index, notes.from_end.get(site, ()))
-        if not owner.is_element(index):
-            owner.view(index).fill(value, notes.stretched.get(site, ()))
-            return
-    owner.store(index, value)
+    if owner.is_element(index):
+        owner.store(index, value)
+    elif any(isinstance(part, np.ndarray) for part in index):
+        owner.scatter(index, value, notes.open_axes.get(site, ()))
+    else:
+        owner.view(index).scatter(..., value, notes.open_axes.get(site, ()))
+
+
+def on_arrays(name: str, helper: str, *operands_and_site: Any) -> Any:
+    """An operator that may be on whole arrays. `helper` names the one for anything else."""
+    *operands, notes, site = operands_and_site
+    note = notes.arrays.get(site)
+    if note is None or note.is_promoted:
+        result = globals()[helper](*operands_and_site)
+        return numpy_calls.adopt(_call(), note, result) if note else result
+    if helper != f"op_{name}" and type(operands[0]) is Array and note.out:
+        return numpy_calls.call(_call(), note, UFUNC_FOR[name], *operands, out=operands[0])
+    return numpy_calls.call(_call(), note._replace(out=None), UFUNC_FOR[name], *operands)
+
+
+def method(owner: Any, name: str, notes: Notes, site: int) -> Any:
+    """`owner.name`, for a call that may be on whole arrays."""
+    if site in notes.arrays and (type(owner) in (Array, library.Table) or numbers.is_number(owner)):
+        given = (
+            np.asarray(numbers.typed(owner, numbers.type_of(owner)))
+            if numbers.is_number(owner)
+            else owner
+        )
+        return partial(getattr(np.ndarray, name), given)
+    return getattr(owner, name)
 
 
 class Target:
@@ -195,11 +225,22 @@ def callee(function: Any, notes: Notes, site: int) -> Any:
 
 
 def _stand_in(function: Any, notes: Notes, site: int) -> Any:
+    note = notes.arrays.get(site)
+    if note and note.is_promoted:
+        make = _plain_stand_in(function, notes, site)
+        return lambda *args, **options: numpy_calls.adopt(_call(), note, make(*args, **options))
+    if note:
+        plain, args, keywords = unwrap(function, (), {})
+        return partial(numpy_calls.call, _call(), note, plain, *args, **keywords)
+    return _plain_stand_in(function, notes, site)
+
+
+def _plain_stand_in(function: Any, notes: Notes, site: int) -> Any:
     if site in notes.results:
         return lambda *_, **__: snapshot(notes.results[site].value)
     plain, args, keywords = unwrap(function, (), {})
     if plain is not function:
-        return partial(_stand_in(plain, notes, site), *args, **keywords)
+        return partial(_plain_stand_in(plain, notes, site), *args, **keywords)
     function = notes.functions.get(site, function)
     if isinstance(function, Operator):
         return functions.as_function(function.name, notes, site)
@@ -257,7 +298,7 @@ def _sram(notes: Notes, site: int, *_: Any, **__: Any) -> Array:
 
 
 def _copy(notes: Notes, site: int, dst: Array, src: Any, par: int = 0) -> None:
-    dst.fill(src, notes.stretched.get(site, ()))
+    dst.scatter(..., src, notes.open_axes.get(site, ()))
 
 
 def _fifo(notes: Notes, site: int, *_: Any, **__: Any) -> Queue:

@@ -6,6 +6,8 @@ import itertools
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
+
 from pir.graph.program.nodes import Access, Memory, walk
 from pir.lang import library
 from pir.lang.direct.arrays import Array, NDArray
@@ -25,10 +27,12 @@ class CallState:
         depths: Mapping[tuple[str, int], int],
         max_steps: int | None,
         quiet: bool,
+        rounding_seed: int | None,
     ) -> None:
         self.staged = staged
         self.depths = depths
         self.quiet = quiet
+        self.rounding = None if rounding_seed is None else np.random.default_rng(rounding_seed)
         self.traces: Traces = {}
         # There are no cycles, so timestamps only count.
         self.clock: Iterator[int] = itertools.count()

@@ -259,7 +259,7 @@ def require_scalar(value: Any) -> None:
     if isinstance(value, View):
         raise CompileError(
             f"a number is needed here, not {describe(value)} or a slice of it; index every axis, "
-            "in a loop over the elements"
+            "or reduce it, as with `.sum()` or `.any()`"
         )
     if not is_scalar(value):
         raise CompileError(f"a number is needed here, not {describe(value)}")

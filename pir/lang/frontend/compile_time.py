@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import pickle
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import islice
@@ -13,12 +13,26 @@ from typing import Any
 
 import numpy as np
 
-from pir.errors import CompileError, Error
+from pir.errors import CompileError
 from pir.lang import library, numbers
+from pir.lang.frontend import memories
+from pir.lang.frontend.arrays.operands import created
 from pir.lang.frontend.effects import call_for_all_iterations
+from pir.lang.frontend.python_calls import in_python, name_of
+from pir.lang.frontend.shapes import fix_arguments
 from pir.lang.frontend.stager import Closure, Stager
-from pir.lang.frontend.values import LoopRange, RunTime, View, describe, find, run_time_part
-from pir.lang.limits import MAX_UNROLL
+from pir.lang.frontend.values import (
+    Either,
+    LoopRange,
+    RunTime,
+    Scalar,
+    View,
+    describe,
+    find,
+    is_array,
+    run_time_part,
+)
+from pir.lang.limits import MAX_IMPLICIT_UNROLL, MAX_UNROLL
 from pir.lang.notes import CallResult, snapshot
 from tungsten.number_types import NumberType
 
@@ -27,21 +41,16 @@ _ARRANGERS = (
     *(list, tuple, dict, zip, enumerate, reversed, iter, next, len, slice, partial),
     *(library.task, library.static),
 )
+_BLANK = (np.empty, np.empty_like, np.ndarray)
+_SHAPED_BY_DATA = (
+    *("np.nonzero", "np.flatnonzero", "np.argwhere", "np.unique"),
+    *("np.compress", "np.extract", "np.trim_zeros"),
+)
 _PLAIN_DATA = (*numbers.NUMBERS, NoneType, str, bytes, tuple, list, dict, set, np.ndarray)
 _CHANGING_METHODS = {
     *("append", "extend", "insert", "pop", "remove", "clear", "sort", "reverse"),
     *("add", "discard", "update", "setdefault", "popitem", "fill", "put", "resize"),
 }
-
-
-def in_python(function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Any:
-    """What the function raises is the kernel's mistake."""
-    try:
-        return function(*args, **keywords)
-    except Error:
-        raise
-    except Exception as error:
-        raise CompileError(f"{type(error).__name__} at compile time: {error}") from error
 
 
 def items_of(s: Stager, iterable: Any, limit: int = MAX_UNROLL) -> list[Any]:
@@ -51,8 +60,17 @@ def items_of(s: Stager, iterable: Any, limit: int = MAX_UNROLL) -> list[Any]:
     if isinstance(iterable, LoopRange):
         bounds = iterable.start, iterable.stop, iterable.step
         iterable = iterable if run_time_part(bounds) is not None else range(*bounds)
-    if isinstance(iterable, View | library.Table):
-        raise CompileError("a memory cannot be iterated over here; write `for i in range(len(a))`")
+    if is_array(iterable):
+        rows = memories.as_view(s, iterable)
+        walk = memories.walk_of(
+            s, rows.part(rows.starts, rows.dims) if isinstance(rows, View) else rows
+        )
+        if walk is None or isinstance(walk.count, Scalar) or walk.count > MAX_IMPLICIT_UNROLL:
+            raise CompileError(
+                f"only an array of up to {MAX_IMPLICIT_UNROLL} rows can be unpacked or iterated "
+                "over here; write `for i in range(len(a))`, or an expression on the whole array"
+            )
+        return [walk.item(position) for position in range(walk.count)]
     if isinstance(iterable, RunTime):
         raise CompileError(
             f"{describe(iterable)} cannot be unrolled at compile time; write `for i in range(n)`, "
@@ -76,7 +94,12 @@ def listed(s: Stager, iterator: Iterator[Any]) -> list[Any]:
 
 
 def call(
-    s: Stager, function: Any, args: Sequence[Any], keywords: dict[str, Any], node: ast.Call | None
+    s: Stager,
+    function: Any,
+    args: Sequence[Any],
+    keywords: dict[str, Any],
+    node: ast.Call,
+    once: bool = True,
 ) -> Any:
     """Makes a call now.
 
@@ -91,10 +114,27 @@ def call(
         or (isinstance(function, type) and issubclass(function, tuple))
     )
     if not arranges and (found := run_time_part(given)) is not None:
+        if name_of(function).startswith("np."):  # such as `np.eye(n)`
+            fix_arguments(s, given)
         raise _needs_compile_time_values(function, found)
+    if function in (list, tuple) and len(args) == 1 and is_array(args[0]):
+        return s.made(function(items_of(s, args[0])))
+    result = _result(s, function, args, keywords, node if once else None, arranges)
+    return s.made(created(s, result, id(node), given, any(function is each for each in _BLANK)))
+
+
+def _result(
+    s: Stager,
+    function: Any,
+    args: Sequence[Any],
+    keywords: dict[str, Any],
+    node: ast.Call | None,
+    arranges: bool,
+) -> Any:
+    given = [getattr(function, "__self__", None), *args, *keywords.values()]
     tied = (arranges and function is not next) or _touches_own(s, given)
     if tied or node is None:
-        return s.made(_call_guarded(s, function, args, keywords, given))
+        return _call_guarded(s, function, args, keywords, given)
     inputs = [function, *keywords, *given]
     earlier = s.notes.earlier_results.get(id(node))
     if earlier and len(earlier.inputs) == len(inputs) and all(map(_same, earlier.inputs, inputs)):
@@ -103,7 +143,7 @@ def call(
         result = _call_guarded(s, function, args, keywords, given)
     if isinstance(result, _PLAIN_DATA):
         s.notes.results[id(node)] = CallResult(inputs, snapshot(result))
-    return s.made(result)
+    return result
 
 
 def _touches_own(s: Stager, given: list[Any]) -> bool:
@@ -116,15 +156,21 @@ def _same(first: Any, second: Any) -> bool:
 
 
 def _needs_compile_time_values(function: Any, found: Any) -> CompileError:
-    name = getattr(function, "__name__", type(function).__name__)
-    if name in ("str", "repr", "format"):
-        advice = "write an f-string"
-    elif isinstance(found, View):
-        advice = "write a loop over the elements"
-    else:
-        advice = "write it with operators and the functions on numbers of math and NumPy"
+    name = name_of(function)
+    if name in _SHAPED_BY_DATA:
+        return CompileError(
+            f"the shape of `{name}` depends on data; work on the whole array under a mask, as in "
+            "`np.where(mask, a, 0)` or `a[mask].sum()`"
+        )
+    if isinstance(found, View | Either):
+        return CompileError(
+            f"`{name}` is not supported on {describe(found)}, since it runs at compile time; write "
+            "a loop over the elements, or use the functions that the manual's page on arrays lists"
+        )
+    advice = "write it with operators and the functions on numbers of math and NumPy"
     return CompileError(
-        f"`{name}` runs at compile time, so it cannot take {describe(found)}; {advice}"
+        f"`{name}` runs at compile time, so it cannot take {describe(found)}; "
+        + ("write an f-string" if name in ("str", "repr", "format") else advice)
     )
 
 

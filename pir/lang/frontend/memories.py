@@ -1,38 +1,41 @@
-"""Stages subscripts of memories: element accesses, views, and copies between views."""
+"""Stages the elements and views of memories: what subscripts of numbers and slices give."""
 
 from __future__ import annotations
 
 import ast
-from dataclasses import replace
-from functools import partial, reduce
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from pir.errors import CompileError
+from pir.graph.analysis.flat import unflattened
 from pir.graph.program.build import MASK, constant, known
-from pir.graph.program.nodes import Axis, Bounds, Copy, Load, Memory, Op, Store, Value
+from pir.graph.program.nodes import Bounds, Load, Memory, Op, Store, Value
+from pir.graph.program.rewrite import Emitter
 from pir.lang import library
+from pir.lang.frontend.ledger import Version
+from pir.lang.frontend.shapes import length_of, new_dim
 from pir.lang.frontend.stager import Stager
 from pir.lang.frontend.switching import dispatch
-from pir.lang.frontend.values import (
-    Dim,
-    Either,
-    Scalar,
-    View,
-    Walk,
-    describe,
-    is_scalar,
-    run_time_part,
-)
+from pir.lang.frontend.values import Dim, Either, Scalar, View, Walk, describe, is_scalar
 from pir.lang.notes import BAD_STEP
+from pir.lang.numbers import GREATEST
 from tungsten.number_types import I32, U32
 
-COPY_PAR = 16
+
+@dataclass
+class Kept:
+    """Stands in a subscript for an array that indexes so many axes. They stay whole."""
+
+    count: int
+    axis: int = 0  # the first of them in the view that the subscript gives
 
 
 def whole(memory: Memory) -> View:
-    dims = [Dim(axis, 1, constant(size), whole=True) for axis, size in enumerate(memory.shape)]
+    dims = [Dim(axis, 1, constant(n), n, whole=True) for axis, n in enumerate(memory.shape)]
     return View(memory, [constant(0) for _ in dims], dims)
 
 
@@ -61,89 +64,85 @@ def walk_of(s: Stager, memory: Any) -> Walk | None:
     view = memory.sample if isinstance(memory, Either) else memory
     if not isinstance(view, View) or not view.dims or any(view is t for t in s.tables.values()):
         return None
-    return Walk(_length(s, view.dims[0]), lambda position: read(s, memory, position, ast.Pass()))
-
-
-def attribute(s: Stager, view: View | Either, name: str) -> Any:
-    view = view.sample if isinstance(view, Either) else view
-    if name == "dtype":
-        return view.memory.dtype.numpy
-    if name == "ndim":
-        return len(view.dims)
-    if name == "itemsize":
-        return view.memory.dtype.itemsize
-    if name not in ("shape", "size"):
-        raise CompileError(
-            f"in a kernel, {describe(view)} has shape, size, ndim, dtype and itemsize, but no "
-            f"`{name}`; write a loop over its elements"
-        )
-    shape = tuple(_length(s, dim) for dim in view.dims)
-    if name == "shape":
-        return shape
-    return reduce(lambda product, length: s.operate("mul", product, length), shape, 1)
-
-
-def _length(s: Stager, dim: Dim) -> Any:
-    length = known(dim.length)
-    return s.operate("max", Scalar(dim.length, I32) if length is None else length, 0)
+    return Walk(length_of(s, view.dims[0]), lambda position: read(s, memory, position, ast.Pass()))
 
 
 def read(s: Stager, view: View | Either, index: Any, node: ast.AST) -> Any:
-    part, is_element = _select(s, view, index, node)
-    return dispatch(s, part, partial(_load, s)) if is_element else part
+    part, is_element = select(s, view, index, node)
+    return dispatch(s, part, partial(load, s)) if is_element else part
 
 
-def _load(s: Stager, element: View) -> Scalar:
-    type = element.memory.dtype.word
-    loaded = Scalar(s.emit(Load(memory=element.memory, indices=element.starts, type=type)), type)
-    wrapped = s.wrapped_in_tables.get(element.memory)
+def at(s: Stager, view: View, point: Sequence[Value]) -> View:
+    """The element at a point of a shape to which the view broadcasts. Nothing is checked."""
+    starts = list(view.starts)
+    for index, dim in zip(reversed(point), reversed(view.dims), strict=False):
+        if dim.axis is not None and known(dim.length) != 1:
+            starts[dim.axis] = s.offset(starts[dim.axis], _scaled(s, index, dim), dim.step)
+    return view.part(starts, [])
+
+
+def _indices(s: Stager, element: View) -> list[Value]:
+    if not element.is_flat:
+        return element.starts
+    return unflattened(element.starts[0], element.memory.shape, s.facts, Emitter(s.block, s.loc))
+
+
+def load(s: Stager, element: View) -> Scalar:
+    memory, ledger = element.memory, s.ledger
+    type, version = memory.dtype.word, Version(len(ledger.stores[memory]), s.loop)
+    only = ledger.only_store(memory, version)
+    if only and memory.shape == (1,) and known(only.indices[0]) == 0 == known(element.starts[0]):
+        return Scalar(only.value, type, stored=memory.dtype)  # a number that became an array
+    word = s.emit(Load(memory=memory, indices=_indices(s, element), type=type))
+    ledger.versions[word] = version
+    loaded, wrapped = Scalar(word, type, stored=memory.dtype), s.wrapped_in_tables.get(memory)
     return s.changed(loaded, wrapped, "table") if wrapped else loaded
 
 
-def write(
-    s: Stager, view: View | Either, index: Any, value: Any, node: ast.AST, just_sliced: bool
-) -> None:
-    part, is_element = _select(s, view, index, node)
-    if is_element:
-        dispatch(s, part, partial(_store, s, as_view(s, value)))
-    else:
-        copy(s, part, value, COPY_PAR, node, (True, just_sliced))
+def store(s: Stager, value: Any, element: View) -> None:
+    check_writable(s, element)
+    memory = element.memory
+    indices = _indices(s, element)
+    is_ready = isinstance(value, Scalar) and value.stored is memory.dtype
+    word = value.word if is_ready else s.word(value, memory.dtype)
+    s.ledger.stores[memory].append(
+        (s.emit(Store(memory=memory, indices=indices, value=word)), s.loop)
+    )
 
 
-def _store(s: Stager, value: Any, element: View) -> None:
-    _check_writable(element)
-    word = s.word(value, element.memory.dtype)
-    s.emit(Store(memory=element.memory, indices=element.starts, value=word))
-
-
-def _check_writable(view: View) -> None:
+def check_writable(s: Stager, view: View) -> None:
+    if view.memory in s.ledger.originals:
+        s.check_change(s.ledger.originals[view.memory], at_run_time=True)
     if view.memory.space == "lut":
         raise CompileError(f"{describe(view)} is constant; copy it to a pir.sram to change it")
+    if view.is_read_only or view.memory.data is not None:
+        raise CompileError(f"this view of {describe(view)} is read-only; write to a copy of it")
 
 
-def _select(
-    s: Stager, view: View | Either, index: Any, node: ast.AST
-) -> tuple[View | Either, bool]:
+def select(s: Stager, view: View | Either, index: Any, node: ast.AST) -> tuple[View | Either, bool]:
     """Applies a subscript, and tells whether it names one element."""
     if isinstance(view, View):
-        return _select_in(s, view, index, node)
-    found = {number: _select_in(s, option, index, node) for number, option in view.options.items()}
+        return select_in(s, view, index, node)
+    found = {number: select_in(s, option, index, node) for number, option in view.options.items()}
     options = {number: part for number, (part, _) in found.items()}
     return Either(view.which, options), all(is_element for _, is_element in found.values())
 
 
-def _select_in(s: Stager, view: View, index: Any, node: ast.AST) -> tuple[View, bool]:
+def select_in(s: Stager, view: View, index: Any, node: ast.AST) -> tuple[View, bool]:
     parts = index if isinstance(index, tuple) else (index,)
-    spanned = sum(part is not None and part is not ... for part in parts)
+    spanned = sum(p.count if isinstance(p, Kept) else p is not None and p is not ... for p in parts)
     if spanned > len(view.dims) or sum(part is ... for part in parts) > 1:
         raise CompileError(f"{describe(view)} has {len(view.dims)} axes here, and too many indices")
     is_element = len(parts) == len(view.dims) and all(map(is_scalar, parts))
-    result, remaining = View(view.memory, list(view.starts), []), list(view.dims)
+    result, remaining = view.part(list(view.starts), []), list(view.dims)
     for position, part in enumerate(parts):
         if part is None:
-            result.dims.append(Dim(None, 0, constant(1)))
+            result.dims.append(new_dim(1))
         elif part is ...:
             result.dims += [remaining.pop(0) for _ in range(len(view.dims) - spanned)]
+        elif isinstance(part, Kept):
+            part.axis = len(result.dims)
+            result.dims += [remaining.pop(0) for _ in range(part.count)]
         else:
             cut = _Cut(s, result, remaining.pop(0), node, position)
             if isinstance(part, slice):
@@ -161,7 +160,12 @@ class _Cut:
         self.s, self.view, self.dim, self.node, self.position = s, view, dim, node, position
 
     def take_index(self, index: Any, is_element: bool) -> None:
-        word = self._place(index, 0)
+        s = self.s
+        word = s.integer(index, "an index")
+        if not isinstance(index, Scalar) and index < 0:
+            self._note(0)
+            moved = s.operate("add", length_of(s, self.dim), index)
+            word = word if not isinstance(moved, Scalar) and moved < 0 else s.word(moved, I32)
         if not (is_element and self.dim.whole):
             self._check(word, is_end=False, implied=True)
         self._advance(word)
@@ -173,16 +177,16 @@ class _Cut:
         if part.start is None and part.stop is None and is_dense:
             self.view.dims.append(dim)
             return
-        size = s.word(_length(s, dim), I32)
-        if part.start is None:
-            start = constant(0) if step > 0 else s.offset(size, constant(-1))
-        else:
-            start = self._place(part.start, 0)
+        size = length_of(s, dim)
+        first, last = (0, size) if step > 0 else (-1, s.operate("sub", size, 1))
+        start, stop = (s.word(end, I32) for end in (first, last)[:: 1 if step > 0 else -1])
+        if part.start is not None:
+            start = self._bound(part.start, 0, size, first, last)
+        if part.stop is not None:
+            stop = self._bound(part.stop, 1, size, first, last)
+        if isinstance(part.start, Scalar):
             self._check(start, is_end=step > 0, implied=True)
-        if part.stop is None:
-            stop = size if step > 0 else constant(-1)
-        else:
-            stop = self._place(part.stop, 1)
+        if isinstance(part.stop, Scalar):
             self._check(stop, is_end=True, implied=is_dense)
         length = _distance(s, start, stop) if step > 0 else _distance(s, stop, start)
         if abs(step) > 1:
@@ -195,7 +199,12 @@ class _Cut:
             length = s.offset(s.op("idiv", s.offset(length, constant(-1)), stride), constant(1))
         self._advance(start)
         stride = dim.stride if stride is None else _scaled(s, stride, dim)
-        self.view.dims.append(Dim(dim.axis, dim.step * step, length, stride=stride))
+        most = s.facts.range(length)[1]
+        most = max(0, most if known(length) is not None else min(most, -(-dim.most // abs(step))))
+        self.view.dims.append(Dim(dim.axis, dim.step * step, length, most, stride=stride))
+
+    def _note(self, field: int) -> None:
+        self.s.notes.from_end.setdefault(id(self.node), set()).add((self.position, field))
 
     def _step(self, given: Any) -> tuple[int, Value | None]:
         """The step of a slice, as a compile-time factor and perhaps a run-time one."""
@@ -208,22 +217,25 @@ class _Cut:
         if step == 0:
             raise CompileError("the step of a slice must not be zero")
         if step < 0:
-            s.notes.from_end.setdefault(id(self.node), set()).add((self.position, 2))
+            self._note(2)
         return step, None
 
-    def _place(self, index: Any, end: int) -> Value:
-        """An index or an end of a slice. A compile-time negative one counts from the end."""
+    def _bound(self, given: Any, field: int, size: Any, first: int, last: Any) -> Value:
+        """An end of a slice. A compile-time one counts from the end if negative, and clips."""
         s = self.s
-        word = s.integer(index, "an index")
-        if isinstance(index, Scalar) or index >= 0:
+        if isinstance(given, int | np.integer):
+            given = min(max(int(given), -GREATEST), GREATEST)
+        word = s.integer(given, "an index")
+        if isinstance(given, Scalar):
             return word
-        s.notes.from_end.setdefault(id(self.node), set()).add((self.position, end))
-        moved = s.operate("add", _length(s, self.dim), index)
-        return word if not isinstance(moved, Scalar) and moved < 0 else s.word(moved, I32)
+        self._note(field)
+        if given < 0:
+            return s.word(s.operate("max", s.operate("add", size, int(given)), first), I32)
+        return s.word(first if given == first else s.operate("min", int(given), last), I32)
 
     def _check(self, word: Value, is_end: bool, implied: bool) -> None:
         """`implied` says that the check passes if all the selected elements exist."""
-        s, memory, length = self.s, self.view.memory, _length(self.s, self.dim)
+        s, memory, length = self.s, self.view.memory, length_of(self.s, self.dim)
         place = known(word)
         if place is not None and isinstance(length, int) and 0 <= place < length + is_end:
             return
@@ -231,11 +243,8 @@ class _Cut:
             limit, axis = length + is_end, self.dim.axis or 0
             check = s.emit(Bounds(value=word, limit=limit, memory=memory, axis=axis))
             self.view.checks += [check] if implied else []
-            return
-        inside = s.operate("le" if is_end else "lt", Scalar(word, U32), length)
-        what = "slice bound" if is_end else "index"
-        message = f"{what} {{0}} is out of range for a slice of `{memory.name}`, of size {{1}}"
-        s.require(inside, message, word, s.word(length, I32))
+        else:
+            require_inside(s, word, length, memory, is_end)
 
     def _advance(self, count: Value) -> None:
         axis, starts = self.dim.axis, self.view.starts
@@ -245,132 +254,28 @@ class _Cut:
             )
 
 
+def require_inside(
+    s: Stager, word: Value, length: Any, memory: Memory, is_end: bool = False
+) -> None:
+    if isinstance(length, int) and s.facts.within(word, length + is_end):
+        return
+    inside = s.operate("le" if is_end else "lt", Scalar(word, U32), length)
+    what, where = (
+        "slice bound" if is_end else "index",
+        f"`{memory.name}`" if memory.name else "an array",
+    )
+    message = f"{what} {{0}} is out of range for a slice of {where}, of size {{1}}"
+    s.require(inside, message, word, s.word(length, I32))
+
+
 def _scaled(s: Stager, count: Value, dim: Dim) -> Value:
     return count if dim.stride is None else s.op("imul", count, dim.stride)
 
 
 def _distance(s: Stager, start: Value, stop: Value) -> Value:
+    gap = s.facts.form(stop).plus(s.facts.form(start), -1)
+    if not gap.terms:
+        return constant(gap.offset)
     if isinstance(stop, Op) and stop.opcode == "iadd" and start in stop.args:
         return stop.args[1 - stop.args.index(start)]
     return s.offset(stop, start, -1)
-
-
-def copy(
-    s: Stager,
-    target: View | Either,
-    source: Any,
-    par: int,
-    node: ast.AST,
-    just_sliced: tuple[bool, bool],
-) -> None:
-    """`just_sliced` says, for each side, that the view was made for this copy alone."""
-
-    def into(view: View) -> None:
-        dispatch(s, source, lambda chosen: _copy(s, view, chosen, par, node, just_sliced))
-
-    dispatch(s, target, into)
-
-
-def _copy(
-    s: Stager, target: View, source: Any, par: int, node: ast.AST, just_sliced: tuple[bool, bool]
-) -> None:
-    _check_writable(target)
-    dtype = target.memory.dtype
-    if isinstance(source, list | tuple | range | np.ndarray):
-        if run_time_part(source) is not None:
-            raise CompileError("a slice cannot be assigned run-time items; assign them one by one")
-        source = _constant_tile(source, target)
-    source = as_view(s, source)
-    dims = _broadcast(s, target, source, node) if isinstance(source, View) else []
-    if any(dim.stride for dim in (*target.dims, *dims)):
-        _copy_strided(s, target, source, dims, par)
-        return
-    statement = Copy(
-        target=target.memory,
-        target_starts=target.starts,
-        target_axes=_axes(target, target.dims),
-        extents=[dim.length for dim in target.dims],
-        par=par,
-    )
-    checks = list(target.checks) if just_sliced[0] else []
-    if isinstance(source, View):
-        statement.source, statement.source_starts = source.memory, source.starts
-        statement.source_axes = _axes(source, dims)
-        checks += source.checks if just_sliced[1] else []
-    else:
-        statement.value = s.word(source, dtype)
-    checks = [check for check in checks if check in s.block]
-    if checks and statement.extents:
-        shortest = reduce(lambda a, b: s.op("imin", a, b), statement.extents)
-        for check in checks:
-            s.block.remove(check)
-            s.block.append(replace(check, extent=shortest))
-    s.emit(statement)
-
-
-def _copy_strided(s: Stager, target: View, source: Any, dims: list[Dim], par: int) -> None:
-    """A tile has compile-time steps, so a copy with a run-time step is a nest of plain loops."""
-    if isinstance(source, View) and source.memory is target.memory:
-        raise CompileError(
-            f"a copy with a run-time step cannot both read and write {describe(target)}; copy "
-            "through another pir.sram"
-        )
-    outer, counts = s.block, []
-    for number, dim in enumerate(target.dims):
-        loop = s.counted_loop(dim.length, f"k{number}")
-        s.block, loop.kind = loop.body, "copy"
-        counts.append(loop.index)
-    loop.par = par
-
-    def element(view: View, along: list[Dim]) -> View:
-        starts = list(view.starts)
-        for count, dim in zip(counts, along, strict=True):
-            if dim.axis is not None:
-                starts[dim.axis] = s.offset(starts[dim.axis], _scaled(s, count, dim), dim.step)
-        return View(view.memory, starts, [])
-
-    value = _load(s, element(source, dims)) if isinstance(source, View) else source
-    _store(s, value, element(target, target.dims))
-    s.block = outer
-
-
-def _constant_tile(items: Any, target: View) -> library.Table:
-    try:
-        array = np.array(items)
-    except ValueError as error:
-        raise CompileError(f"these items do not form an array: {error}") from None
-    if not library.is_table(array):
-        raise CompileError("a slice can be assigned only numbers, or another memory")
-    return library.Table(library.converted(items, target.memory.dtype))
-
-
-def _broadcast(s: Stager, target: View, source: View, node: ast.AST) -> list[Dim]:
-    """The source's axis for each of the target's, matched from the last as in NumPy."""
-    still = Dim(None, 0, constant(1))
-    rank = max(len(target.dims), len(source.dims))
-    targets, sources = ([still] * (rank - len(v.dims)) + v.dims for v in (target, source))
-    stretched = s.notes.stretched.setdefault(id(node), set())
-    matched = []
-    for position, (to, dim) in enumerate(zip(targets, sources, strict=True)):
-        if known(dim.length) == 1 and known(to.length) != 1:
-            stretched.add(rank - 1 - position)
-            dim = still
-        elif to.length is not dim.length:
-            lengths = _length(s, dim), _length(s, to)
-            same = s.operate("eq", *lengths)
-            message = "a slice of length {0} cannot be copied to one of length {1}"
-            if same is False and not any(
-                known(c.value) is not None for c in target.checks + source.checks
-            ):
-                raise CompileError(message.format(*lengths))
-            s.require(same, message, *(s.word(length, I32) for length in lengths))
-        matched.append(dim)
-    return matched[rank - len(target.dims) :]
-
-
-def _axes(view: View, dims: list[Dim]) -> list[Axis]:
-    axes = [Axis(None) for _ in view.starts]
-    for extent, dim in enumerate(dims):
-        if dim.axis is not None:
-            axes[dim.axis] = Axis(extent, dim.step)
-    return axes

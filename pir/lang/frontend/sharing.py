@@ -7,17 +7,16 @@ from itertools import combinations
 from typing import NamedTuple
 
 from pir.errors import CompileError
+from pir.graph.analysis.affine import Facts
 from pir.graph.program.build import known
 from pir.graph.program.nodes import (
     Access,
-    Axis,
     Block,
-    Copy,
     Load,
     Loc,
     Loop,
     Memory,
-    Op,
+    Nest,
     Parallel,
     Statement,
     Store,
@@ -35,8 +34,6 @@ def writes(block: Block) -> Iterator[tuple[Memory, Statement]]:
     for statement in walk(block):
         if isinstance(statement, Store) and statement.memory.space != "fifo":
             yield statement.memory, statement
-        elif isinstance(statement, Copy):
-            yield statement.target, statement
 
 
 def reads(block: Block) -> Iterator[tuple[Memory, Statement]]:
@@ -44,8 +41,6 @@ def reads(block: Block) -> Iterator[tuple[Memory, Statement]]:
     for statement in walk(block):
         if isinstance(statement, Load) and statement.memory.space != "fifo":
             yield statement.memory, statement
-        elif isinstance(statement, Copy) and statement.source:
-            yield statement.source, statement
 
 
 def contested_memories(body: Block) -> set[Memory]:
@@ -63,7 +58,7 @@ def contested_memories(body: Block) -> set[Memory]:
                 written |= writing
                 used |= using
                 read_by_daemons |= using - writing if task.daemon else set()
-        elif isinstance(statement, Store | Copy):
+        elif isinstance(statement, Store):
             contested |= read_by_daemons & {memory for memory, _ in writes([statement])}
     return contested
 
@@ -104,7 +99,6 @@ def _footprints(
     block: Block, indices: dict[Value, range], trusted: frozenset[Value]
 ) -> Iterator[_Footprint]:
     for statement in block:
-        sides: list[tuple[Memory, list[range | None], bool]] = []
         if isinstance(statement, Loop) and statement.stop is not None:
             start, stop, step = map(known, (statement.start, statement.stop, statement.step))
             if start is not None and step:
@@ -112,35 +106,25 @@ def _footprints(
                 more = trusted | {statement.stop} if stop is None else trusted
                 if span:
                     yield from _footprints(statement.body, indices | {statement.index: span}, more)
+        elif isinstance(statement, Nest):
+            spans = [range(known(extent) or 0) for extent in statement.extents]
+            if all(spans):
+                inside = indices | dict(zip(statement.indices, spans, strict=True))
+                yield from _footprints(statement.body, inside, trusted)
         elif isinstance(statement, Access) and statement.memory.space != "fifo":
             unused = dict(indices)  # an index that moves two axes covers only a diagonal
             axes = [_values(index, unused) for index in statement.indices]
-            sides = [(statement.memory, axes, isinstance(statement, Store))]
-        elif isinstance(statement, Copy):
-            copy = statement
-            sides = [(copy.target, _tile(copy, copy.target_starts, copy.target_axes), True)]
-            if copy.source:
-                sides += [(copy.source, _tile(copy, copy.source_starts, copy.source_axes), False)]
-        for memory, spans, is_write in sides:
-            if all(spans):
-                yield _Footprint(memory, [*filter(None, spans)], is_write, statement.loc, trusted)
+            if all(axes):
+                memory, is_write = statement.memory, isinstance(statement, Store)
+                yield _Footprint(memory, [*filter(None, axes)], is_write, statement.loc, trusted)
 
 
 def _values(index: Value, unused: dict[Value, range]) -> range | None:
-    if (fixed := known(index)) is not None:
-        return range(fixed, fixed + 1)
-    if isinstance(index, Op) and index.opcode == "iadd":
-        shift, span = known(index.args[1]), _values(index.args[0], unused)
-        if span and shift is not None:
-            return range(span.start + shift, span.stop + shift, span.step)
-    return unused.pop(index, None)
-
-
-def _tile(copy: Copy, starts: list[Value], axes: list[Axis]) -> list[range | None]:
-    counts = [known(extent) or 0 for extent in copy.extents]
-    spans: list[range | None] = []
-    for start, (extent, step) in zip(map(known, starts), axes, strict=True):
-        count = 1 if extent is None else counts[extent]
-        certain = start is not None and min(counts, default=1) > 0
-        spans.append(range(start or 0, (start or 0) + count * step, step) if certain else None)
-    return spans
+    form = Facts().form(index)
+    if not form.terms:
+        return range(form.offset, form.offset + 1)
+    (atom, factor), *others = form.terms.items()
+    if others or (span := unused.pop(atom, None)) is None:
+        return None
+    start, stop = (end * factor + form.offset for end in (span.start, span.stop))
+    return range(start, stop, span.step * factor)

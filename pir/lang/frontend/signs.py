@@ -11,7 +11,19 @@ from dataclasses import dataclass, field
 
 from pir.errors import CompileError
 from pir.graph.program.build import known, surely_iterates
-from pir.graph.program.nodes import Block, Carry, Const, If, Joined, Load, Loop, Op, Value, walk
+from pir.graph.program.nodes import (
+    Block,
+    Carry,
+    Const,
+    If,
+    Joined,
+    Load,
+    Loop,
+    Op,
+    Reduce,
+    Value,
+    walk,
+)
 from tungsten.number_types import BOOLEAN, I32, NumberType
 
 Reading = tuple[Value, NumberType]  # a word, taken as a number of some type
@@ -146,6 +158,8 @@ class _Flow:
             return step > 0 and self.is_natural(loop.start)
         if word in self.finals:
             return self.is_natural(self.finals[word][1])
+        if isinstance(word, Reduce):
+            return False
         if not isinstance(word, Op):
             return all(map(self.is_natural, word.operands()))
         if word.opcode in ("and", "imax"):

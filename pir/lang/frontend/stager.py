@@ -17,12 +17,14 @@ from typing import Any, Literal
 import numpy as np
 
 from pir.errors import CompileError
+from pir.graph.analysis.affine import Facts
 from pir.graph.program.build import S
 from pir.graph.program.nodes import Block, If, Load, Loc, Memory, Op, Value
 from pir.lang import numbers
 from pir.lang.annotations import declared_by, names_around
 from pir.lang.frontend.arithmetic import Arithmetic
-from pir.lang.frontend.switchboard import Switchboard
+from pir.lang.frontend.ledger import Ledger
+from pir.lang.frontend.switchboard import Switchboard, SwitchError
 from pir.lang.frontend.values import (
     Queue,
     RunTime,
@@ -38,8 +40,8 @@ from pir.lang.frontend.variables import (
     UNBOUND,
     Assigned,
     Binding,
+    ChangeError,
     Merger,
-    SwitchError,
     Variable,
     join,
 )
@@ -47,6 +49,7 @@ from pir.lang.library import Static, Table, TaskCall
 from pir.lang.limits import MAX_NESTING, MAX_STATEMENTS, MAX_STEPS
 from pir.lang.notes import Kind, Notes, convert_each
 from pir.lang.source import Definition
+from tungsten.number_types import NumberType
 
 _STEPS_PER_ITERATION = 3  # even an empty iteration takes time and memory
 _UNCHANGING = (*numbers.NUMBERS, NoneType, str, tuple, range, RunTime, Static, Table, TaskCall)
@@ -54,6 +57,17 @@ _UNCHANGING = (*numbers.NUMBERS, NoneType, str, tuple, range, RunTime, Static, T
 
 class RestageError(Exception):
     """The notes have grown in a way that makes the rest of this round pointless."""
+
+
+@dataclass
+class Findings:
+    """What earlier rounds have learnt about a kernel's arrays."""
+
+    switchboard: Switchboard = field(default_factory=Switchboard)
+    fixed: set[str] = field(default_factory=set)  # the scalar arguments that a shape needs
+    rebound: set[Hashable] = field(default_factory=set)  # the variables that change between arrays
+    # By loop and variable: the shape and type of its array, where the loop's entry does not say.
+    homes: dict[Hashable, tuple[tuple[int, ...], NumberType]] = field(default_factory=dict)
 
 
 @dataclass(eq=False)
@@ -124,12 +138,19 @@ class Region:
     carried: list[Hashable] = field(default_factory=list)  # of a loop: its `Notes.carried`
 
 
+# Gives the array that a variable holds after a branch, or None if it does not hold one.
+JoinArrays = Callable[["Stager", str, If, Sequence[Binding]], View | None]
+
+
 class Stager(Arithmetic):
     frame: Frame
 
-    def __init__(self, loc: Loc, switchboard: Switchboard, runs_loops_early: bool) -> None:
+    def __init__(
+        self, loc: Loc, findings: Findings, runs_loops_early: bool, join_arrays: JoinArrays
+    ) -> None:
         super().__init__([], loc)
-        self.switchboard = switchboard
+        self.findings, self.switchboard = findings, findings.switchboard
+        self.ledger, self.facts, self.join_arrays = Ledger(), Facts(), join_arrays
         self.runs_loops_early, self.has_early_loops = runs_loops_early, False
         self.early_iterations = 0
         self.merger = Merger()
@@ -152,6 +173,11 @@ class Stager(Arithmetic):
     @property
     def notes(self) -> Notes:
         return self.frame.notes
+
+    @property
+    def loop(self) -> Region | None:
+        """The innermost run-time loop."""
+        return next((region for region in reversed(self.regions) if region.kind == "loop"), None)
 
     def emit(self, statement: S) -> S:
         self._statements += 1
@@ -212,13 +238,23 @@ class Stager(Arithmetic):
                 self.note_kind(kind, site)
         if variable.name != RESULT and not self.frame.is_library:
             _give_name(value, variable.name)
+        self._declare(value, site)
         if variable.key in self.switchboard.held:
-            number, is_new = self.switchboard.hold(variable, value)
+            with self.switching(variable):
+                number, is_new = self.switchboard.hold(variable, value)
             self.merger.stale |= is_new
             self.bind(variable, Assigned(number))
         else:
             self.bind(variable, Assigned(value, site=(self.notes, site)))
         return value
+
+    def _declare(self, value: Any, site: int) -> None:
+        """Numbers a temporary once a variable of the user's holds it, so that it can be swapped."""
+        is_new = isinstance(value, View) and value.number is None and value.memory.is_named
+        if is_new and value.is_whole and value.memory in self.ledger.regions:
+            if any(view.memory is value.memory for view in self.switchboard.views.values()):
+                return
+            self.switchboard.declare(value, (self.notes, site), self.ledger.regions[value.memory])
 
     def hold_each(self, value: Any, kind: Kind, site: int) -> Any:
         return convert_each(value, kind, lambda x, dtype: self.hold(x, dtype, self.notes, site))
@@ -240,11 +276,29 @@ class Stager(Arithmetic):
 
     @contextmanager
     def merging(self, variable: Variable) -> Iterator[None]:
-        """Starts again if the variable turns out to change between memories."""
+        """Starts again if the variable turns out to change between memories or arrays."""
         try:
             yield
-        except SwitchError:
-            self.switchboard.held[variable.key] = set()
+        except ChangeError as error:
+            if variable.key in self.findings.rebound:
+                raise
+            if error.between_memories:
+                self.switchboard.held[variable.key] = set()
+            else:
+                self.findings.rebound.add(variable.key)
+            raise RestageError from None
+
+    @contextmanager
+    def switching(self, variable: Variable) -> Iterator[None]:
+        """Starts again with copies, if a variable turns out to hold more than whole memories."""
+        try:
+            yield
+        except SwitchError as error:
+            if any(isinstance(x, View) and x.memory.space == "sram" for x in error.held):
+                raise
+            self.findings.rebound.add(variable.key)
+            self.switchboard.held.clear()
+            self.switchboard.rotations.clear()
             raise RestageError from None
 
     def value_of(self, binding: Binding) -> Any:
@@ -265,7 +319,8 @@ class Stager(Arithmetic):
         with self.merging(variable):
             value = self.value_of(binding)
         if variable.key in self.switchboard.held:
-            value = self.switchboard.memory(variable, value, self.regions)
+            with self.switching(variable):
+                value = self.switchboard.memory(variable, value, self.regions)
         if binding.assigned:
             self.require(self.value_of(binding.assigned), f"`{name}` is read before it is assigned")
         return value
@@ -324,6 +379,11 @@ class Stager(Arithmetic):
             sides = ends[0].get(variable, variable.binding), ends[1].get(variable, variable.binding)
             if sides not in merged:
                 merged[sides] = join(variable.name, statement, *sides)
+            is_rebound = variable.key in self.findings.rebound and sides[0] is not sides[1]
+            home = self.join_arrays(self, variable.name, statement, sides) if is_rebound else None
+            if home is not None:
+                self.bind(variable, Assigned(home, assigned=merged[sides].assigned))
+                continue
             self.bind(variable, merged[sides])
         return statement
 
@@ -342,9 +402,16 @@ class Stager(Arithmetic):
         region = self.regions[-1] if self.regions else None
         return self.is_own(value) and self._made[id(value)][1] is region
 
-    def check_change(self, value: Any) -> None:
+    def promote(self, array: Any) -> None:
+        """Starts again with a run-time array in place of one that the kernel has made."""
+        if birth := self.ledger.birth_of(array):
+            birth.notes.promoted.add(birth.site)
+            raise RestageError
+
+    def check_change(self, value: Any, at_run_time: bool = False) -> None:
         """The chip cannot change a Python object, so a change must happen just once."""
-        if not self.may_change(value):
+        if at_run_time or not self.may_change(value):
+            self.promote(value)
             where = (
                 "a run-time loop, branch or task cannot change one that was made outside it"
                 if self.is_own(value)
@@ -376,7 +443,7 @@ def _give_name(value: Any, name: str) -> None:
         if isinstance(value.word, Op | Load) and not value.word.name:
             value.word.name = name
     elif isinstance(value, View | Queue):
-        value.memory.name = value.memory.name or name
+        value.memory.name, value.memory.is_named = value.memory.name or name, value.memory.temporary
     elif isinstance(value, list | tuple) and value and not isinstance(value[0], int | float):
         for position, item in enumerate(value):
             if item is not value:

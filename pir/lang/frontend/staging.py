@@ -6,23 +6,25 @@ later, so the walk is repeated until no type widens; most kernels take one or tw
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from pir.errors import CompileError, Error
-from pir.graph.program.nodes import Access, Alloc, Copy, Memory, Param, Program, walk
+from pir.graph.program.nodes import Access, Alloc, Memory, Param, Program, walk
 from pir.graph.recursion import deep_recursion
 from pir.lang.arguments import Argument, bind_arguments, check_written, location_of
 from pir.lang.frontend import memories
+from pir.lang.frontend.arrays.rebinding import join_arrays
+from pir.lang.frontend.arrays.results import add_result
+from pir.lang.frontend.arrays.twins import check_twins
 from pir.lang.frontend.early_loops import TooLongError
 from pir.lang.frontend.fifos import connect_fifos
 from pir.lang.frontend.sharing import writes
-from pir.lang.frontend.stager import RestageError, Stager
-from pir.lang.frontend.switchboard import Switchboard
-from pir.lang.frontend.values import Scalar, describe, is_scalar, type_of
+from pir.lang.frontend.stager import Findings, RestageError, Stager
+from pir.lang.frontend.values import Scalar
 from pir.lang.frontend.walk import calls
 from pir.lang.library import Table
 from pir.lang.limits import MAX_TYPING_ROUNDS, PYTHON_FRAMES
@@ -53,15 +55,19 @@ def stage_call(kernel: MarkedKernel, args: Sequence[Any], params: Mapping[str, A
 
 
 def _settle(
-    kernel: MarkedKernel, arguments: list[Argument], params: dict[str, Any], runs_loops_early: bool
+    kernel: MarkedKernel,
+    arguments: list[Argument],
+    params: dict[str, Any],
+    runs_loops_early: bool,
+    fixed: Collection[str] = (),
 ) -> Staged:
     notes, loc = Notes(), location_of(kernel)
-    switchboard = Switchboard()
+    findings = Findings(fixed=set(fixed))
     rounds = 0
     while rounds < MAX_TYPING_ROUNDS:
         notes.start_round()
-        switchboard.start_round()
-        s = Stager(loc, switchboard, runs_loops_early)
+        findings.switchboard.start_round()
+        s = Stager(loc, findings, runs_loops_early, join_arrays)
         try:
             with deep_recursion(PYTHON_FRAMES), np.errstate(all="ignore"):
                 program = _attempt(s, kernel, arguments, params, notes)
@@ -71,13 +77,12 @@ def _settle(
             if runs_loops_early or not s.has_early_loops:
                 raise
             try:
-                return _settle(kernel, arguments, params, runs_loops_early=True)
+                return _settle(kernel, arguments, params, True, findings.fixed)
             except TooLongError:
                 raise error from None
         if program:
-            check_written(
-                arguments, {m.name for m, _ in writes(program.body) if m.space == "dram"}, loc
-            )
+            written = {memory for memory, _ in writes(program.body)}
+            check_written(arguments, {p.name for p in program.parameters if p in written}, loc)
             names = {table: view.memory.name for table, view in s.tables.items()}
             return Staged(program, notes, arguments, params, names)
         rounds += 1
@@ -115,41 +120,44 @@ def _build(
     source = source_of(kernel.declaration)
     s.sources[source.file] = source.text
     s.loc = loc = s.loc._replace(line=source.definition.lineno)
-    parameters: list[Param | Memory] = [
-        Param(name=given.name, type=given.dtype.word, dtype=given.dtype, loc=loc)
-        if given.array is None
-        else Memory(
-            name=given.name, space="dram", dtype=given.dtype, shape=given.array.shape, loc=loc
-        )
-        for given in arguments
-    ]
+    parameters = [_parameter(s, given) for given in arguments]
     values = [
-        Scalar(p, p.type)
-        if isinstance(p, Param)
-        else s.switchboard.declare(memories.whole(p), p.name, [])
+        s.switchboard.declare(memories.whole(p), p.name, [])
+        if isinstance(p, Memory)
+        else Scalar(p, p.type)
+        if p.fixed is None
+        else p.fixed
         for p in parameters
     ]
     result = calls.inline(s, closure, [*kernel.receiver, *values], params, notes)
     program = Program(name=kernel.__name__, loc=loc, parameters=parameters, body=s.block)
     program.sources, program.returns_tuple = s.sources, isinstance(result, tuple)
     for item in result if isinstance(result, tuple) else [] if result is None else [result]:
-        if not is_scalar(item):
-            raise CompileError(
-                f"a kernel returns nothing, a number or a tuple of numbers, not {describe(item)}; "
-                "write other results to an array argument"
-            )
-        s.see(item)
-        program.results.append(s.word(item, type_of(item)))
-        program.result_types.append(type_of(item))
+        add_result(s, program, item)
+    check_twins(program, s.ledger)
+    for memory in filter(None, program.returned):
+        memory.name, memory.temporary = memory.name or "result", False
     _name_memories(program)
     connect_fifos(program.body, s.reader_lists)
     return program
 
 
+def _parameter(s: Stager, given: Argument) -> Param | Memory:
+    if given.array is None:
+        fixed = given.number if given.name in s.findings.fixed else None
+        return Param(
+            name=given.name, type=given.dtype.word, dtype=given.dtype, fixed=fixed, loc=s.loc
+        )
+    memory = Memory(
+        name=given.name, space="dram", dtype=given.dtype, shape=given.array.shape, loc=s.loc
+    )
+    if not given.array.flags.c_contiguous:
+        s.ledger.disordered.add(memory)
+    return memory
+
+
 def _name_memories(program: Program) -> None:
     """Names the memories that no variable ever held."""
     for statement in walk(program.body):
-        memory = statement.source if isinstance(statement, Copy) else None
-        memory = statement.memory if isinstance(statement, Alloc | Access) else memory
-        if memory and not memory.name:
-            memory.name = memory.space
+        if isinstance(statement, Alloc | Access) and not (memory := statement.memory).name:
+            memory.name = "temporary" if memory.temporary else memory.space

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
@@ -10,6 +10,14 @@ from typing import Any
 from pir.errors import CompileError
 from pir.lang.frontend.values import Either, Scalar, View, describe, is_switchable
 from pir.lang.frontend.variables import Variable
+
+
+class SwitchError(CompileError):
+    """A number cannot stand for all that a variable holds."""
+
+    def __init__(self, message: str, held: Iterable[Any]) -> None:
+        super().__init__(message)
+        self.held = list(held)
 
 
 @dataclass
@@ -37,9 +45,10 @@ class Switchboard:
     def hold(self, variable: Variable, value: Any) -> tuple[Any, bool]:
         """The number that a variable holds for a memory, and whether that memory is new to it."""
         if not is_switchable(value):
-            raise CompileError(
+            raise SwitchError(
                 f"`{variable.name}` changes between whole memories at run time, so it cannot also "
-                f"hold {describe(value)} or a slice; use another name"
+                f"hold {describe(value)} or a slice; use another name",
+                [value, *self._views_of(variable)],
             )
         numbers, held = set(options_of(value)), self.held[variable.key]
         is_new = not numbers <= held
@@ -51,7 +60,7 @@ class Switchboard:
         numbers = sorted(self.held[variable.key]) if isinstance(which, Scalar) else [which]
         for number in numbers:
             if number not in self.homes or not set(self.homes[number]) <= set(regions):
-                raise _outlived(variable)
+                raise self._outlived(variable)
         views = {number: self.views[number] for number in numbers}
         return either(which, views) if isinstance(which, Scalar) else views[which]
 
@@ -59,14 +68,17 @@ class Switchboard:
         """A scratchpad that a loop makes is gone by the next iteration."""
         for number in self.held.get(variable.key, ()):
             if loop in self.homes.get(number, ()):
-                raise _outlived(variable)
+                raise self._outlived(variable)
 
+    def _views_of(self, variable: Variable) -> list[View]:
+        return [self.views[number] for number in self.held[variable.key] if number in self.views]
 
-def _outlived(variable: Variable) -> CompileError:
-    return CompileError(
-        f"`{variable.name}` may hold a scratchpad that does not exist here; make all that it can "
-        "hold before the run-time loop or branch that chooses between them"
-    )
+    def _outlived(self, variable: Variable) -> SwitchError:
+        return SwitchError(
+            f"`{variable.name}` may hold a scratchpad that does not exist here; make all that it "
+            "can hold before the run-time loop or branch that chooses between them",
+            self._views_of(variable),
+        )
 
 
 def number_of(memory: Any) -> Any:
@@ -81,8 +93,9 @@ def either(which: Scalar, options: dict[int, View]) -> Either:
     first, *others = options.values()
     for other in others:
         if (first.memory.dtype, first.memory.shape) != (other.memory.dtype, other.memory.shape):
-            raise CompileError(
+            raise SwitchError(
                 f"a run-time value chooses between {describe(first)} and {describe(other)}, which "
-                "differ in type or shape; make them alike, or use each in its own branch of an `if`"
+                "differ in type or shape; make them alike, or use each in its own `if` branch",
+                options.values(),
             )
     return Either(which, options)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Literal, NoReturn
 
+import numpy as np
+
 from pir.errors import CompileError
-from pir.graph.program.nodes import Bounds, Memory, Value
+from pir.graph.program.nodes import Bounds, Loc, Memory, Value
 from pir.lang import library, numbers
 from pir.lang.notes import Kind
 from tungsten.number_types import I32, NumberType, widest
@@ -33,6 +35,15 @@ class Scalar(RunTime):
     # "int": a u32 that `int()` has made Python's, so that it may go below zero as an i32.
     # "conversion": the result of a type such as `pir.i32`, which is meant to wrap.
     origin: Literal["", "int", "conversion"] = ""
+    stored: NumberType | None = None  # of the array that it is from, which NumPy would give it
+
+
+@dataclass(frozen=True, eq=False)
+class Mask:
+    """Says which places along an axis a selection such as `a[a > 0]` keeps."""
+
+    flags: View  # a copy with one axis, which nothing writes again
+    loc: Loc
 
 
 @dataclass(frozen=True)
@@ -42,8 +53,10 @@ class Dim:
     axis: int | None
     step: int
     length: Value  # below 0 means 0
+    most: int  # the longest that it can be
     whole: bool = False  # it is all of the memory's axis
     stride: Value | None = None  # a run-time factor of the step
+    mask: Mask | None = None
 
 
 @dataclass(eq=False, repr=False)
@@ -55,6 +68,16 @@ class View(RunTime):
     dims: list[Dim]
     checks: list[Bounds] = field(default_factory=list)  # those that touching every element implies
     number: int | None = None  # of a whole array or scratchpad, on the `Switchboard`
+    is_flat: bool = False  # it sees the memory as one axis, in row-major order
+    is_read_only: bool = False
+
+    @property
+    def is_whole(self) -> bool:
+        axes = [dim.axis if dim.whole and not dim.mask else None for dim in self.dims]
+        return axes == list(range(len(self.memory.shape)))
+
+    def part(self, starts: list[Value], dims: list[Dim]) -> View:
+        return replace(self, starts=starts, dims=dims, checks=[], number=None)
 
 
 @dataclass(eq=False, repr=False)
@@ -110,7 +133,7 @@ def describe(value: Any) -> str:
         case View(memory=memory) | Queue(memory=memory):
             noun = {"dram": "array", "sram": "scratchpad", "lut": "table", "fifo": "FIFO"}
             name = f"the {noun[memory.space]} `{memory.name}`"
-            return name if memory.name else f"a {noun[memory.space]}"
+            return name if memory.name else _with_article(noun[memory.space])
         case Either(options=options):
             return " or ".join(map(describe, options.values()))
         case Walk():
@@ -121,8 +144,13 @@ def describe(value: Any) -> str:
             return "a string with run-time values in it"
         case None:
             return "None"
-    name = "function" if callable(value) else type(value).__name__
-    return f"an {name}" if name[0] in "aeiou" else f"a {name}"
+        case np.ndarray():
+            return "an array"
+    return _with_article("function" if callable(value) else type(value).__name__)
+
+
+def _with_article(noun: str) -> str:
+    return f"an {noun}" if noun[0] in "aeiou" else f"a {noun}"
 
 
 def is_scalar(value: Any) -> bool:
@@ -172,24 +200,39 @@ def unflatten(kind: Kind, words: Iterator[Value]) -> Any:
     return tuple(unflatten(part, words) for part in kind)
 
 
-def find(value: Any, wanted: Callable[[Any], bool]) -> Any:
-    """The first wanted thing in or under `value`, or None."""
+def parts_of(value: Any) -> Iterator[Any]:
+    """The things in or under `value`, but for plain numbers and strings."""
     pending, seen = [value], set()
     while pending:
         item = pending.pop()
         if type(item) in (int, float, str) or id(item) in seen:
             continue
         seen.add(id(item))
-        if wanted(item):
-            return item
+        yield item
         if isinstance(item, list | tuple | set):
             pending += item
         elif isinstance(item, dict):
             pending += item.values()
         elif isinstance(item, partial | library.TaskCall):
             pending += [item.args, item.keywords]
-    return None
+        elif isinstance(item, slice):
+            pending += [item.start, item.stop, item.step]
+
+
+def find(value: Any, wanted: Callable[[Any], bool]) -> Any:
+    """The first wanted thing in or under `value`, or None."""
+    return next(filter(wanted, parts_of(value)), None)
 
 
 def run_time_part(value: Any) -> Any:
     return find(value, lambda item: isinstance(item, RunTime))
+
+
+def is_run_time(value: Any) -> bool:
+    """Whether it is a number or an array that only the chip has."""
+    return isinstance(value, Scalar) or is_array(value)
+
+
+def is_array(value: Any) -> bool:
+    """Whether it is an array that lies in a memory."""
+    return isinstance(value, View | Either | library.Table)

@@ -11,14 +11,19 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from pir.errors import CompileError
 from pir.graph.program.build import constant, new_carry
 from pir.graph.program.nodes import Carry, If, Joined, Loc, Loop, Value
 from pir.lang import numbers
 from pir.lang.frontend.values import (
     Scalar,
+    View,
     describe,
     flatten,
+    is_array,
+    is_scalar,
     is_switchable,
     kind_of,
     unflatten,
@@ -31,8 +36,10 @@ RESULT = "return"  # the variable that holds a function's result
 Site = tuple[Notes, Hashable]  # an entry of `Notes.kinds`
 
 
-class SwitchError(CompileError):
-    """A variable turns out to hold one memory or another."""
+class ChangeError(CompileError):
+    """A variable turns out to hold one array or another. Whole memories need no copying."""
+
+    between_memories = False
 
 
 @dataclass(eq=False)
@@ -173,6 +180,8 @@ class Merger:
         kind: Kind | None = kinds[0] if kinds else BOOLEAN
         for other in kinds:
             kind = widest_kind(kind, other)
+        if kind is None and any(_is_array(end.value) for end in fresh):
+            raise _change(name, None)
         if kind is None:
             held = {describe(end.value) for end in fresh if kind_of(end.value) is None}
             raise _conflict(name, " and ".join([*sorted(held), "numbers"]) if held else "")
@@ -245,6 +254,12 @@ def _unread(roots: list[Binding]) -> tuple[list[Merge], list[Binding]]:
 def _unchanging(name: str, value: Any, merges: list[Merge], ends: list[Binding], loc: Loc) -> Any:
     """A value that is not made of numbers can be read only if every path gives that very value."""
     for end in ends:
+        held = value, getattr(end, "value", None)
+        is_made = isinstance(value, np.ndarray) or (
+            isinstance(value, View) and value.memory.temporary
+        )
+        if is_made and end in (UNBOUND, UNUSED):
+            raise _change(name, loc)
         if end is UNBOUND:
             raise CompileError(
                 f"`{name}` is {describe(value)} made inside a run-time loop or branch, and does "
@@ -252,15 +267,31 @@ def _unchanging(name: str, value: Any, merges: list[Merge], ends: list[Binding],
                 *loc,
             )
         if end is not UNUSED and not (isinstance(end, Assigned) and end.value is value):
+            if _is_array(value) and (
+                _is_array(held[1]) or not isinstance(end, Assigned) or is_scalar(held[1])
+            ):
+                raise _change(name, loc, name != RESULT and all(map(is_switchable, held)))
             other = describe(end.value) if isinstance(end, Assigned) else "a number"
-            held = value, getattr(end, "value", None)
-            if name != RESULT and all(map(is_switchable, held)):
-                raise SwitchError(f"`{name}` changes between memories", *loc)
             raise _conflict(name, f"{describe(value)} or {other}", loc)
     for merge in merges:
         if isinstance(merge, Header) and len(merge.parents) == 1:
             merge.assumed = value, loc
     return value
+
+
+def _is_array(value: Any) -> bool:
+    return is_array(value) or isinstance(value, np.ndarray)
+
+
+def _change(name: str, loc: Loc | None, between_memories: bool = False) -> ChangeError:
+    holder = "the function returns" if name == RESULT else f"`{name}` holds"
+    error = ChangeError(
+        f"{holder} one array or another, depending on run-time values, so all must have one shape "
+        "that is known at compile time; use pir.static for the loop, or another name",
+        *(loc or ()),
+    )
+    error.between_memories = between_memories
+    return error
 
 
 def _conflict(name: str, held: str, loc: Loc | None = None) -> CompileError:
@@ -273,7 +304,7 @@ def _conflict(name: str, held: str, loc: Loc | None = None) -> CompileError:
     else:
         message = (
             f"`{name}` holds {held}, depending on run-time values, but only numbers, tuples of "
-            "numbers of one length and whole arrays or scratchpads can change at run time; use "
+            "numbers of one length, and arrays or scratchpads can change at run time; use "
             "pir.static for the loop, or keep an index in a variable"
         )
     return CompileError(message, *(loc or ()))

@@ -101,8 +101,8 @@ def _can_run_ahead(access: Access) -> bool:
 
 
 def bounds_site(source: SourceMap, memory: Memory, axis: int, loc: Loc, noun: str) -> int:
-    assert memory.label is not None
-    rank = len(source.memories[memory.label].shape)
+    # A temporary array that has been fused away has no label.
+    rank = len(memory.shape if memory.label is None else source.memories[memory.label].shape)
     name = memory.name.replace("{", "{{").replace("}", "}}")
     where = f"axis {memory.axes[axis] if memory.axes else axis} of {name}" if rank > 1 else name
     template = f"{noun} {{0}} is out of range for {where}, which has length {memory.shape[axis]}"

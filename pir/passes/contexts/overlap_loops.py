@@ -16,7 +16,7 @@ import networkx as nx
 
 from pir.graph.analysis.affine import Facts
 from pir.graph.analysis.estimates import Estimates
-from pir.graph.analysis.scopes import Nest
+from pir.graph.analysis.scopes import Loops
 from pir.graph.contexts.graph import ContextGraph
 from pir.graph.contexts.nodes import Context, Edge
 from pir.graph.contexts.order import forward_edges, least_periods
@@ -51,7 +51,7 @@ def overlap_loops(state: ContextState) -> None:
     estimates = Estimates(facts, recurrent)
     whole_run = estimates.cycles(graph.program.body)
 
-    blocks: dict[Nest, list[Edge]] = defaultdict(list)
+    blocks: dict[Loops, list[Edge]] = defaultdict(list)
     for edge in forward_edges(graph):
         assert edge.source is not None
         blocks[edge.source.place.loops[: edge.level]].append(edge)

@@ -1,9 +1,7 @@
 """Turns each access's indices into one address, and notes which indices need a bounds check."""
 
-from itertools import permutations
-
 from pir.graph.analysis.affine import Facts
-from pir.graph.analysis.dependence import division
+from pir.graph.analysis.flat import flattened
 from pir.graph.analysis.scopes import Scopes
 from pir.graph.contexts.memory import Check, MemoryLayout
 from pir.graph.program.build import known
@@ -39,25 +37,12 @@ def is_dense(access: Access, layout: MemoryLayout, scopes: Scopes, facts: Facts)
 
     forms = [facts.form(index) for index in access.indices]
     checkable = all(lane_step(forms[axis]) in (0, 1) for axis in _unproven(access, facts))
-    return checkable and not layout.skew and lane_step(_flat(forms, layout)) == 1
+    return checkable and not layout.skew and lane_step(flattened(forms, layout.pitches, facts)) == 1
 
 
 def _unproven(access: Access, facts: Facts) -> list[int]:
     lengths = access.memory.shape
     return [k for k, index in enumerate(access.indices) if not facts.within(index, lengths[k])]
-
-
-def _flat(forms: list[Form], layout: MemoryLayout) -> Form:
-    flat = Form({})
-    for form, pitch in zip(forms, layout.pitches, strict=True):
-        flat = flat.plus(form, pitch)
-    for quotient, remainder in permutations(flat.terms, 2):  # k // n * n + k % n is k
-        if found := division(quotient, remainder):
-            (dividend, divisor), factor = found, flat.terms.get(remainder, 0)
-            if flat.terms.get(quotient) == factor * divisor:
-                pieces = Form({quotient: divisor, remainder: 1})
-                flat = flat.plus(pieces, -factor).plus(Form({dividend: factor}))
-    return flat
 
 
 def _address(
@@ -85,7 +70,7 @@ def _address(
         forms[axis] = facts.form(checked[-1]) if known(checked[-1]) else Form({checked[-1]: 1})
         path.checks.append(Check(axis, len(checked), follows))
 
-    flat = _flat(forms, layout)
+    flat = flattened(forms, layout.pitches, facts)
     if layout.skew:
         plain = value_of(flat)
         flat = Form({plain: 1, emit("ushr", plain, layout.skew): 1})

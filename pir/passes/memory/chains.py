@@ -9,7 +9,7 @@ that it waits for, and send its tokens in its place. The work is then linear in 
 from collections import defaultdict
 from collections.abc import Callable
 
-from pir.graph.analysis.scopes import Nest, Scopes
+from pir.graph.analysis.scopes import Loops, Scopes
 from pir.graph.contexts.memory import MemoryPlan, Ordering
 from pir.graph.program.nodes import Access, Load
 
@@ -60,7 +60,7 @@ class Chains:
 
         `least_slack` gives, for a level, the iterations by which any such pair may be apart.
         """
-        inside: dict[Nest, int] = defaultdict(int)
+        inside: dict[Loops, int] = defaultdict(int)
         for number, place in enumerate(self._places):
             for level in range(1, len(place.loops) + 1):
                 inside[place.loops[:level]] |= 1 << number

@@ -9,7 +9,7 @@ from pir.graph.analysis.affine import Facts
 from pir.graph.analysis.estimates import Estimates
 from pir.graph.analysis.latency import between_loops
 from pir.graph.analysis.scopes import Scopes
-from pir.graph.blueprint import Parameter
+from pir.graph.blueprint import Constant, Parameter
 from pir.graph.contexts.memory import MemoryLayout
 from pir.graph.program.nodes import Memory, Param, Store
 from pir.graph.program.replicate import Dispatch, instances, replicate, to_all
@@ -56,31 +56,35 @@ def lay_out(state: MemoryState) -> None:
 
 
 def _lay_out_dram(state: MemoryState, scopes: Scopes) -> None:
-    for parameter in state.program.parameters:
-        if isinstance(parameter, Param):
-            state.source.parameters.append(Parameter(name=parameter.name, dtype=parameter.dtype))
-            continue
-        size = parameter.dtype.itemsize
-        state.plan.layouts[parameter] = replace(
-            packed(parameter.shape), base=state.plan.dram_bytes // size
-        )
-        state.source.parameters.append(
-            Parameter(
-                name=parameter.name,
-                dtype=parameter.dtype,
-                shape=list(parameter.shape),
-                address=state.plan.dram_bytes,
-                written=any(isinstance(a, Store) for a in scopes.accesses.get(parameter, [])),
-            )
-        )
-        state.plan.dram_bytes += (
-            -(-size * prod(parameter.shape) // _ARRAY_ALIGNMENT) * _ARRAY_ALIGNMENT
-        )
-        if state.plan.dram_bytes // size >= 2**31:
-            message = (
-                f"{parameter.name} ends at byte {state.plan.dram_bytes}, past 32-bit addresses"
-            )
-            raise FitError(message, *state.program.loc)
+    program, source = state.program, state.source
+    arrays = [m for m in (*program.parameters, *program.returned) if isinstance(m, Memory)]
+    places = {
+        memory: _place_in_dram(state, memory, scopes)
+        for memory in dict.fromkeys([*arrays, *scopes.accesses])
+        if memory.space == "dram"
+    }
+    source.parameters = [
+        Parameter(name=p.name, dtype=p.dtype, fixed=p.fixed) if isinstance(p, Param) else places[p]
+        for p in program.parameters
+    ]
+    source.result_arrays = {n: places[m] for n, m in enumerate(program.returned) if m}
+    source.constants = [Constant(address=places[m].address, data=m.data) for m in places if m.data]
+
+
+def _place_in_dram(state: MemoryState, memory: Memory, scopes: Scopes) -> Parameter:
+    size, address = memory.dtype.itemsize, state.plan.dram_bytes
+    state.plan.layouts[memory] = replace(packed(memory.shape), base=address // size)
+    state.plan.dram_bytes += -(-size * prod(memory.shape) // _ARRAY_ALIGNMENT) * _ARRAY_ALIGNMENT
+    if state.plan.dram_bytes // size >= 2**31:
+        message = f"{memory.name} ends at byte {state.plan.dram_bytes}, past 32-bit addresses"
+        raise FitError(message, *memory.loc)
+    return Parameter(
+        name=memory.name,
+        dtype=memory.dtype,
+        shape=list(memory.shape),
+        address=address,
+        written=any(isinstance(a, Store) for a in scopes.accesses.get(memory, [])),
+    )
 
 
 def _check_size(state: MemoryState, memory: Memory, need: int, have: int, holder: str) -> None:

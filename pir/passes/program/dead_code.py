@@ -9,6 +9,7 @@ from pir.graph.program.nodes import (
     Alloc,
     Block,
     Hazard,
+    Load,
     Loop,
     Node,
     Parallel,
@@ -24,7 +25,7 @@ _MOST_REGISTERS = 1024
 
 def remove_dead_code(state: ProgramState) -> None:
     scopes = Scopes(state.program)
-    unread = _unread_registers(scopes)
+    unread = _unread_registers(scopes) | {node for node in scopes.places if _is_idle_probe(node)}
     live: set[Node] = set()
     # An unused load stays: it may be out of range, and its traffic may be the point.
     pending: list[Node] = [node for node in scopes.places if isinstance(node, Access | Tap)]
@@ -48,15 +49,17 @@ def remove_dead_code(state: ProgramState) -> None:
             statement.tasks = [task for task in statement.tasks if task.body]
             wanted = bool(statement.tasks)
         elif isinstance(statement, Alloc):
-            wanted = (
-                statement.memory in scopes.accesses and scopes.accesses[statement.memory][0] in live
-            )
+            wanted = not live.isdisjoint(scopes.accesses.get(statement.memory, ()))
         else:
             wanted = statement in live
         if wanted:
             block.append(statement)
 
     expand(state.program.body, keep)
+
+
+def _is_idle_probe(node: Node) -> bool:
+    return isinstance(node, Load) and node.probe and Hazard.UNWRITTEN not in node.hazards
 
 
 def _unread_registers(scopes: Scopes) -> set[Node]:

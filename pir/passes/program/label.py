@@ -29,7 +29,9 @@ def label(state: ProgramState) -> None:
             )
         )
 
-    arrays = [p for p in state.program.parameters if isinstance(p, Memory)]
+    arrays = [
+        p for p in (*state.program.parameters, *state.program.returned) if isinstance(p, Memory)
+    ]
     for memory in dict.fromkeys([*arrays, *scopes.allocs, *scopes.accesses]):
         around = scopes.home(memory).loops
         label_memory(memory, around[-1] if around else None, state.source)

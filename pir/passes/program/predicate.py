@@ -1,6 +1,6 @@
 """Replaces each branch by predicates on what it does, and selections of what it computes."""
 
-from pir.graph.program.nodes import Block, Effect, If, Loop, Parallel, Value, walk
+from pir.graph.program.nodes import Block, Effect, If, Loop, Nest, Parallel, Value, walk
 from pir.graph.program.rewrite import Emitter, substitute
 from pir.passes.state import ProgramState
 
@@ -19,7 +19,7 @@ def _flatten(block: Block, enable: Value | None, joined: dict[Value, Value]) -> 
             continue
         if isinstance(statement, Effect):
             statement.enable = enable
-        if isinstance(statement, Loop):
+        if isinstance(statement, Loop | Nest):
             # A loop that is not enabled is empty, so its body needs no predicate.
             statement.body = _flatten(statement.body, None, joined)
         elif isinstance(statement, Parallel):

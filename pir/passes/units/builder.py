@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from pir.graph.analysis.affine import Facts
 from pir.graph.analysis.estimates import Estimates
-from pir.graph.analysis.scopes import Nest
+from pir.graph.analysis.scopes import Loops
 from pir.graph.counts import CountsBuilder
 from pir.graph.program.nodes import Loc, Memory, Program
 from pir.graph.units.demand import BankUse
@@ -40,7 +40,7 @@ class NetlistBuilder:
         self.links: list[Link] = []
         self.estimates = Estimates(Facts(program.body))
         self.counting = CountsBuilder(program)
-        self.nests: list[Sequence[Nest]] = []  # by link: it carries an element per iteration
+        self.nests: list[Sequence[Loops]] = []  # by link: it carries an element per iteration
         self.bank_uses: dict[int, list[BankUse]] = defaultdict(list)  # by unit
         self._delay_lines: dict[int, dict[int, Link]] = {}
         self._named: Tally[str] = Tally()
@@ -61,7 +61,7 @@ class NetlistBuilder:
         role: LinkRole,
         name: str,
         loc: Loc,
-        nests: Sequence[Nest],
+        nests: Sequence[Loops],
         memory: Memory | None = None,
         countable: bool = True,
     ) -> Link:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from pir.graph.analysis.scopes import Nest
+from pir.graph.analysis.scopes import Loops
 from pir.graph.contexts.memory import MemoryLayout, access_kind
 from pir.graph.program.nodes import Access, Store
 from pir.graph.units.demand import Demand, widths
@@ -18,7 +18,7 @@ class Caller(NamedTuple):
     request: Link
     data: Link | None
     lanes: int
-    nests: list[Nest]
+    nests: list[Loops]
     access: Access  # one of those that it stands for
     on_reply: Callable[[Link], None]
 

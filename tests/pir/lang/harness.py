@@ -12,7 +12,6 @@ import tungsten
 from pir.graph.program.text import program_listing
 from pir.graph.program.verify import verify_program
 from pir.lang.frontend.staging import stage_call
-from pir.passes.program.expand_copies import expand_in
 from tests.pir.lang.interpreter import Interpreter
 
 
@@ -39,10 +38,8 @@ def directly(kernel, args, params):
 
 def as_program(kernel, args, params):
     staged = stage_call(kernel, args, params)
-    for step in (lambda block: None, expand_in):
-        step(staged.program.body)
-        verify_program(staged.program)
-        program_listing(staged.program)
+    verify_program(staged.program)
+    program_listing(staged.program)
     interpreter = Interpreter(staged.program, staged.arguments)
     return interpreter.run(), interpreter.printed
 

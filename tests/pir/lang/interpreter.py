@@ -4,7 +4,7 @@ It shares nothing with the direct call, so the two check each other and the fron
 """
 
 from collections import defaultdict, deque
-from itertools import count
+from itertools import count, product
 
 import numpy as np
 
@@ -49,8 +49,14 @@ class Interpreter:
             if self.moves == before:
                 raise Deadlock("nothing moves")
         program = self.program
-        values = tuple(map(from_word, map(self.word, program.results), program.result_types))
+        numbers = map(from_word, map(self.word, program.results), program.result_types)
+        values = tuple(self.array(m).copy() if m else next(numbers) for m in program.returned)
         return values if program.returns_tuple else next(iter(values), None)
+
+    def array(self, memory):
+        if memory.data is None:
+            return self.arrays[memory]
+        return np.frombuffer(memory.data, memory.dtype.numpy).reshape(memory.shape)
 
     def word(self, value):
         return value.bits if isinstance(value, ir.Const) else self.words[value]
@@ -77,6 +83,8 @@ class Interpreter:
                         self.words[join] = self.word(join.then if taken else join.otherwise)
                 case ir.Loop():
                     yield from self.loop(statement)
+                case ir.Nest():
+                    yield from self.nest(statement)
                 case ir.Parallel(tasks=tasks):
                     started = {self.block(task.body): task for task in tasks}
                     self.threads += started
@@ -113,6 +121,19 @@ class Interpreter:
             held = [self.word(carry.next) for carry in loop.carries]
         self.words |= {carry.final: word for carry, word in zip(loop.carries, held, strict=True)}
 
+    def nest(self, nest):
+        points = list(product(*(range(signed(self.word(extent))) for extent in nest.extents)))
+        reduces = isinstance(nest, ir.Reduce)
+        total = nest.identity if reduces else None
+        # Backward where the order is free, to show that it is.
+        for point in points if reduces or nest.par is not None else points[::-1]:
+            self.words |= dict(zip(nest.indices, point, strict=True))
+            yield from self.block(nest.body[:-1] if reduces else nest.body)
+            if reduces:
+                pair = (np.array([x], np.uint32) for x in (total, self.word(nest.body[-1].value)))
+                total = int(evaluate(nest.opcode, *pair)[0])
+        self.words[nest] = total
+
     def simple(self, statement):
         match statement:
             case ir.Op(opcode=opcode, args=args):
@@ -126,7 +147,7 @@ class Interpreter:
                 position = np.ravel_multi_index(self.element(statement), memory.shape)
                 self.words[statement] = memory.words[position]
             case ir.Load(memory=memory):
-                item = self.arrays[memory][self.element(statement)]
+                item = self.array(memory)[self.element(statement)]
                 bits = item.view(np.uint32) if memory.dtype is F32 else item
                 self.words[statement] = int(bits) & MASK
             case ir.Store(memory=memory, value=value):

@@ -177,7 +177,7 @@ def test_unsupported_statements_say_what_to_write():
 
     @pir.kernel
     def iterates(a):
-        return max(x + 1 for x in a)  # here
+        return max(x + 1 for x in a[: a[0]])  # here
 
     @pir.kernel
     def assigns_global(a):
@@ -186,11 +186,11 @@ def test_unsupported_statements_say_what_to_write():
 
     @pir.kernel
     def method(a):
-        return a.sum()  # here
+        return a.tobytes()  # here
 
     @pir.kernel
     def whole_array(a):
-        a[:] = a + 1  # here
+        a[0] = a + 1  # here
 
     @pir.kernel
     def misspelt(array):
@@ -201,7 +201,7 @@ def test_unsupported_statements_say_what_to_write():
         (generates, "cannot `yield`"),
         (iterates, r"range\(len\(a\)\)"),
         (assigns_global, "`global` is not part"),
-        (method, "no `sum`; write a loop"),
+        (method, "`tobytes` of an array is not supported"),
         (whole_array, "index every axis"),
         (misspelt, "did you mean `array`"),
     ):

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import pir
-from pir.passes.program import expand_copies
 from tests.pir.lang.harness import agreed, fails, floats, ints, refused
 
 SQUARES = pir.lut([k * k for k in range(6)])
@@ -56,11 +55,8 @@ def test_views_are_indexed_sliced_and_passed():
     same_as_numpy(views, grid(4, 6), 2, 3)
 
 
-@pytest.mark.parametrize("limit", [0, 1 << 16])
 @pytest.mark.parametrize(("to", "start"), [(0, 1), (2, 0), (1, 1)])
-def test_overlapping_copies_read_before_they_write(monkeypatch, limit, to, start):
-    monkeypatch.setattr(expand_copies, "_BUFFER_LIMIT", limit)
-
+def test_overlapping_copies_read_before_they_write(to, start):
     def shift(a, to, start):
         a[0, to : to + 3] = a[0, start : start + 3]
         a[to : to + 2, start : start + 3] = a[start : start + 2, to : to + 3]
@@ -68,6 +64,7 @@ def test_overlapping_copies_read_before_they_write(monkeypatch, limit, to, start
         a[:, to] = a[start, :4]
         a[1, 4:0:-1] = a[1, 3::-1]
         a[:2] = a[2:]
+        a[0, :: to + 1] = a[0, ::-1][:: to + 1]
 
     same_as_numpy(shift, grid(4, 5), to, start)
 
@@ -179,10 +176,8 @@ def test_slices_must_have_one_length():
         a[:2] = b[:3]  # here
 
     for n in (1, 3):
-        fails(
-            run_time, grid(4), grid(4), n, match=f"length {n} cannot be copied to one of length 2"
-        )
-    refused(compile_time, grid(4), grid(4), 0, match="length 3 cannot be copied")
+        fails(run_time, grid(4), grid(4), n, match=f"length {n} does not match one of length 2")
+    refused(compile_time, grid(4), grid(4), 0, match=r"shapes \(3,\) and \(2,\)")
 
 
 def test_the_direct_call_catches_undefined_elements():
@@ -225,10 +220,6 @@ def test_misused_memories():
         return a[n, n]  # here
 
     @pir.kernel
-    def run_time_step(a, n):
-        a[::n] = a[::n]  # here
-
-    @pir.kernel
     def double(a, n):
         pir.sram(np.float64, 4)  # here
 
@@ -238,7 +229,6 @@ def test_misused_memories():
         (run_time_size, "keyword-only"),
         (writes_table, "is constant"),
         (too_many, "too many indices"),
-        (run_time_step, "cannot both read and write"),
         (double, "not a type of the chip"),
     ):
         refused(kernel, grid(4), 2, match=advice)

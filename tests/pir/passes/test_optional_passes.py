@@ -53,6 +53,12 @@ def summary(a, out):
     out[0], out[1] = where, ordered
 
 
+@pir.kernel
+def centred(a, out):
+    doubled = a * 2
+    out[:] = doubled - a.max(axis=0)
+
+
 def cases():
     """Each with a result that NumPy has worked out."""
     a, flat, where = ints(24, 48), ints(100), ints(100, low=0, high=100)
@@ -61,6 +67,9 @@ def cases():
         return pir.Case(kernel, (*inputs, np.zeros_like(out, np.int32)), expect={"out": out})
 
     return {
+        **dict.fromkeys(
+            ["FuseStatements", "PlaceTemporaries"], case(centred, a, out=a * 2 - a.max(0))
+        ),
         "Simplify": small_case("Kmeans_7"),
         "Promote": small_case("Stencil2D_0"),
         **dict.fromkeys(

@@ -11,16 +11,16 @@ from typing import Any
 
 from pir.errors import CompileError
 from pir.graph.program.nodes import Block, Loc
-from pir.lang import composed, library
+from pir.lang import library
 from pir.lang.annotations import signature_of
 from pir.lang.composed import OVER_SEQUENCES, Operator
 from pir.lang.frontend import compile_time
-from pir.lang.frontend.compile_time import in_python
+from pir.lang.frontend.python_calls import in_python
 from pir.lang.frontend.stager import Closure, Frame, Region, Scope, Stager
 from pir.lang.frontend.values import RunTime, describe, find, is_scalar, run_time_part
 from pir.lang.frontend.variables import FALSE, RESULT, UNUSED, Assigned, Variable
-from pir.lang.frontend.walk import expressions, intrinsics, statements
-from pir.lang.functions import CONVERSIONS, implementation, is_numeric_function
+from pir.lang.frontend.walk import array_calls, expressions, intrinsics, statements
+from pir.lang.functions import CONVERSIONS, implementation, is_library, is_numeric_function
 from pir.lang.limits import MAX_CALL_DEPTH
 from pir.lang.marks import MarkedKernel, func, is_func
 from pir.lang.notes import Notes
@@ -83,7 +83,7 @@ def define(s: Stager, node: Definition) -> Any:
 
 def closure_of(s: Stager, function: FunctionType) -> Closure:
     source = source_of(function)
-    if source.file != composed.__file__:
+    if not is_library(source.file):
         s.sources[source.file] = source.text
     signature = signature_of(function)
     return Closure(
@@ -149,6 +149,8 @@ def _call(
         return result
     if is_numeric_function(function):
         return _call_numeric(s, function, args, keywords, node)
+    if array_calls.takes(function, [*args, *keywords.values()]):
+        return array_calls.call(s, function, args, keywords, id(node))
     helper = written_in_python(function)
     if helper and run_time_part([*args, *keywords.values()]) is not None:
         s.notes.inlined.add(id(node))
@@ -164,9 +166,11 @@ def _call_numeric(
     if function in OVER_SEQUENCES:
         args = [compile_time.listed(s, x) if isinstance(x, Iterator) else x for x in args]
     chosen = implementation(function, args, keywords, is_scalar)
-    if chosen is None:
-        return compile_time.call(s, function, args, keywords, None)
     given = [*args, *keywords.values()]
+    if chosen is None and array_calls.takes(function, given):
+        return array_calls.call(s, function, args, keywords, id(node))
+    if chosen is None:
+        return compile_time.call(s, function, args, keywords, node, once=False)
     exact = find(given, lambda x: is_scalar(x) and not is_exact(x)) is None
     if exact and function not in CONVERSIONS and not isinstance(function, Operator):
         try:
@@ -212,15 +216,14 @@ def inline(
         closure.scope if closure.scope.parent else closure.scope.function,
         *filter(callable, args),
     )
-    if len(s.calls) >= MAX_CALL_DEPTH or identity in s.calls:
+    if len(s.calls) >= MAX_CALL_DEPTH or (identity in s.calls and not is_library(closure.file)):
         raise CompileError(
             f"`{closure.__name__}` calls itself, and recursion cannot be inlined; write a loop, "
             "with a pir.sram as its stack if it needs one"
         )
     s.calls.append(identity)
     caller, loc = getattr(s, "frame", None), s.loc
-    is_library = closure.file == composed.__file__
-    s.loc = loc if is_library else Loc(closure.file, definition.lineno)
+    s.loc = loc if is_library(closure.file) else Loc(closure.file, definition.lineno)
     scope = Scope(closure.scope.function, closure.scope)
     scope.variables = {
         name: s.new_variable(name, (notes, name)) for name in _local_names(definition)
@@ -228,7 +231,7 @@ def inline(
     returned = s.new_variable("returned", (notes, 0), FALSE)
     outcome = s.new_variable(RESULT, (notes, 1), UNUSED)
     outcome.annotation = closure.signature.return_annotation
-    s.frame = frame = Frame(scope, notes, returned, outcome, is_library)
+    s.frame = Frame(scope, notes, returned, outcome, is_library(closure.file))
     for parameter in parameters_of(definition):
         variable = scope.variables[parameter.arg]
         variable.annotation = closure.signature.parameters[parameter.arg].annotation
@@ -239,7 +242,8 @@ def inline(
     else:
         statements.stage_block(s, definition.body)
         statements.unless(s, returned, lambda: statements.stage_return(s, None, definition.args))
-        result = s.value_of(frame.result.binding)
+        with s.merging(outcome):
+            result = s.value_of(outcome.binding)
     s.calls.pop()
     if caller:
         s.frame, s.loc = caller, loc

@@ -15,7 +15,12 @@ from pir.graph.program.nodes import Alloc, Const, Joined, Op, Value, walk
 from pir.lang import library, numbers
 from pir.lang.frontend import memories, switching
 from pir.lang.frontend.arithmetic import require_scalar
-from pir.lang.frontend.compile_time import in_python, items_of
+from pir.lang.frontend.arrays import subscripts
+from pir.lang.frontend.arrays.operands import as_array, check_written, created
+from pir.lang.frontend.arrays.rebinding import join_values
+from pir.lang.frontend.compile_time import items_of
+from pir.lang.frontend.python_calls import in_python
+from pir.lang.frontend.shapes import fix_arguments, is_unit
 from pir.lang.frontend.stager import Scope, Stager
 from pir.lang.frontend.values import (
     Either,
@@ -25,7 +30,10 @@ from pir.lang.frontend.values import (
     Text,
     View,
     describe,
+    find,
     flatten,
+    is_array,
+    is_run_time,
     is_scalar,
     is_switchable,
     kind_of,
@@ -33,7 +41,8 @@ from pir.lang.frontend.values import (
     unflatten,
     widest_kind,
 )
-from pir.lang.frontend.walk import calls, messages, statements
+from pir.lang.frontend.variables import RESULT
+from pir.lang.frontend.walk import array_calls, calls, messages, statements
 from pir.lang.limits import MAX_ELEMENTS
 from pir.lang.notes import BAD_POSITION, CallResult, Kind, rebuild
 from pir.lang.source import OPERATORS
@@ -116,6 +125,8 @@ def evaluate_items(s: Stager, nodes: list[ast.expr]) -> list[Any]:
 
 def truth(s: Stager, value: Any) -> Any:
     """A `bool`, or a boolean `Scalar`."""
+    if isinstance(value, View) and all(map(is_unit, value.dims)):
+        value = memories.load(s, value)
     if isinstance(value, RunTime):
         return s.cast(value, BOOLEAN)
     return in_python(bool, value)
@@ -157,10 +168,12 @@ def _choose(
         made = any(isinstance(part, Alloc) for part in walk([choice]))
         if not made and all(map(is_switchable, sides)):
             return switching.pick(s, condition, sides[::-1])
+        if (home := join_values(s, RESULT, choice, sides)) is not None:
+            return home
         raise CompileError(
             f"a run-time condition cannot choose between {describe(sides[0])} and "
-            f"{describe(sides[1])}, only between numbers, tuples of them or whole memories; use "
-            "an `if` statement"
+            f"{describe(sides[1])}, only between numbers, tuples of them or arrays of one shape; "
+            "use an `if` statement"
         )
     s.notes.conversions.pop(id(node), None)
     if node:
@@ -201,14 +214,18 @@ def operate(s: Stager, site: Hashable, name: str, *operands: Any, in_place: bool
             return messages.concatenate(operands)
         if run_time_part(operands) is not None:
             raise CompileError("to put run-time values in a string, write an f-string")
-    if any(isinstance(operand, RunTime | library.Table) for operand in operands):
+    has_array = any(is_array(x) or isinstance(x, np.ndarray | complex) for x in operands)
+    if has_array and find(operands, is_run_time) is not None:
+        return array_calls.operate(s, site, name, operands, in_place)
+    if any(isinstance(operand, RunTime) for operand in operands):
         for operand in operands:
-            require_scalar(memories.as_view(s, operand))
+            require_scalar(operand)
     if name == "mul":
         _check_repetition(operands)
     if in_place and hasattr(operands[0], f"__i{name}__"):
         s.check_change(operands[0])
-    return s.made(in_python(numbers.python_operator(name, in_place), *operands))
+    result = in_python(numbers.python_operator(name, in_place), *operands)
+    return s.made(created(s, result, site, operands))
 
 
 def _check_repetition(operands: Iterable[Any]) -> None:
@@ -266,12 +283,20 @@ def subscript(s: Stager, owner: Any, index: Any, node: ast.AST) -> Any:
             return _chosen_memory(s, list(owner), index)
         owner = _as_table(s, owner, node)
     if isinstance(owner, View | Either):
-        return memories.read(s, owner, index, node)
+        return subscripts.read(s, owner, index, node)
     if isinstance(owner, RunTime):
         raise CompileError(f"{describe(owner)} cannot be indexed")
+    is_numpys = type(owner).__module__.startswith("numpy")
+    if is_numpys:  # such as `np.mgrid`
+        fix_arguments(s, index)
     check_compile_time_index(owner, index)
     item = in_python(lambda: owner[index])
-    copied = isinstance(owner, list) and isinstance(index, slice)
+    item = created(s, item, id(node), [owner]) if is_numpys else item
+    copied = (
+        isinstance(index, slice)
+        if isinstance(owner, list)
+        else is_numpys and subscripts.has_arrays(index)
+    )
     return s.made(item) if copied or s.may_change(owner) else item
 
 
@@ -288,11 +313,14 @@ def _as_table(s: Stager, items: Any, node: ast.AST) -> Any:
         return items
     if not library.is_table(items):
         return items
+    check_written(s, items)
     table = library.lut(items)
     if isinstance(node, ast.Subscript) and isinstance(node.value, ast.Name):
         s.table_names[table] = node.value.id
     s.notes.results[id(node)] = CallResult([], table)
-    return memories.as_view(s, table)
+    view = memories.as_view(s, table)
+    s.ledger.originals[view.memory] = items if isinstance(items, np.ndarray) else table.array
+    return view
 
 
 def check_compile_time_index(owner: Any, index: Any) -> None:
@@ -308,7 +336,9 @@ def check_compile_time_index(owner: Any, index: Any) -> None:
 def _attribute(s: Stager, owner: Any, name: str) -> Any:
     owner = memories.as_view(s, owner)
     if isinstance(owner, View | Either):
-        return memories.attribute(s, owner, name)
+        return array_calls.attribute(s, owner, name)
+    if isinstance(owner, Scalar) and (s.frame.is_library or array_calls.method_named(name)):
+        return array_calls.attribute(s, as_array(s, owner), name)
     if isinstance(owner, Queue) and name not in ("put", "get", "peek"):
         raise CompileError(f"a FIFO has put, get and peek, but no `{name}`")
     if isinstance(owner, RunTime) and not isinstance(owner, Queue):

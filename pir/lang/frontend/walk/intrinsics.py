@@ -17,7 +17,9 @@ from pir.graph.program.build import MASK
 from pir.graph.program.nodes import ALL_LANES, Alloc, Load, Memory, Store
 from pir.lang import library
 from pir.lang.frontend import iterators, memories
-from pir.lang.frontend.compile_time import in_python
+from pir.lang.frontend.arrays.copies import COPY_PAR, copy
+from pir.lang.frontend.arrays.nests import count
+from pir.lang.frontend.python_calls import in_python
 from pir.lang.frontend.stager import Stager
 from pir.lang.frontend.values import (
     Either,
@@ -101,7 +103,7 @@ def _len(s: Stager, _: ast.Call, *args: Any) -> Any:
     view = memories.as_view(s, args[0]) if len(args) == 1 else None
     view = view.sample if isinstance(view, Either) else view
     if isinstance(view, View) and view.dims:
-        return memories.attribute(s, view, "shape")[0]
+        return count(s, view.dims[0])
     if isinstance(view, Queue):
         raise CompileError("a FIFO's length depends on timing; count what is put in a variable")
     if isinstance(view, Scalar | LoopRange):
@@ -144,12 +146,12 @@ def _lut(s: Stager, node: ast.Call, array: Any) -> View:
     return view
 
 
-def _copy(s: Stager, node: ast.Call, dst: Any, src: Any, par: Any = memories.COPY_PAR) -> None:
+def _copy(s: Stager, node: ast.Call, dst: Any, src: Any, par: Any = COPY_PAR) -> None:
     dst = memories.as_view(s, dst)
-    if not isinstance(dst, View | Either):
+    if not isinstance(dst, View | Either | np.ndarray):
         raise CompileError(f"pir.copy writes to a memory or a slice of one, not {describe(dst)}")
     sliced = [isinstance(arg, ast.Subscript) for arg in (*node.args, None, None)]
-    memories.copy(s, dst, src, _par(par), node, (sliced[0], sliced[1]))
+    copy(s, dst, src, _par(par), node, (sliced[0], sliced[1]))
 
 
 def _fifo(s: Stager, node: ast.Call, dtype: Any, depth: Any) -> Queue:

@@ -12,6 +12,7 @@ from pir.graph.program.build import constant, known, new_carry, surely_iterates
 from pir.graph.program.nodes import Index, Loop, Value
 from pir.lang import library
 from pir.lang.frontend import early_loops, memories
+from pir.lang.frontend.arrays.rebinding import LoopHomes
 from pir.lang.frontend.compile_time import items_of
 from pir.lang.frontend.rotation import stage_rotated
 from pir.lang.frontend.stager import LoopFlags, Region, Stager
@@ -82,6 +83,7 @@ def _stage_counted(s: Stager, node: ast.For, span: LoopRange, walk: Walk | None 
     index = Index(type=I32, name=name, loc=s.loc)
     loop = Loop(index=index, start=start, stop=stop, step=step, body=[], loc=s.loc)
     loop.par, loop.sequential = span.par, span.sequential
+    loop.kind = "array" if s.frame.is_library else "for"
     entered = surely_iterates(loop)
 
     def proceed(flags: LoopFlags) -> Any:
@@ -199,8 +201,10 @@ def _stage_loop(
     changed += [s.variables[key] for key in region.carried if key in s.variables]
     if any(isinstance(part, ast.Return) for part in own_nodes(node.body)):
         changed += [frame.returned, frame.result]
-    headers = {}
-    for variable in dict.fromkeys(filter(None, changed)):
+    variables = dict.fromkeys(filter(None, changed))
+    homes, headers = LoopHomes(s, (s.notes, site), variables), {}
+    s.facts.enter(loop)
+    for variable in variables:
         region.before[variable] = variable.binding
         hint = s.notes, (site, variable.key)
         variable.binding = headers[variable] = open_header(
@@ -215,6 +219,7 @@ def _stage_loop(
         stage_rotated(s, site, entries, lambda: statements.stage_block(s, node.body))
         s.loc = loop.loc
         again = proceed(flags)
+        homes.close()
         frame.loops.pop()
     if again is not None:
         loop.proceed = new_carry(loop, enter(), BOOLEAN, "proceed")
@@ -230,7 +235,8 @@ def _stage_loop(
         with s.merging(variable):
             after = s.merger.close_header(header, end, entered)
         if header.words is not None:
-            s.switchboard.check_carried(variable, region)
+            with s.switching(variable):
+                s.switchboard.check_carried(variable, region)
         if end is not header:
             s.bind(variable, after)
     if flags.endless:

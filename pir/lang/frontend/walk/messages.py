@@ -11,7 +11,7 @@ from pir.errors import CompileError
 from pir.graph.program.build import constant
 from pir.graph.program.nodes import Assert, Message, Print, Trace
 from pir.lang import library, numbers, text
-from pir.lang.frontend.compile_time import in_python
+from pir.lang.frontend.python_calls import in_python
 from pir.lang.frontend.stager import Stager
 from pir.lang.frontend.values import RunTime, Scalar, Text, describe
 from pir.lang.frontend.walk import expressions

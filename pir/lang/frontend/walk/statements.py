@@ -7,11 +7,25 @@ import importlib
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from pir.errors import CompileError
 from pir.lang.frontend import memories
-from pir.lang.frontend.compile_time import in_python, items_of
+from pir.lang.frontend.arrays import subscripts, ufuncs
+from pir.lang.frontend.arrays.operands import numpy_type
+from pir.lang.frontend.compile_time import items_of
+from pir.lang.frontend.python_calls import in_python
 from pir.lang.frontend.stager import Stager
-from pir.lang.frontend.values import Either, RunTime, Scalar, View, describe
+from pir.lang.frontend.values import (
+    Either,
+    RunTime,
+    Scalar,
+    View,
+    describe,
+    find,
+    is_array,
+    is_run_time,
+)
 from pir.lang.frontend.variables import FALSE, TRUE, Variable
 from pir.lang.frontend.walk import calls, expressions, loops, messages
 from pir.lang.source import OPERATORS
@@ -119,6 +133,10 @@ def _stage(s: Stager, node: ast.stmt) -> None:
                         f"`{name}` belongs to a function outside the kernel, and cannot be "
                         "assigned; return the value, or write it to an array"
                     )
+        case ast.With([ast.withitem(ast.Call(function), None)], body) if (
+            expressions.evaluate(s, function) is np.errstate
+        ):
+            stage_block(s, body)  # the chip has no floating-point warnings to set
         case ast.Pass():
             pass
         case _:
@@ -163,9 +181,7 @@ def assign(s: Stager, target: ast.expr, value: Any, just_sliced: bool = False) -
 
 
 def _unpack(s: Stager, targets: list[ast.expr], value: Any) -> list[Any]:
-    walk = memories.walk_of(s, value)
-    if walk is not None and isinstance(walk.count, int) and walk.count == len(targets):
-        value = tuple(map(walk.item, range(walk.count)))
+    value = tuple(items_of(s, value)) if is_array(value) else value
     if isinstance(value, RunTime):
         raise CompileError(f"{describe(value)} cannot be unpacked; assign one value at a time")
     items = items_of(s, value)
@@ -181,8 +197,10 @@ def _unpack(s: Stager, targets: list[ast.expr], value: Any) -> list[Any]:
 def _store(s: Stager, owner: Any, index: Any, value: Any, node: ast.AST, just_sliced: bool) -> None:
     owner = memories.as_view(s, owner)
     if isinstance(owner, View | Either):
-        memories.write(s, owner, index, value, node, just_sliced)
+        subscripts.write(s, owner, index, value, node, just_sliced)
         return
+    if isinstance(owner, np.ndarray) and find([index, value], is_run_time) is not None:
+        s.check_change(owner, at_run_time=True)
     if isinstance(owner, RunTime) or not hasattr(owner, "__setitem__"):
         raise CompileError(f"{describe(owner)} has no elements to assign")
     expressions.check_compile_time_index(owner, index)
@@ -191,18 +209,23 @@ def _store(s: Stager, owner: Any, index: Any, value: Any, node: ast.AST, just_sl
 
 
 def _update(s: Stager, node: ast.AugAssign) -> None:
-    def updated(old: Any) -> Any:
+    def updated(old: Any, in_place: bool = True) -> Any:
         operand = expressions.evaluate(s, node.value)
         name = OPERATORS[type(node.op)]
-        return expressions.operate(s, id(node), name, old, operand, in_place=True)
+        return expressions.operate(s, id(node), name, old, operand, in_place=in_place)
 
     target = node.target
-    if isinstance(target, ast.Subscript):
-        owner, index = expressions.evaluate(s, target.value), expressions.evaluate(s, target.slice)
-        value = updated(expressions.subscript(s, owner, index, target))
-        _store(s, owner, index, value, target, False)
-    else:
+    if not isinstance(target, ast.Subscript):
         assign(s, target, updated(s.read(target.id)) if isinstance(target, ast.Name) else None)
+        return
+    owner, index = expressions.evaluate(s, target.value), expressions.evaluate(s, target.slice)
+    old = expressions.subscript(s, owner, index, target)
+    is_gathered = is_array(old) and subscripts.has_arrays(index)  # a copy, which need not change
+    value = updated(old, in_place=not is_gathered)
+    if is_gathered:
+        ufuncs.check_cast(numpy_type(value), old)
+    if value is not old or not is_array(old):
+        _store(s, owner, index, value, target, False)
 
 
 def _import(s: Stager, node: ast.Import | ast.ImportFrom) -> None:

@@ -4,7 +4,16 @@ from collections import defaultdict
 
 from pir.errors import FitError
 from pir.graph.analysis.dependence import Dependences
-from pir.graph.program.nodes import Access, Block, Loop, Memory, Statement, Value, walk
+from pir.graph.program.nodes import (
+    WRITTEN_BY_USER,
+    Access,
+    Block,
+    Loop,
+    Memory,
+    Statement,
+    Value,
+    walk,
+)
 from pir.graph.program.replicate import instances, replicate, to_all
 from pir.graph.program.rewrite import Emitter, expand, substitute, take_in_turn
 from pir.passes.program.dead_code import remove_dead_code
@@ -29,7 +38,7 @@ def parallelize(state: ProgramState) -> None:
         if loop.par > max(1, most):
             message = f"par={loop.par} needs more lanes than the {most} of all PCUs; reduce it"
             raise FitError(message, *loop.loc)
-        if loop.kind != "copy" and loop.label is not None:
+        if loop.kind in WRITTEN_BY_USER and loop.label is not None:
             _record_most_par(state, loop, analysis)
 
     wanted = [loop for loop in analysis.scopes.loops if loop.par > 1]
@@ -108,7 +117,7 @@ class _Widener:
             _record(self.state, loop, obstacle)
             outcome = "runs in order" if plan is None else f"gets only {info.lanes} lanes"
             message = f"the loop at line {loop.loc.line} {outcome}, not with par={loop.par}"
-            if loop.kind != "copy":
+            if loop.kind in WRITTEN_BY_USER:
                 self.state.attempt.warnings.append((f"{message}: {obstacle.reason}", loop.loc))
             self.state.decide(loop.loc, f"{message}: {obstacle.reason}")
         else:

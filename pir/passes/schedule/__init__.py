@@ -1,0 +1,1 @@
+"""The passes that turn statements on whole arrays into loops."""
