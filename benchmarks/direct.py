@@ -61,6 +61,14 @@ def stencil_2d(a, out):
             out[i, j] = 0.25 * (a[i - 1, j] + a[i + 1, j] + a[i, j - 1] + a[i, j + 1])
 
 
+@loop(REALS.reshape(40, 40, -1), REALS.reshape(40, 40, -1))
+def transpose_3d(a, out):
+    for i in range(len(a)):
+        for j in range(len(a)):
+            for k in range(a.shape[2]):
+                out[j, i, k] += a[i, j, k]
+
+
 @loop(GRID, GRID)
 def rows_of_rows(a, out):
     for i in range(SIDE):
@@ -124,6 +132,25 @@ def u32_hash(a):
         h = (h ^ a[i]) * 16777619
         h ^= h >> 15
     return h
+
+
+@loop(INTEGERS.astype(np.uint8), INTEGERS[:256].astype(np.uint32))
+def u32_index(a, table):
+    crc = np.uint32(0xFFFFFFFF)
+    for byte in a:
+        crc = table[(crc ^ byte) & 0xFF] ^ (crc >> 8)
+    return crc
+
+
+@loop(np.ones(SIZE, bool))
+def boolean_sieve(is_prime):
+    count = 0
+    for i in range(2, len(is_prime)):
+        count += is_prime[i]
+        if is_prime[i]:
+            for j in range(2 * i, len(is_prime), i):
+                is_prime[j] = False
+    return count
 
 
 @loop(SIZE)

@@ -43,8 +43,8 @@ class Array:
     """A memory, or a view of one. In a debugger it indexes and prints as a NumPy array does."""
 
     __slots__ = (
-        *("cast", "data", "defined", "element", "elements", "height", "is_view", "length"),
-        *("marks", "name", "rows", "scalar", "width", "written"),
+        *("cast", "data", "defined", "element", "elements", "is_view", "length"),
+        *("marks", "name", "rank", "rows", "scalar", "written"),
     )
 
     def __init__(
@@ -62,10 +62,9 @@ class Array:
             view = data.data
             self.elements = view if view.format in ("i", "h", "H", "b", "B") else _Items(data)
         self.defined: Any = None if written is None else written.data
-        # The bounds of one index, and of two, that name an element which needs no marks.
+        # For short cuts, which leave no marks: the bound of a lone index, and the number of axes.
         self.length = len(data) if data.ndim == 1 and not marks else 0
-        shape: tuple[int, ...] = data.shape if data.ndim == 2 and not marks else (0, 0)
-        self.height, self.width = shape
+        self.rank = -1 if marks else data.ndim
         self.rows: dict[int, Array] = {}  # the views that `m[i][j]` has made lately
 
     def __len__(self) -> int:

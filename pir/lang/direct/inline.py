@@ -80,6 +80,8 @@ class Operation(NamedTuple):
 
     def _binary(self, left: Operand, right: Operand) -> Case | None:
         name, seen = self.name, left.seen | right.seen
+        if F32 in seen:  # NumPy takes a float sooner than an integer
+            left, right = map(_as_float, (left, right))
         plain = f"{left} {_SYMBOLS[name]} {right}"
         of_numpy = f"(True if {plain} else False)" if name in COMPARISONS else plain
         if BOOLEAN in seen or (name == "truediv" and F32 not in seen):
@@ -130,6 +132,11 @@ class Operation(NamedTuple):
             return small
         is_float = _is(x, "float"), _is(x, "f32"), " and ".join(small)
         return [f"({' or '.join(is_float)})"] if isinstance(x.value, str) else []
+
+
+def _as_float(x: Operand) -> Operand:
+    is_small = isinstance(x.value, int) and abs(x.value) <= EXACT_IN_F32
+    return x._replace(value=float(x.value)) if is_small else x
 
 
 def _is(x: Operand, python_class: str) -> str:

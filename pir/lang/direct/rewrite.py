@@ -366,9 +366,8 @@ class _Rewriter:
         return ast.copy_location(row, node)
 
     def access(self, helper: str, node: ast.Subscript, *args: ast.expr) -> ast.expr:
-        match node.slice:
-            case ast.Tuple([row, column]) if ast.Starred not in (type(row), type(column)):
-                helper += "_2d"
+        if isinstance(node.slice, ast.Tuple) and node.slice.elts:
+            helper += "_tuple"
         call = _helper(helper, *args, *self.site(node))
         return self.inlined(call, node, inline.element) if helper == "load" else call
 

@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from pir.errors import RunError
+from pir.graph.program.build import signed
 from pir.lang import library, numbers, text
 from pir.lang.composed import Operator
 from pir.lang.direct import casts, functions, operators
@@ -79,25 +80,25 @@ def load(owner: Any, index: Any, notes: Notes, site: int) -> Any:
         if table is None or table[0] is not owner:
             return _load_in_general(owner, index, notes, site)
         owner = table[1]
-    if type(index) is int and index >= 0 and index < owner.length and owner.defined is None:
-        return owner.elements[index]
+    if type(index) is casts.u32:
+        index = signed(int(index))
+    if type(index) is int and index >= 0 and index < owner.length:
+        return owner.elements[index] if owner.defined is None else owner.load(index)
     return _load_in_general(owner, index, notes, site)
 
 
-def load_2d(owner: Any, index: tuple[Any, Any], notes: Notes, site: int) -> Any:
-    row, column = index
-    if (
-        type(owner) is Array
-        and type(row) is int
-        and type(column) is int
-        and row >= 0
-        and row < owner.height
-        and column >= 0
-        and column < owner.width
-        and (owner.defined is None or owner.defined[index])
-    ):
-        return owner.elements[index]
-    return load(owner, index, notes, site)
+def load_tuple(owner: Any, index: tuple[Any, ...], notes: Notes, site: int) -> Any:
+    if type(owner) is Array and len(index) == owner.rank:
+        for part in index:
+            if type(part) is not int or part < 0:
+                break
+        else:
+            try:
+                if owner.defined is None or owner.defined[index]:
+                    return owner.elements[index]
+            except IndexError:
+                pass
+    return _load_in_general(owner, index, notes, site)
 
 
 def load_row(owner: Any, index: Any, notes: Notes, site: int) -> Any:
@@ -138,6 +139,8 @@ def _chosen(memories: Sequence[Array], position: int) -> Array:
 
 
 def store(value: Any, owner: Any, index: Any, notes: Notes, site: int) -> None:
+    if type(index) is casts.u32 and type(owner) is Array:
+        index = signed(int(index))
     if type(owner) is Array and type(index) is int and index >= 0 and index < owner.length:
         owner.elements[index] = value if type(value) is owner.scalar else owner.cast(value)
         if owner.defined is not None:
@@ -146,22 +149,20 @@ def store(value: Any, owner: Any, index: Any, notes: Notes, site: int) -> None:
         _store_in_general(value, owner, index, notes, site)
 
 
-def store_2d(value: Any, owner: Any, index: tuple[Any, Any], notes: Notes, site: int) -> None:
-    row, column = index
-    if (
-        type(owner) is Array
-        and type(row) is int
-        and type(column) is int
-        and row >= 0
-        and row < owner.height
-        and column >= 0
-        and column < owner.width
-    ):
-        owner.elements[index] = value if type(value) is owner.scalar else owner.cast(value)
-        if owner.defined is not None:
-            owner.defined[index] = True
-    else:
-        _store_in_general(value, owner, index, notes, site)
+def store_tuple(value: Any, owner: Any, index: tuple[Any, ...], notes: Notes, site: int) -> None:
+    if type(owner) is Array and len(index) == owner.rank:
+        for part in index:
+            if type(part) is not int or part < 0:
+                break
+        else:
+            try:
+                owner.elements[index] = value if type(value) is owner.scalar else owner.cast(value)
+                if owner.defined is not None:
+                    owner.defined[index] = True
+                return
+            except IndexError:
+                pass
+    _store_in_general(value, owner, index, notes, site)
 
 
 def _store_in_general(value: Any, owner: Any, index: Any, notes: Notes, site: int) -> None:
@@ -231,8 +232,12 @@ def _inlined(function: Any, notes: Notes) -> Callable[..., Any]:
 
 
 def _range(*bounds: Any, par: Any = 1, sequential: Any = False) -> range:
-    if len(bounds) <= 2 and type(bounds[0]) is type(bounds[-1]) is int:
-        return range(*bounds)
+    for bound in bounds:
+        if type(bound) is not int:
+            break
+    else:
+        if len(bounds) < 3 or bounds[2]:
+            return range(*bounds)
     whole = [numbers.cast(x, I32) if isinstance(x, np.float32) else int(x) for x in bounds]
     if any(type(x) is np.uint32 and x > numbers.GREATEST for x in bounds):
         raise RunError(BAD_BOUND)

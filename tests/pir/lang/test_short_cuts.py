@@ -157,7 +157,7 @@ def test_the_benchmark_loops_agree_with_their_programs(name, monkeypatch):
     monkeypatch.setattr("benchmarks.direct.SIDE", 6)
     function, args = LOOPS[name]
     small = [
-        x[:6, :6].copy() if np.ndim(x) == 2 else x[:300].copy() if np.ndim(x) else min(x, 20)
+        x[:6, :6].copy() if np.ndim(x) > 1 else x[:300].copy() if np.ndim(x) else min(x, 20)
         for x in args
     ]
     agreed(pir.kernel(function), *small)
@@ -278,6 +278,13 @@ def test_rounding_what_no_i32_holds(x):
 def test_an_index_out_of_range_after_one_in_range(line, index):
     k = from_cell(f"@pir.kernel\ndef k(a, m, at):\n    for i in at:\n        {line}  # here\n")
     fails(k, ints(1, 2, 3), np.zeros((3, 3), np.float32), ints(2, index), match="out of range")
+
+
+@pytest.mark.parametrize("line", ["x = a[i]", "a[i] = 1", "x = (1, 2, 3)[i]"])
+@pytest.mark.parametrize("index", [3, 2**32 - 1])
+def test_a_u32_index_out_of_range(line, index):
+    k = from_cell(f"@pir.kernel\ndef k(a, at):\n    for i in at:\n        {line}  # here\n")
+    fails(k, ints(1, 2, 3), np.array([2, index], np.uint32), match="out of range")
 
 
 @pytest.mark.parametrize("element", ["s[1]", "t[1, 0]", "t[1][0]", "t[0][1]"])
