@@ -88,7 +88,12 @@ def _magic_cell(code: CodeType) -> str:
 
 
 def source_of(function: FunctionType) -> Source:
-    return _find(function.__code__, *remember_source(function))
+    """Always the same tree for one function, since notes that name its nodes may be kept."""
+    code, found = function.__code__, function.__dict__.setdefault("_pir_trees", {})
+    source: Source = found.get(code) or found.setdefault(
+        code, _find(code, *remember_source(function))
+    )
+    return source
 
 
 @lru_cache(maxsize=512)

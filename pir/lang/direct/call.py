@@ -17,10 +17,10 @@ from pir.errors import Error, RunError
 from pir.graph.program.nodes import Param
 from pir.lang import composed, numbers
 from pir.lang.direct import runtime
+from pir.lang.direct.plans import plan_for
 from pir.lang.direct.rewrite import NOTES, is_kernel_code, rewritten
 from pir.lang.direct.scheduler import Blocked
 from pir.lang.direct.state import CallState
-from pir.lang.frontend.staging import stage_call
 from pir.lang.marks import MarkedKernel
 
 
@@ -45,8 +45,7 @@ class DirectCall(CallState):
         rehearsal: bool = False,
     ) -> None:
         self.kernel = kernel
-        staged = stage_call(kernel, args, params)
-        super().__init__(staged, threads, depths or {}, max_steps, quiet)
+        super().__init__(*plan_for(kernel, args, params), threads, depths or {}, max_steps, quiet)
         self.scheduler.rehearsal = rehearsal
 
     @property

@@ -6,13 +6,12 @@ import itertools
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from pir.graph.program.nodes import Access, Memory, walk
+from pir.graph.program.nodes import Memory
 from pir.lang import library
 from pir.lang.direct.arrays import Array, NDArray
-from pir.lang.direct.hints import hints_of
+from pir.lang.direct.plans import Plan
 from pir.lang.direct.races import Marks
 from pir.lang.direct.scheduler import Scheduler
-from pir.lang.frontend.sharing import contested_memories
 from pir.lang.frontend.staging import Staged
 from pir.lang.traces import TraceBuffer, Traces
 
@@ -20,6 +19,7 @@ from pir.lang.traces import TraceBuffer, Traces
 class CallState:
     def __init__(
         self,
+        plan: Plan,
         staged: Staged,
         threads: bool,
         depths: Mapping[tuple[str, int], int],
@@ -32,13 +32,8 @@ class CallState:
         self.traces: Traces = {}
         # There are no cycles, so timestamps only count.
         self.clock: Iterator[int] = itertools.count()
-        self.hints = hints_of(staged.notes)
-        program = self.staged.program
-        has_fifos = any(
-            isinstance(s, Access) and s.memory.space == "fifo" for s in walk(program.body)
-        )
-        self.scheduler = Scheduler(self, program.name, threads, has_fifos, max_steps)
-        self._contested = contested_memories(program.body)
+        self.hints, self._contested = plan.hints, plan.contested
+        self.scheduler = Scheduler(self, staged.program.name, threads, plan.has_fifos, max_steps)
         self._tables: dict[library.Table, Array] = {}
 
     def array(self, memory: Memory, data: NDArray, written: NDArray | None = None) -> Array:
