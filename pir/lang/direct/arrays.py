@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 from operator import attrgetter
 from typing import Any
@@ -14,16 +14,14 @@ from pir.lang import library, numbers
 from pir.lang.direct.casts import CASTS
 from pir.lang.direct.races import Marks
 from pir.lang.notes import BAD_STEP
-from tungsten.number_types import F32, I32, U32, NumberType
+from tungsten.number_types import BOOLEAN, F32, I32, U32, NumberType
 
 NDArray = np.ndarray[Any, Any]
 
 
-@cache
-def _elements_of(dtype: np.dtype[Any]) -> tuple[NumberType, Callable[[Any], Any], type | None]:
-    """Their type, the conversion to it, and their class if they are held as NumPy's scalars."""
-    element = library.dtype_named(dtype)
-    return element, CASTS[element], element.numpy.type if element in (F32, U32) else None
+# The classes of the numbers that NumPy stores as the chip does, or refuses.
+_STORED_AS_GIVEN = {F32: np.float32, U32: np.uint32, I32: int, BOOLEAN: bool}
+_element_of = cache(library.dtype_named)
 
 
 class _Items:
@@ -34,9 +32,6 @@ class _Items:
 
     def __getitem__(self, index: Any) -> Any:
         return self.data.item(index)
-
-    def __setitem__(self, index: Any, value: Any) -> None:
-        self.data[index] = value
 
 
 class Array:
@@ -55,10 +50,11 @@ class Array:
         self.is_view = False
         self.written = written  # of a scratchpad: which elements are defined
         self.marks = marks  # of a memory that tasks share: who touched each element
-        self.element, self.cast, self.scalar = _elements_of(data.dtype)
-        # The quickest ways to one element of `data`, and of `written`.
+        self.element: NumberType = _element_of(data.dtype)
+        self.cast, self.scalar = CASTS[self.element], _STORED_AS_GIVEN.get(self.element)
+        # The quickest ways to read an element of `data`, and of `written`.
         self.elements: Any = data
-        if not self.scalar:
+        if self.element not in (F32, U32):
             view = data.data
             self.elements = view if view.format in ("i", "h", "H", "b", "B") else _Items(data)
         self.defined: Any = None if written is None else written.data
@@ -161,7 +157,7 @@ class Array:
     def store(self, index: Any, value: Any) -> None:
         if self.marks:
             self.marks.touch(index, self.name, writes=True)
-        self.elements[index] = self.cast(value)
+        self.data[index] = self.cast(value)
         if self.defined is not None:
             self.defined[index] = True
 

@@ -17,8 +17,9 @@ from pir.errors import Error, RunError
 from pir.graph.program.nodes import Param
 from pir.lang import composed, numbers
 from pir.lang.direct import runtime
+from pir.lang.direct.inliner import NOTES
 from pir.lang.direct.plans import plan_for
-from pir.lang.direct.rewrite import NOTES, is_kernel_code, rewritten
+from pir.lang.direct.rewrite import is_kernel_code, rewritten
 from pir.lang.direct.scheduler import Blocked
 from pir.lang.direct.state import CallState
 from pir.lang.marks import MarkedKernel

@@ -101,18 +101,19 @@ def _folded(name: str, types: Types, general: Function) -> Function:
         return general
     pair, step = _binary(name), Notes(operands={0: (dtype, dtype)})
     literals, on_f32s = _LITERALS[dtype], dtype is F32 and numbers.ON_FLOATS[name]
+
+    def on_others(left: Any, right: Any) -> Any:
+        return pair(left, right, step, 0)
+
     compile_time = [position for position, given in enumerate(types) if given is None]
 
     def folded(*operands: Any) -> Any:
+        values = list(operands)
         for position in compile_time:
-            if type(x := operands[position]) not in literals or not LEAST <= x <= GREATEST:
+            if type(x := values[position]) not in literals or not LEAST <= x <= GREATEST:
                 return general(*operands)
-        if on_f32s:
-            return reduce(on_f32s, map(to_f32, operands))
-        result = operands[0]
-        for operand in operands[1:]:
-            result = pair(result, operand, step, 0)
-        return result
+            values[position] = F32_ONE * float(x) if on_f32s else x
+        return reduce(on_f32s or on_others, values)
 
     return folded
 

@@ -110,7 +110,7 @@ def _on_words(name: str) -> Callable[[Any, Any, tuple[Any, ...]], Any]:
 def binary(name: str, on_objects: Callable[..., Any] | None = None) -> Binary:
     on_integers, on_f32s = numbers.ON_INTEGERS.get(name), _on_f32s(name)
     exactly, on_words = _exactly(name), _on_words(name)
-    compares, divides, adds = name in COMPARISONS, name == "truediv", name == "add"
+    compares, divides = name in COMPARISONS, name == "truediv"
     least_right = 0 if name == "pow" else LEAST
 
     def operator(left: Any, right: Any, notes: Notes, site: Hashable) -> Any:
@@ -121,7 +121,7 @@ def binary(name: str, on_objects: Callable[..., Any] | None = None) -> Binary:
         if types is None and kind in _EXACT and other in _EXACT:
             result = exactly(left, right)
         elif kind in _INTEGERS and other in _INTEGERS:
-            if on_integers and kind is int and (other is int or (other is bool and types and adds)):  # noqa: SIM102
+            if on_integers and kind is other is int:  # noqa: SIM102
                 if LEAST <= left <= GREATEST and least_right <= right <= GREATEST:
                     result = on_integers(left, right)
                     return result if LEAST <= result <= GREATEST else signed(result)

@@ -17,7 +17,8 @@ from pir.lang import library, numbers, text
 from pir.lang.composed import Operator
 from pir.lang.direct import casts, functions, operators
 from pir.lang.direct.arrays import Array
-from pir.lang.direct.rewrite import NOTES, rewritten
+from pir.lang.direct.inliner import NOTES
+from pir.lang.direct.rewrite import rewritten
 from pir.lang.direct.scheduler import Queue, current_task
 from pir.lang.direct.state import CallState
 from pir.lang.frontend.walk.calls import unwrap, written_in_python
@@ -139,14 +140,18 @@ def _chosen(memories: Sequence[Array], position: int) -> Array:
 
 
 def store(value: Any, owner: Any, index: Any, notes: Notes, site: int) -> None:
-    if type(index) is casts.u32 and type(owner) is Array:
-        index = signed(int(index))
-    if type(owner) is Array and type(index) is int and index >= 0 and index < owner.length:
-        owner.elements[index] = value if type(value) is owner.scalar else owner.cast(value)
-        if owner.defined is not None:
-            owner.defined[index] = True
-    else:
-        _store_in_general(value, owner, index, notes, site)
+    if type(owner) is Array:
+        if type(index) is casts.u32:
+            index = signed(int(index))
+        if type(index) is int and index >= 0 and index < owner.length:
+            try:
+                owner.data[index] = value if type(value) is owner.scalar else owner.cast(value)
+                if owner.defined is not None:
+                    owner.defined[index] = True
+                return
+            except OverflowError:
+                pass
+    _store_in_general(value, owner, index, notes, site)
 
 
 def store_tuple(value: Any, owner: Any, index: tuple[Any, ...], notes: Notes, site: int) -> None:
@@ -156,11 +161,11 @@ def store_tuple(value: Any, owner: Any, index: tuple[Any, ...], notes: Notes, si
                 break
         else:
             try:
-                owner.elements[index] = value if type(value) is owner.scalar else owner.cast(value)
+                owner.data[index] = value if type(value) is owner.scalar else owner.cast(value)
                 if owner.defined is not None:
                     owner.defined[index] = True
                 return
-            except IndexError:
+            except (IndexError, OverflowError):
                 pass
     _store_in_general(value, owner, index, notes, site)
 

@@ -11,7 +11,7 @@ import pir
 from benchmarks.direct import LOOPS
 from pir.errors import Error
 from pir.lang import numbers
-from pir.lang.direct import functions, operators, rewrite
+from pir.lang.direct import functions, inliner, operators, rewrite
 from pir.lang.direct.casts import CASTS
 from pir.lang.notes import Notes
 from tests.pir.lang.harness import agreed, as_program, fails, floats, from_cell, ints
@@ -130,7 +130,7 @@ def test_casts(dtype):
 def test_inlined_operators_give_what_the_calls_give(symbol, dtype, monkeypatch):
     """Each operand is a variable, a literal, a compile-time variable or another operator."""
     a = np.array(RUN_TIME[dtype], dtype.numpy)
-    others = ["i[k]", "u[k % 7]", "f[k]", "(k - 3)", "c", *(f"({x})" for x in LITERALS)]
+    others = ["i[k]", "u[k % 7]", "f[k]", "(k - 3)", "(k > 3)", "c", *(f"({x})" for x in LITERALS)]
     args = a, ints(*RUN_TIME[I32]), np.array(RUN_TIME[U32]), floats(*REALS)
     for other, order in itertools.product(others, (1, -1)):
         expression = f" {symbol} ".join(["x", other][::order])
@@ -144,7 +144,7 @@ def k(a, i, u, f, out, *, c):
         for c in (3, 2**31, 0.1, np.int32(3)) if other == "c" else [0]:
             results = []
             for width in (0, 200):
-                monkeypatch.setattr(rewrite, "_WIDEST_INLINED", width)
+                monkeypatch.setattr(inliner, "_WIDEST_INLINED", width)
                 rewrite._compile.cache_clear()
                 out = np.zeros((len(a), 11, 2), np.float32)
                 call = lambda: from_cell(text)(*args, out, c=c)  # noqa: B023, E731
@@ -317,6 +317,16 @@ def test_arrays_of_any_layout(dtype, offset):
     k(*actual)
     as_program(k, expected, {})
     assert [x.tolist() for x in actual] == [x.tolist() for x in expected]
+
+
+def test_a_store_wraps_a_large_compile_time_integer():
+    @pir.kernel
+    def k(a, m):
+        a[0] = 2**32 - 1
+        m[0, 0] = 2**31
+        return a[0], m[0, 0]
+
+    assert agreed(k, ints(0), np.zeros((1, 1), np.int32)) == (-1, -(2**31))
 
 
 def test_more_rows_than_are_kept():

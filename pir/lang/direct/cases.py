@@ -84,6 +84,8 @@ class Operation(NamedTuple):
             left, right = map(_as_float, (left, right))
         plain = f"{left} {_SYMBOLS[name]} {right}"
         of_numpy = f"(True if {plain} else False)" if name in COMPARISONS else plain
+        if name == "add" and left.seen == {I32} and right.seen == {BOOLEAN}:
+            return Case([_is(left, "int"), _is(right, "bool")], self._wrapped(plain))
         if BOOLEAN in seen or (name == "truediv" and F32 not in seen):
             return None
         if F32 in seen:
