@@ -15,16 +15,14 @@ from pir.lang import library, numbers
 from pir.lang.direct.casts import CASTS
 from pir.lang.direct.races import Marks
 from pir.lang.notes import BAD_LENGTHS, BAD_STEP
-from tungsten.number_types import F32, I32, U32, NumberType
+from tungsten.number_types import BOOLEAN, F32, I32, U32, NumberType
 
 NDArray = np.ndarray[Any, Any]
 
 
-@cache
-def _elements_of(dtype: np.dtype[Any]) -> tuple[NumberType, Callable[[Any], Any], type | None]:
-    """Their type, the conversion to it, and their class if they are held as NumPy's scalars."""
-    element = library.dtype_named(dtype)
-    return element, CASTS[element], element.numpy.type if element in (F32, U32) else None
+# The classes of the numbers that NumPy stores as the chip does, or refuses.
+_STORED_AS_GIVEN = {F32: np.float32, U32: np.uint32, I32: int, BOOLEAN: bool}
+_element_of = cache(library.dtype_named)
 
 
 class _Items:
@@ -36,16 +34,13 @@ class _Items:
     def __getitem__(self, index: Any) -> Any:
         return self.data.item(index)
 
-    def __setitem__(self, index: Any, value: Any) -> None:
-        self.data[index] = value
-
 
 class Array:
     """A memory, or a view of one. In a debugger it indexes and prints as a NumPy array does."""
 
     __slots__ = (
-        *("cast", "data", "defined", "element", "elements", "height", "is_view", "length"),
-        *("marks", "name", "rows", "scalar", "width", "written"),
+        *("cast", "data", "defined", "element", "elements", "is_view", "length"),
+        *("marks", "name", "rank", "rows", "scalar", "written"),
     )
 
     def __init__(
@@ -56,17 +51,17 @@ class Array:
         self.is_view = False
         self.written = written  # of a scratchpad: which elements are defined
         self.marks = marks  # of a memory that tasks share: who touched each element
-        self.element, self.cast, self.scalar = _elements_of(data.dtype)
-        # The quickest ways to one element of `data`, and of `written`.
+        self.element: NumberType = _element_of(data.dtype)
+        self.cast, self.scalar = CASTS[self.element], _STORED_AS_GIVEN.get(self.element)
+        # The quickest ways to read an element of `data`, and of `written`.
         self.elements: Any = data
-        if not self.scalar:
+        if self.element not in (F32, U32):
             view = data.data
             self.elements = view if view.format in ("i", "h", "H", "b", "B") else _Items(data)
         self.defined: Any = None if written is None else written.data
-        # The bounds of one index, and of two, that name an element which needs no marks.
+        # For short cuts, which leave no marks: the bound of a lone index, and the number of axes.
         self.length = len(data) if data.ndim == 1 and not marks else 0
-        shape: tuple[int, ...] = data.shape if data.ndim == 2 and not marks else (0, 0)
-        self.height, self.width = shape
+        self.rank = -1 if marks else data.ndim
         self.rows: dict[int, Array] = {}  # the views that `m[i][j]` has made lately
 
     def __len__(self) -> int:
@@ -183,7 +178,7 @@ class Array:
     def store(self, index: Any, value: Any) -> None:
         if self.marks:
             self.marks.touch(index, self.name, writes=True)
-        self.elements[index] = self.cast(value)
+        self.data[index] = self.cast(value)
         if self.defined is not None:
             self.defined[index] = True
 

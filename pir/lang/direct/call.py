@@ -18,10 +18,11 @@ from pir.graph.program.nodes import Memory, Param
 from pir.lang import composed, numbers
 from pir.lang.direct import runtime
 from pir.lang.direct.arrays import Array
-from pir.lang.direct.rewrite import NOTES, is_kernel_code, rewritten
+from pir.lang.direct.inliner import NOTES
+from pir.lang.direct.plans import plan_for
+from pir.lang.direct.rewrite import is_kernel_code, rewritten
 from pir.lang.direct.scheduler import Blocked
 from pir.lang.direct.state import CallState
-from pir.lang.frontend.staging import stage_call
 from pir.lang.marks import MarkedKernel
 from tungsten.number_types import NumberType
 
@@ -49,8 +50,8 @@ class DirectCall(CallState):
         rounding_seed: int | None = None,
     ) -> None:
         self.kernel = kernel
-        staged = stage_call(kernel, args, params)
-        super().__init__(staged, threads, depths or {}, max_steps, quiet, rounding_seed)
+        plan, staged = plan_for(kernel, args, params)
+        super().__init__(plan, staged, threads, depths or {}, max_steps, quiet, rounding_seed)
         self.scheduler.rehearsal = rehearsal
 
     @property
