@@ -3,6 +3,7 @@
     python benchmarks/numpy_programs.py CHECKOUT [NAME ...]
 
 CHECKOUT is a clone of https://github.com/spcl/npbench. Some of its inputs need SciPy.
+The last column is the distance between NumPy's own results in 32 and 64 bits.
 """
 
 import argparse
@@ -91,9 +92,10 @@ def run(checkout, name, config, simulates):
     except pir.Error as error:
         return False, f"{type(error).__name__}: {error}"
     found, seconds = results(outcome.value, given), time.perf_counter() - compiled
-    error = min(distance(found, in_numpy(function, args, each)) for each in (copied, widened))
-    verdict = "" if error <= TOLERANCE else "  WRONG"
-    return not verdict, f"{units} {seconds:10.1f} {outcome.cycles:12,} {error:8.0e}{verdict}"
+    narrow, wide = (in_numpy(function, args, each) for each in (copied, widened))
+    error = min(distance(found, narrow), distance(found, wide))
+    row = f"{units} {seconds:10.1f} {outcome.cycles:12,} {error:8.0e} {distance(narrow, wide):8.0e}"
+    return error <= TOLERANCE, row + "  DIFFERS" * (not error <= TOLERANCE)
 
 
 def main():
@@ -105,7 +107,7 @@ def main():
     options = parser.parse_intermixed_args()
     sys.path.insert(0, str(options.checkout))
     names = options.names or sorted(p.stem for p in options.checkout.glob("bench_info/*.json"))
-    print(f"{'':26}units compile s simulate s       cycles    error")
+    print(f"{'':26}units compile s simulate s       cycles    error  NumPy's")
     matching = 0
     for name in names:
         config = pir.Config(net=options.net)

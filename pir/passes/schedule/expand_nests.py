@@ -28,6 +28,7 @@ from pir.passes.state import ProgramState
 # The most floats that are added one after another. Longer sums go in blocks, and blocks of blocks,
 # so that no term is rounded as much as 1e-4 * 2**24 times.
 _CHAIN = 512
+_VECTOR_CHAIN = 32  # short blocks cost little here, and come near to NumPy's sums in pairs
 _LONGEST_ROW = 4096  # of partial results
 
 Level = tuple[Loop, int]  # a loop, and the most iterations that it has
@@ -62,7 +63,7 @@ class _Expander:
         along = levels.pop(choice.axis)
         longest = [min(_LONGEST_ROW, arch.sram.words // 2)] * bool(choice.by_rows)
         if _rounds(nest):
-            longest.append(_CHAIN * (arch.lanes if choice.has_lanes else 1))
+            longest.append(_VECTOR_CHAIN * arch.lanes if choice.has_lanes else _CHAIN)
         *levels, (row, length) = [*_in_chains(nest, levels), *_in_blocks(nest, along, longest)]
         outer = [loop for loop, _ in levels]
         row.par = ALL_LANES if nest.par is None else nest.par
