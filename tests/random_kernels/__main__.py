@@ -31,12 +31,13 @@ def bite(seeds, role):
 def explore(seeds, options):
     trials, by_kind = [], defaultdict(list)
     with ProcessPoolExecutor(options.jobs) as pool:
-        for trial in pool.map(partial(attempt, modes=options.modes), seeds):
+        for trial in pool.map(partial(attempt, modes=options.modes, arrays=options.arrays), seeds):
             trials.append(trial)
             if trial.failure:
                 by_kind[trial.failure[:2]].append(trial)
                 print(f"seed {trial.seed}, {trial.failure.mode}: {trial.failure.kind}", flush=True)
-        print(coverage.report([trial.features for trial in trials]))
+        if not options.arrays:
+            print(coverage.report([trial.features for trial in trials]))
         failures = sum(map(len, by_kind.values()))
         print(f"{len(trials) - failures} of {len(trials)} kernels agree in every mode.", flush=True)
 
@@ -57,6 +58,7 @@ def explore(seeds, options):
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.random_kernels", description=__doc__)
     parser.add_argument("files", nargs="*", type=Path, help="failures to replay")
+    parser.add_argument("--arrays", action="store_true", help="NumPy programs, not loops")
     parser.add_argument("--count", type=int, default=100, help="how many kernels")
     parser.add_argument("--seed", type=int, default=0, help="the first kernel's seed")
     parser.add_argument("--jobs", type=int, default=1, help="kernels to run at once")

@@ -77,7 +77,10 @@ class Subject:
         names = {"__name__": "random_kernel"}
         exec(compile(source, file, "exec"), names)
         self.kernel, self.arguments = names["kernel"], names["arguments"]
+        self.is_numpy = names.get("IS_NUMPY", False)
         self.wanted = self.observe(self.kernel)[1]
+        if self.is_numpy:
+            self.compare(self.observe(self.kernel.function)[1], "NumPy")
         self.loops = []  # what the optimising compiler made of them
 
     def observe(self, call):
@@ -85,12 +88,15 @@ class Subject:
         args, printed = self.arguments(), io.StringIO()
         with contextlib.redirect_stdout(printed):
             result = call(*args)
-        if call is self.kernel:
-            value, traces = result, pir.traces()
-        else:
+        if isinstance(result, pir.Run):
             value, traces = result.value, result.traces
-        seen = {f"argument {k}": bits(arg) for k, arg in enumerate(args) if np.ndim(arg)}
-        seen["result"] = [bits(each) for each in (value if isinstance(value, tuple) else [value])]
+        else:
+            value, traces = result, pir.traces()
+        form = in_32_bits if self.is_numpy else bits
+        seen = {f"argument {k}": form(arg) for k, arg in enumerate(args) if np.ndim(arg)}
+        seen["result"] = [
+            x for each in (value if type(value) is tuple else [value]) for x in form(each)
+        ]
         seen["print"] = printed.getvalue().splitlines()
         # Copies of a loop trace on their own tiles, so a placed design keeps no order among them.
         entries = [f"{key}: {entry!r}" for (_, _, key), kept in traces.items() for entry in kept]
@@ -106,15 +112,17 @@ class Subject:
                 return compile_without(skip, self.kernel, self.arguments(), {})
             return pir.compile(self.kernel, *self.arguments(), config=pir.Config(**options))
 
+    def compare(self, seen, how):
+        for name, wanted in self.wanted.items():
+            if (got := seen.get(name, wanted)) != wanted:
+                is_answer = name.startswith(("argument", "result"))
+                kind = "wrong answer" if is_answer else f"wrong {name}"
+                raise Disagreement(kind, f"{name} with {how}: {difference(got, wanted)}")
+
     def check_run(self, design, **options):
         config = pir.Config(max_cycles=MAX_CYCLES, **options)
         run, seen = self.observe(lambda *args: design.run(*args, config=config))
-        for name, wanted in self.wanted.items():
-            if (got := seen.get(name, wanted)) != wanted:
-                kind = (
-                    "wrong answer" if name.startswith(("argument", "result")) else f"wrong {name}"
-                )
-                raise Disagreement(kind, f"{name} with {options}: {difference(got, wanted)}")
+        self.compare(seen, options)
         for name, module in run.state["modules"].items():
             if "expected" in module and module["active"] != module["expected"]:
                 detail = f"{name} carried {module['active']}, not {module['expected']}"
@@ -148,7 +156,14 @@ def bits(value):
     if value is None:
         return ["None"]
     array = np.asarray(value)
-    return [array.dtype.name, *map(repr, array.ravel().tolist())]
+    return [array.dtype.name, array.shape, *map(repr, array.ravel().tolist())]
+
+
+def in_32_bits(value):
+    """With all zeros alike, since the order of a reduction decides their sign."""
+    array = np.asarray(value)
+    array = array.astype(f"{array.dtype.kind}{min(array.itemsize, 4)}")
+    return bits(array + 0 if array.dtype.kind == "f" else array)
 
 
 def difference(got, wanted):

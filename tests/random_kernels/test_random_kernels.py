@@ -18,6 +18,12 @@ def test_every_mode_agrees_with_the_direct_call(seed):
 
 
 @pytest.mark.compiled
+@pytest.mark.parametrize("seed", range(12))
+def test_every_mode_agrees_with_numpy(seed):
+    assert attempt(seed, arrays=True).failure is None
+
+
+@pytest.mark.compiled
 @pytest.mark.parametrize("role", ["token", "credit"])
 def test_deleting_one_link_is_noticed(role):
     # A credit matters only in a loop that is longer than its scratchpad has buffers.

@@ -75,6 +75,7 @@ import numpy as np
 import pir
 
 rng = np.random.default_rng
+IS_NUMPY = {is_numpy}
 
 
 {functions}@pir.kernel
@@ -98,12 +99,14 @@ class Kernel:
     arguments: dict[str, str]  # each parameter's value, as source text
     functions: tuple[Statement, ...]
     body: tuple[Statement, ...]
+    is_numpy: bool = False  # it is also a plain NumPy function, with the same results
 
     def source(self):
         body = "\n".join(indented(self.body))
         used = [name for name in self.arguments if re.search(rf"\b{name}\b", body)]
         return FILE.format(
             seed=self.seed,
+            is_numpy=self.is_numpy,
             functions="".join(
                 f"@pir.func\n{tidy(function.lines())}\n\n\n" for function in self.functions
             ),

@@ -6,6 +6,7 @@ import ast
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -274,8 +275,26 @@ def _scaled(s: Stager, count: Value, dim: Dim) -> Value:
 
 def _distance(s: Stager, start: Value, stop: Value) -> Value:
     gap = s.facts.form(stop).plus(s.facts.form(start), -1)
+    for first, second in combinations(list(gap.terms), 2):
+        if first in gap.terms and _repeats(s, first, second):
+            gap = gap.replacing(first, s.facts.form(second))
     if not gap.terms:
         return constant(gap.offset)
     if isinstance(stop, Op) and stop.opcode == "iadd" and start in stop.args:
         return stop.args[1 - stop.args.index(start)]
     return s.offset(stop, start, -1)
+
+
+def _repeats(s: Stager, first: Value, second: Value) -> bool:
+    """Whether one line works out the same number twice, as in `a[p[i] : p[i] + 4]`."""
+    if first is second or s.facts.form(first) == s.facts.form(second):
+        return True
+    if isinstance(first, Op) and isinstance(second, Op):
+        is_alike = first.opcode == second.opcode
+    elif isinstance(first, Load) and isinstance(second, Load) and first in s.ledger.versions:
+        versions = s.ledger.versions
+        is_alike = first.memory is second.memory and versions[first] == versions.get(second)
+    else:
+        return False
+    pairs = zip(first.operands(), second.operands(), strict=False)
+    return is_alike and first.loc == second.loc and all(_repeats(s, *pair) for pair in pairs)

@@ -102,6 +102,8 @@ def programs(text):
         out[i, 0] += np.sum(window * window[::-1]) + np.arange(i).sum()
     return out, k[:n]
 
+    return k[p[0] : p[0] + 4], k[n * p[1] % 5 : n * p[1] % 5 + 2], g[:, p[2] : p[2] + 1] + g
+
     table = np.arange(6).reshape(2, 3)
     row = table[1]
     row[0] = k[0]

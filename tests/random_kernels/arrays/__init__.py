@@ -1,0 +1,1 @@
+"""Random NumPy programs, which must also agree with NumPy itself."""
