@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import os
+import pickle
 import random
 import sys
 import sysconfig
@@ -64,7 +65,7 @@ def _effect_of(value: Any) -> str | None:
 def _global_generators() -> Any:
     """The states of those that a library may draw from."""
     numpy = sys.modules.get("numpy.random")
-    return random.getstate(), numpy and [repr(x) for x in numpy.get_state()]
+    return random.getstate(), numpy and pickle.dumps(numpy.get_state(legacy=False))
 
 
 def _data(values: Iterable[Any]) -> Counter[Any]:
