@@ -74,7 +74,14 @@ def explain_circuit(run: Measured, circuit: Circuit, paces: list[Pace]) -> Findi
     passed = [actor.loc for actor in circuit.actors]
     link = None if closing.link is None else run.links[closing.link]
 
-    if circuit.kind == "sequential":
+    if loop is not None and run.blueprint.loops[loop].kind == "array":
+        locs, each = around, f"{paces[loop].interval:.1f} cycles"
+        summary = (
+            f"The array expression at line {around[0].line} works through rows, and each waits for"
+            f" the results of the one before. So a step takes {each}."
+        )
+        advice = "Longer rows hide that wait. Loops with `par` can keep the results in registers."
+    elif circuit.kind == "sequential":
         locs = around
         summary = f"No iteration of {name} starts before the last has ended, as it is `sequential`."
         advice = f"Remove `sequential=True` from {name}; dependences keep their order without it."

@@ -12,6 +12,7 @@ from pir.graph.analysis.flat import divided, place_of
 from pir.graph.program.build import known
 from pir.graph.program.form import Form
 from pir.graph.program.nodes import (
+    ALL_LANES,
     Access,
     Block,
     Effect,
@@ -215,7 +216,8 @@ class _Fuser:
     def _is_undisturbed(self, load: Load, store: Store, nest: Nest, body: Block) -> bool:
         """Whether no other point of the nest writes the element that the load reads."""
         facts = self.facts
-        if place_of(load, facts) == place_of(store, facts) and not self._is_indirect(store):
+        may_scatter = nest.par == ALL_LANES  # then several points may write one element
+        if place_of(load, facts) == place_of(store, facts) and not may_scatter:
             return True
         inside = list(walk([nest, *body]))
         moving: set[object] = {i for s in inside if isinstance(s, Nest) for i in s.indices}

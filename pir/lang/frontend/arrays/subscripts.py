@@ -161,7 +161,8 @@ class _Picked:
     def _index(self, axis: int, array: View, point: Point) -> Value:
         s, dim, memory = self.s, self.base.dims[axis], self.base.memory
         word = s.word(element(s, array, point), I32)
-        if not dim.whole or dim.most == 1 or memory.temporary:  # or the access checks it
+        may_fuse = memory.temporary or array.memory.temporary
+        if not dim.whole or dim.most == 1 or may_fuse:  # or the access checks it
             memories.require_inside(s, word, length_of(s, dim), memory)
         return word
 

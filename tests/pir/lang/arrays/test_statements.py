@@ -84,6 +84,10 @@ def programs(text):
     np.add.at(b, p, 200)
     np.maximum.at(y, p, x[:7])
 
+    m[:1][p * 0] += 3
+    k[np.arange(n, n + 6) % 2] += 1
+    b[np.arange(n, n + 3)[:, None] + np.arange(n, n + 3)] += 1
+
     first, second = x[:2]
     top, *rest, bottom = g
     top += bottom
@@ -181,6 +185,8 @@ def test_statements_do_what_they_do_in_numpy(body):
     return (x + 1)[p - 1]  # here
 
     x[p + 17] = 0  # here
+
+    return x[np.arange(n, n + 19)][:2].sum()  # here
 
     return (x[:n] + y[: n + 1]).sum()  # here
 
