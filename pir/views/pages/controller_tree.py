@@ -15,6 +15,7 @@ class _Branch:
     measured: Mapping[str, Any]
     memories: list[MemoryInfo] = field(default_factory=list)
     children: list["_Branch"] = field(default_factory=list)
+    is_inner_axis: bool = False  # of an array expression, whose line the loop around it shows
 
     @property
     def schedule(self) -> str:
@@ -38,7 +39,10 @@ def controller_tree_pages(subject: Subject) -> dict[str, str]:
         if loop.kind == "copy" and not loop.innermost:
             branches[number] = branches[loop.parent]
         else:
-            branches[loop.parent].children.append(branches[number])
+            branch, around = branches[number], branches[loop.parent]
+            around.children.append(branch)
+            if around.loop and around.loop.kind == loop.kind == "array":
+                branch.is_inner_axis = (around.loop.file, around.loop.line) == (loop.file, loop.line)
     for memory in blueprint.memories:
         branches[memory.loop].memories.append(memory)
     return {LOOPS: render_page("controller_tree.html", subject, LOOPS, root=branches[None])}

@@ -134,7 +134,7 @@ def is_exact(kernel):
         with warnings.catch_warnings(action="error"):
             for takes_every_path in (False, True):
                 tree = _Watch(takes_every_path).visit(ast.parse(kernel.source()))
-                names = {"watched": _watched}
+                names = {"watched": _watched, "check_copy": _check_copy}
                 exec(compile(ast.fix_missing_locations(tree), "<trial>", "exec"), names)
                 args = names["arguments"]()
                 names["kernel"](*args)
@@ -171,12 +171,24 @@ class _Watch(ast.NodeTransformer):
             node.iter = ast.parse(f"range({MOST_SMALL + 1})", mode="eval").body
         return self.generic_visit(node)
 
+    def visit_Assign(self, node):
+        target = ast.unparse(node.targets[0])
+        check = f"check_copy({target}, {ast.unparse(node.value)})" * target.endswith("[...]")
+        return [*ast.parse(check).body, self.generic_visit(node)]
+
     def generic_visit(self, node):
         super().generic_visit(node)
         is_value = isinstance(node, ast.BinOp | ast.Call | ast.Compare | ast.Subscript | ast.Name)
         if is_value and not isinstance(getattr(node, "ctx", None), ast.Store):
             return ast.Call(ast.Name("watched", ast.Load()), [node], [])
         return node
+
+
+def _check_copy(target, source):
+    if target.ndim == 1 and np.shares_memory(target, source):
+        steps = target.strides[0], source.strides[-1]
+        if steps[0] != steps[1] and steps[0] * steps[1] >= 0:
+            raise ValueError("NumPy itself overwrites such a source before it has read it")
 
 
 def _watched(value):
