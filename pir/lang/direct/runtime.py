@@ -69,6 +69,8 @@ def fail(reason: Any) -> NoReturn:
 def iterate(items: Iterable[Any], notes: Notes, site: int) -> Iterator[tuple[Notes, Any]]:
     if site not in notes.unrolled:
         return zip(repeat(notes), items)
+    if isinstance(items, Array | Iterator):  # the loop may write the elements that are to come
+        return ((notes.child(site, k), item) for k, item in enumerate(items))
     listed = list(items)
     children = notes.iterations.get(site, ())
     if len(children) < len(listed):

@@ -44,7 +44,9 @@ class Ledger:
     births: dict[int, Birth] = field(default_factory=dict)  # by the `id` of the owner of the data
     constants: dict[Hashable, Memory] = field(default_factory=dict)  # by content
     originals: dict[Memory, NDArray] = field(default_factory=dict)  # of tables and constants
-    regions: dict[Memory, list[Any]] = field(default_factory=dict)  # around each temporary
+    regions: dict[Memory, list[Any]] = field(
+        default_factory=dict
+    )  # around each that can be swapped
     stores: dict[Memory, list[tuple[Store, Hashable]]] = field(
         default_factory=lambda: defaultdict(list)
     )
@@ -52,6 +54,7 @@ class Ledger:
     # The memories that NumPy may lay out in another order than row-major.
     disordered: set[Memory] = field(default_factory=set)
     twins: dict[Statement, Twin] = field(default_factory=dict)  # by the store that copies
+    has_array_calls: bool = False
 
     def only_store(self, memory: Memory, version: Version) -> Store | None:
         """The one store that has written all of a temporary, as a load of this version sees it."""

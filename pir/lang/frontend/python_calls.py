@@ -25,4 +25,6 @@ def name_of(function: Any) -> str:
     package, *inner = str(getattr(function, "__module__", None)).split(".")
     if getattr(np, name, None) is function:
         return f"np.{name}"
-    return ".".join(["np", *inner[:1], name]) if package == "numpy" else name
+    if package != "numpy" or isinstance(function, np.vectorize):
+        return name
+    return ".".join(["np", *inner[:1], name])

@@ -66,6 +66,7 @@ class Findings:
     switchboard: Switchboard = field(default_factory=Switchboard)
     fixed: set[str] = field(default_factory=set)  # the scalar arguments that a shape needs
     rebound: set[Hashable] = field(default_factory=set)  # the variables that change between arrays
+    unrolled: set[ast.For] = field(default_factory=set)  # the loops that compile in no other way
     # By loop and variable: the shape and type of its array, where the loop's entry does not say.
     homes: dict[Hashable, tuple[tuple[int, ...], NumberType]] = field(default_factory=dict)
 

@@ -42,7 +42,10 @@ def controller_tree_pages(subject: Subject) -> dict[str, str]:
             branch, around = branches[number], branches[loop.parent]
             around.children.append(branch)
             if around.loop and around.loop.kind == loop.kind == "array":
-                branch.is_inner_axis = (around.loop.file, around.loop.line) == (loop.file, loop.line)
+                branch.is_inner_axis = (around.loop.file, around.loop.line) == (
+                    loop.file,
+                    loop.line,
+                )
     for memory in blueprint.memories:
         branches[memory.loop].memories.append(memory)
     return {LOOPS: render_page("controller_tree.html", subject, LOOPS, root=branches[None])}

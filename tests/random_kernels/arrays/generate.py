@@ -121,11 +121,23 @@ def _branch(s, names, nesting):
 
 
 def _rebind(s, names, _):
-    name, shape = next(names), s.shape(may_be_open=False)
-    first = line(f"{name} = {array(s, shape, 1)}.astype({s.pick('int', 'float')})")
-    s.arrays[name] = shape
-    again = line(f"{name} = {view(s, shape, name)} {s.pick('+', '-')} {operand(s, shape, 2)}")
-    return [first, line(s.pick("for _ in range(n):", "if n > 1:"), body=[again])]
+    """Variables that take new arrays, or each other's, in a loop or a branch."""
+    shape, dtype, own = s.shape(may_be_open=False), s.pick("int", "float"), []
+    for _ in range(s.pick(1, 2, 3)):
+        own.append((next(names), f"{array(s, shape, 1)}.astype({dtype})"))
+    starts, own = [line(f"{name} = {value}") for name, value in own], [name for name, _ in own]
+    s.arrays |= dict.fromkeys(own, shape)
+
+    def new():
+        return f"{view(s, shape, s.pick(*own))} {s.pick('+', '-')} {operand(s, shape, 1)}"
+
+    if s.chance(0.5):  # they only change places, so a later write is as in NumPy
+        body = [line(f"{view(s, shape, own[0])}[...] = {new()}")]
+        body.append(line(f"{', '.join(own)} = {', '.join(own[1:] + own[:1])}"))
+    else:
+        body = [line(f"{', '.join(own)} = {', '.join([*own[1:], new()])}")]
+    header = s.pick("for _ in range(n):", "for _ in range(3):", "if n > 1:")
+    return [*starts, line(header, body=body)]
 
 
 def is_exact(kernel):
@@ -173,7 +185,7 @@ class _Watch(ast.NodeTransformer):
 
     def visit_Assign(self, node):
         target = ast.unparse(node.targets[0])
-        check = f"check_copy({target}, {ast.unparse(node.value)})" * target.endswith("[...]")
+        check = f"check_copy({target}, {ast.unparse(node.value)})" * target.endswith("]")
         return [*ast.parse(check).body, self.generic_visit(node)]
 
     def generic_visit(self, node):
@@ -185,6 +197,10 @@ class _Watch(ast.NodeTransformer):
 
 
 def _check_copy(target, source):
+    if np.result_type(source).kind == "f" and target.dtype.kind in "iu":
+        limits = np.iinfo(target.dtype)
+        if np.any((source < limits.min) | (source > limits.max)):
+            raise ValueError("the chip saturates here")
     if target.ndim == 1 and np.shares_memory(target, source):
         steps = target.strides[0], source.strides[-1]
         if steps[0] != steps[1] and steps[0] * steps[1] >= 0:

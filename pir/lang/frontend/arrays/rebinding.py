@@ -121,6 +121,7 @@ class LoopHomes:
             kind = s.findings.homes.get((site, variable.key)) or common_kind(s, [entry])
             if kind is not None:
                 home = self.homes[variable] = _new_home(s, variable.name, kind)
+                del s.ledger.regions[home.memory]  # no other variable may keep it for an iteration
                 _move_in(s, variable.name, entry, home)
                 s.bind(variable, Assigned(home, assigned=variable.binding.assigned))
 
@@ -143,3 +144,4 @@ class LoopHomes:
         for variable, end in ends.items():
             _move_in(s, variable.name, end, self.homes[variable])
             variable.binding = Assigned(self.homes[variable], assigned=variable.binding.assigned)
+        s.ledger.regions |= dict.fromkeys(own, s.regions[:-1])

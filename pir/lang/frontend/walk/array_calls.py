@@ -67,6 +67,7 @@ def call(
 ) -> Any:
     function, first = unbound(function)
     args, notes = [*first, *args], s.notes.child(site)
+    s.ledger.has_array_calls = True
     if function in _PRIMITIVES:
         return _PRIMITIVES[function](_Inliner(s, notes), *args, **keywords)
     if function in _QUESTIONS:

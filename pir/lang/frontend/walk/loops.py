@@ -15,8 +15,9 @@ from pir.lang.frontend import early_loops, memories
 from pir.lang.frontend.arrays.rebinding import LoopHomes
 from pir.lang.frontend.compile_time import items_of
 from pir.lang.frontend.rotation import stage_rotated
-from pir.lang.frontend.stager import LoopFlags, Region, Stager
-from pir.lang.frontend.values import LoopRange, Scalar, Walk
+from pir.lang.frontend.shapes import fix_arguments
+from pir.lang.frontend.stager import LoopFlags, Region, RestageError, Stager
+from pir.lang.frontend.values import LoopRange, Scalar, Walk, run_time_part
 from pir.lang.frontend.variables import FALSE, TRUE, Assigned, open_header
 from pir.lang.frontend.walk import expressions, statements
 from pir.lang.limits import MAX_IMPLICIT_UNROLL, MAX_UNROLL
@@ -31,16 +32,36 @@ def stage_for(s: Stager, node: ast.For) -> None:
     walk = iterable if isinstance(iterable, Walk) else memories.walk_of(s, iterable)
     if isinstance(iterable, Walk) and not isinstance(node.iter, ast.Call):
         raise CompileError("an iterator over a memory belongs in the `for` line itself")
-    if walk is not None:
-        _stage_counted(s, node, LoopRange(0, walk.count, 1, walk.par, walk.sequential), walk)
-    elif isinstance(iterable, LoopRange) and early_loops.runs_early(s, node):
-        span = range(iterable.start, iterable.stop, iterable.step)
-        early_loops.count_iterations(s, len(span))
-        _unroll(s, node, library.Static(span))
-    elif isinstance(iterable, LoopRange):
-        _stage_counted(s, node, iterable)
-    else:
+    span = iterable if walk is None else LoopRange(0, walk.count, 1, walk.par, walk.sequential)
+    if not isinstance(span, LoopRange):
         _unroll(s, node, iterable)
+    elif walk is None and early_loops.runs_early(s, node):
+        indices = range(span.start, span.stop, span.step)
+        early_loops.count_iterations(s, len(indices))
+        _unroll(s, node, library.Static(indices))
+    elif node in s.findings.unrolled and _is_short(span):
+        _unroll(s, node, span, walk)
+    else:
+        try:
+            _stage_counted(s, node, span, walk)
+        except CompileError:
+            _try_unrolled(s, node, span)
+            raise
+
+
+def _is_short(span: LoopRange) -> bool:
+    bounds = span.start, span.stop, span.step
+    return run_time_part(bounds) is None and len(range(*bounds)) <= MAX_IMPLICIT_UNROLL
+
+
+def _try_unrolled(s: Stager, node: ast.For, span: LoopRange) -> None:
+    """NumPy programs append to lists in loops, and change shapes. That needs each iteration."""
+    is_plain = span.par == 1 and not span.sequential and not s.frame.is_library
+    if is_plain and s.ledger.has_array_calls and not s.merger.stale:
+        fix_arguments(s, (span.start, span.stop, span.step))
+        if _is_short(span):
+            s.findings.unrolled.add(node)
+            raise RestageError
 
 
 def _new_flags(s: Stager, node: ast.stmt) -> LoopFlags:
@@ -50,7 +71,7 @@ def _new_flags(s: Stager, node: ast.stmt) -> LoopFlags:
     return LoopFlags(leaving, skipping)
 
 
-def _unroll(s: Stager, node: ast.For, iterable: Any) -> None:
+def _unroll(s: Stager, node: ast.For, iterable: Any, walk: Walk | None = None) -> None:
     limit = MAX_UNROLL if isinstance(iterable, library.Static) else MAX_IMPLICIT_UNROLL
     items = items_of(s, iterable, limit)
     s.notes.unrolled.add(id(node))
@@ -59,7 +80,7 @@ def _unroll(s: Stager, node: ast.For, iterable: Any) -> None:
     def iterate(number: int) -> None:
         s.bind(flags.skipping, FALSE)
         with s.using(s.notes.child(id(node), number)):
-            statements.assign(s, node.target, items[number])
+            statements.assign(s, node.target, items[number] if walk is None else walk.item(number))
             statements.stage_block(s, node.body)
 
     s.frame.loops.append(flags)

@@ -130,6 +130,21 @@ def programs(text):
         old, new = new, old + new
     return old, new
 
+    before = k.copy()
+    for _ in range(n + 1):
+        after = k.copy()
+        after[1:] = 2 * k[:-1] - before[1:]
+        before, k = k, after
+    return k
+
+    state, history = p[:5], []
+    for row in g:
+        state = state * 2 + row
+        history.append(state)
+    for level in range(n):
+        k = k[: len(k) // 2 * 2].reshape(-1, 2).max(1) + level
+    return np.stack(history), k
+
     z = np.zeros_like(k)
     for _ in range(n):
         z[1:] = k[:-1] + 1
