@@ -111,7 +111,7 @@ def _is_elementwise(function: Any) -> bool:
 
 
 def _open_in_any(note: ArrayCall) -> set[int]:
-    return set().union(*note.open_axes.values())
+    return set().union(*(axes for key, axes in note.open_axes.items() if key != note.out))
 
 
 def _compute(state: CallState, note: ArrayCall, function: Any, given: Given) -> Any:

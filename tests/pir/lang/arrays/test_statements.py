@@ -48,6 +48,7 @@ def programs(text):
     np.negative(k[:5], out=k[2:7])
     np.sum(g, 0, out=k[10:15])
     np.clip(x, 0, 1, out=x)
+    np.add(1, n, out=c[:n])
     np.sqrt(x, out=y, where=f)
     return np.maximum(b, 9, out=b)
 
