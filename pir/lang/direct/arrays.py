@@ -9,6 +9,7 @@ from operator import attrgetter, itemgetter
 from typing import Any
 
 import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from pir.errors import RunError
 from pir.lang import library, numbers
@@ -36,7 +37,7 @@ class _Items:
 
 
 class Array:
-    """A memory, or a view of one. In a debugger it indexes and prints as a NumPy array does."""
+    """A memory, or a view of one. In a debugger it indexes, computes and prints as a NumPy array does."""
 
     __slots__ = (
         *("cast", "data", "defined", "element", "elements", "is_view", "length"),
@@ -265,6 +266,7 @@ def _axes_spanned(part: Any) -> int:
 
 
 # A `__getattr__` would do this too, but would slow down the reading of every other attribute.
-for _name in dir(np.ndarray):
-    if not _name.startswith("_") and not hasattr(Array, _name):
+_OPERATORS = [name for name, member in vars(NDArrayOperatorsMixin).items() if callable(member)]
+for _name in (*_OPERATORS, *dir(np.ndarray)):
+    if _name in _OPERATORS or not (_name.startswith("_") or hasattr(Array, _name)):
         setattr(Array, _name, property(attrgetter(f"data.{_name}")))

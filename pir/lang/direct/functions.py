@@ -20,6 +20,8 @@ Function = Callable[..., Any]
 Types = tuple[NumberType | None, ...]
 
 ROUNDINGS = (math.floor, math.ceil, math.trunc, round)
+# For these, `math` calls the C library, as the compiled simulator does.
+_IN_MATH = ("sqrt", "exp", "log", "sin", "cos", "tan", "tanh", "atan")
 _binary = cache(binary)
 # The compile-time numbers that may as well be run-time ones of a type, if an i32 is as large.
 _LITERALS: dict[NumberType | None, tuple[type, ...]] = {
@@ -59,14 +61,16 @@ def _of_one(name: str, general: Function) -> Function:
         return lambda x: abs(x) if type(x) is f32 or (type(x) is int and x > LEAST) else general(x)
     if name not in REAL_FUNCTIONS or name in FOLDING:
         return general
-    # `math` is quicker, but only its square root is sure to round as NumPy's does.
-    in_double, is_root = REAL_FUNCTIONS[name], name == "sqrt"
+    in_numpy = REAL_FUNCTIONS[name]
+    quickest = getattr(math, name) if name in _IN_MATH else in_numpy
 
     def real(x: Any) -> Any:
         if type(x) is not f32:
             return real(to_f32(x)) if type(x) is int else general(x)
-        x = float(x)
-        return F32_ONE * (math.sqrt(x) if is_root and x >= 0.0 else float(in_double(x)))
+        try:
+            return F32_ONE * float(quickest(float(x)))
+        except (ValueError, OverflowError):
+            return F32_ONE * float(in_numpy(float(x)))
 
     return real
 

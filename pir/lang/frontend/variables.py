@@ -286,8 +286,8 @@ def _is_array(value: Any) -> bool:
 def _change(name: str, loc: Loc | None, between_memories: bool = False) -> ChangeError:
     holder = "the function returns" if name == RESULT else f"`{name}` holds"
     error = ChangeError(
-        f"{holder} one array or another, depending on run-time values, so all must have one shape "
-        "that is known at compile time; use pir.static for the loop, or another name",
+        f"{holder} one array or another, depending on run-time values, so all must have one type, "
+        "and one shape that is known at compile time; use pir.static for the loop, or another name",
         *(loc or ()),
     )
     error.between_memories = between_memories

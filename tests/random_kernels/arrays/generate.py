@@ -129,7 +129,8 @@ def _rebind(s, names, _):
     s.arrays |= dict.fromkeys(own, shape)
 
     def new():
-        return f"{view(s, shape, s.pick(*own))} {s.pick('+', '-')} {operand(s, shape, 1)}"
+        value = f"{view(s, shape, s.pick(*own))} {s.pick('+', '-')} {operand(s, shape, 1)}"
+        return f"({value}).astype({dtype})"
 
     if s.chance(0.5):  # they only change places, so a later write is as in NumPy
         body = [line(f"{view(s, shape, own[0])}[...] = {new()}")]

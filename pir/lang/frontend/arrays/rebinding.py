@@ -37,7 +37,10 @@ def common_kind(s: Stager, values: Sequence[Any]) -> Kind | None:
     shape = shapes.pop()
     if shapes or shape is None:
         return None
-    return shape, narrowed(np.result_type(*map(numpy_type, values)))
+    dtype = narrowed(np.result_type(*map(numpy_type, values)))
+    # A narrow array would no longer wrap as it does in NumPy.
+    is_changed = any(t.itemsize < 4 and narrowed(t) is not dtype for t in map(numpy_type, arrays))
+    return None if is_changed else (shape, dtype)
 
 
 def _shape(s: Stager, array: Any) -> tuple[int, ...] | None:

@@ -138,6 +138,10 @@ def programs(text):
         before, k = k, after
     return k
 
+    for _ in range(n):
+        b = (b + b[::-1]) / 2
+    return b
+
     state, history = p[:5], []
     for row in g:
         state = state * 2 + row
