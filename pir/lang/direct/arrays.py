@@ -37,7 +37,7 @@ class _Items:
 
 
 class Array:
-    """A memory, or a view of one. In a debugger it indexes, computes and prints as a NumPy array does."""
+    """A memory, or a view of one. In a debugger it works and prints as a NumPy array does."""
 
     __slots__ = (
         *("cast", "data", "defined", "element", "elements", "is_view", "length"),
