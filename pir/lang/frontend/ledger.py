@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pir.graph.program.nodes import Load, Loc, Memory, Statement, Store
+from pir.graph.program.nodes import Load, Loc, Memory, Statement, Store, Value
 from pir.lang.notes import Notes
 
 NDArray = np.ndarray[Any, Any]
@@ -54,6 +54,7 @@ class Ledger:
     # The memories that NumPy may lay out in another order than row-major.
     disordered: set[Memory] = field(default_factory=set)
     twins: dict[Statement, Twin] = field(default_factory=dict)  # by the store that copies
+    choices: dict[Memory, Value] = field(default_factory=dict)  # which array each is a copy of
     has_array_calls: bool = False
 
     def only_store(self, memory: Memory, version: Version) -> Store | None:

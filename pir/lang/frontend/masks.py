@@ -43,6 +43,9 @@ class _Numbering:
             operands = [self.number(operand, given, depth) for operand in value.operands()]
         if isinstance(value, Op):
             key = value.opcode, *operands
+        elif isinstance(value, Load) and (which := self.ledger.choices.get(value.memory)):
+            stores = self.ledger.stores[value.memory]
+            key = which, *(self.stored(store, operands, depth) for store, _ in stores)
         elif isinstance(value, Load) and (version := self.ledger.versions.get(value)):
             store = self.ledger.only_store(value.memory, version)
             if store and all(isinstance(index, Const | Index) for index in store.indices):

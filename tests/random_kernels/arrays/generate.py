@@ -177,7 +177,7 @@ class _Watch(ast.NodeTransformer):
         node.body, node.orelse = (
             self.generic_visit(ast.Module(side, [])).body for side in (node.body, node.orelse)
         )
-        return [*node.body, *node.orelse] if self.takes_every_path else node
+        return [ast.Expr(node.test), *node.body, *node.orelse] if self.takes_every_path else node
 
     def visit_For(self, node):
         if self.takes_every_path:

@@ -61,6 +61,7 @@ def as_array(s: Stager, value: Any) -> View:
                 move(s, view, chosen)
 
         dispatch(s, value, copy)
+        s.ledger.choices[chosen.memory] = value.which.word
         return chosen
     if is_scalar(value):
         boxed = temporary(s, [], narrowed(np.result_type(numpy_type(value))))

@@ -142,6 +142,12 @@ def programs(text):
         b = (b + b[::-1]) / 2
     return b
 
+    old, new = k.copy(), -k
+    for _ in range(n):
+        old, new = new, old
+    new[new > 0] = old[new > 0] // 2
+    return new
+
     state, history = p[:5], []
     for row in g:
         state = state * 2 + row
