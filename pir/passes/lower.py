@@ -32,6 +32,7 @@ from tungsten.arch import Arch
 from tungsten.grid import site_counts
 
 _PYTHON_FRAMES = 100_000
+_SHARES = 0.88, 0.72, 0.5, 0.25, 0  # of the chip, that nests are spread over in each attempt
 _EAGER_ATTEMPTS = 3
 _NEAR_MISS = 1.5  # times the chip's tiles; with more, fewer copies are unlikely to be enough
 _MOST_LINKS = 2_000  # in frugal attempts, after which only one lesser chip is tried
@@ -54,19 +55,22 @@ def lower(program: Program, arch: Arch, options: Options | None = None) -> Bluep
 
 
 def _first_that_fits(program: Program, arch: Arch, options: Options) -> tuple[Attempt, Blueprint]:
-    """Tries for speed, then with fewer copies of scratchpads, and last with none."""
-    most_copies = None
-    for _ in range(_EAGER_ATTEMPTS):
-        attempt = Attempt(arch, options, most_copies=most_copies)
+    """Tries for speed, then with smaller nests and fewer copies of scratchpads, then frugally."""
+    most_copies, shares, attempts = None, list(_SHARES), 0
+    while attempts < _EAGER_ATTEMPTS:
+        attempt = Attempt(arch, options, most_copies=most_copies, share=shares[0])
         lowering = _Lowering(deepcopy(program), attempt, arch)
         try:
             return attempt, lowering.run()
         except FitError:
+            if any(record.name == "BlockNests" and record.decisions for record in lowering.records):
+                shares.pop(0)
+                continue
             if not lowering.memory.plan.layouts:  # no choice was made that thrift could change
                 raise
         if not lowering.memory.copies or not lowering.nearly_fits():
             break
-        most_copies = lowering.memory.copies * 2 // 3
+        most_copies, attempts = lowering.memory.copies * 2 // 3, attempts + 1
     return _frugally(program, arch, options)
 
 

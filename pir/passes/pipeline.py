@@ -39,6 +39,7 @@ from pir.passes.program.refuse_oversize import refuse_oversize
 from pir.passes.program.simplify import simplify
 from pir.passes.program.sink_allocs import sink_allocs
 from pir.passes.program.span_tiles import span_tiles
+from pir.passes.schedule.blocking.choose import block_nests
 from pir.passes.schedule.expand_nests import expand_nests
 from pir.passes.schedule.fuse import fuse_expressions, fuse_statements
 from pir.passes.schedule.place_temporaries import place_temporaries
@@ -74,6 +75,7 @@ PROGRAM: list[Pass[ProgramState, None]] = [
     Pass("FuseExpressions", fuse_expressions),
     Pass("FuseStatements", fuse_statements, level=1),
     Pass("PlaceTemporaries", place_temporaries, level=1),
+    Pass("BlockNests", block_nests, level=2, costly=True),
     Pass("ExpandNests", expand_nests),
     Pass("Label", label),
     Pass("FindHazards", find_hazards),

@@ -41,6 +41,7 @@ class Attempt:
     options: Options
     frugal: bool = False  # spend no tile on speed alone: the first attempt did not fit
     most_copies: int | None = None  # of scratchpads, beyond the first of each; more did not fit
+    share: float = 0  # of the chip, that the nests may be spread over
     source: SourceMap = field(default_factory=SourceMap)
     decisions: list[str] = field(default_factory=list)  # of the pass that is running
     warnings: list[tuple[str, Loc]] = field(default_factory=list)

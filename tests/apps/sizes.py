@@ -55,5 +55,5 @@ MACHSUITE = {
 }
 
 
-def small_case(name):
-    return find_app(name).case(**SMALL[name])
+def small_case(name, **sizes):
+    return find_app(name).case(**SMALL[name] | sizes)

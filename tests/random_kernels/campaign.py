@@ -31,7 +31,7 @@ def check(source, modes, file=None):
 def attempt(seed, modes=None, arrays=False):
     kernel = GENERATORS[arrays](seed)
     source = kernel.source()
-    failure, loops = check(source, modes_of(seed) if modes is None else modes)
+    failure, loops = check(source, modes_of(seed, arrays) if modes is None else modes)
     return Trial(seed, failure, features(kernel, loops), len(source), arrays)
 
 

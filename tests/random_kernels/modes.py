@@ -20,6 +20,7 @@ from pir.passes.lower import lower
 from pir.passes.pipeline import OPTIONAL_PASSES
 from pir.passes.state import Options
 from pir.placement.checker import check_netlist
+from tests.random_kernels.schedules import random_schedules
 
 MAX_CYCLES = 1_000_000
 MAX_CPU_SECONDS = 120
@@ -36,11 +37,12 @@ IN_TURN = {
     **{f"no-{name}": (dict(skip=name), [dict(jitter=3)]) for name in OPTIONAL_PASSES},
     "shallow": (dict(net="p2p", fifo_depth=1), [dict(jitter=4)]),
 }
-MODES = ALWAYS | IN_TURN
+OF_ARRAYS = {"scheduled": (dict(net="p2p", arch="large", at_random=True), [dict(jitter=5)])}
+MODES = ALWAYS | IN_TURN | OF_ARRAYS
 
 
-def modes_of(seed):
-    return [*ALWAYS, list(IN_TURN)[seed % len(IN_TURN)]]
+def modes_of(seed, arrays=False):
+    return [*ALWAYS, *(OF_ARRAYS if arrays else ()), list(IN_TURN)[seed % len(IN_TURN)]]
 
 
 def compile_without(name, kernel, args, params):
@@ -77,6 +79,7 @@ class Subject:
         names = {"__name__": "random_kernel"}
         exec(compile(source, file, "exec"), names)
         self.kernel, self.arguments = names["kernel"], names["arguments"]
+        self.title = source.partition("\n")[0]  # it names the seed
         self.is_numpy = names.get("IS_NUMPY", False)
         self.wanted = self.observe(self.kernel)[1]
         if self.is_numpy:
@@ -105,8 +108,9 @@ class Subject:
             seen["trace order"] = sorted(entries, key=lambda entry: entry.partition(":")[0])
         return result, seen
 
-    def compile(self, skip=None, **options):
-        with warnings.catch_warnings():
+    def compile(self, skip=None, at_random=False, **options):
+        schedules = random_schedules(self.title) if at_random else contextlib.nullcontext()
+        with warnings.catch_warnings(), schedules:
             warnings.simplefilter("ignore", pir.ParWarning)
             if skip:
                 return compile_without(skip, self.kernel, self.arguments(), {})

@@ -114,6 +114,7 @@ class Memory:
     temporary: bool = False  # the passes may remove it, or move it from DRAM to a scratchpad
     is_named: bool = False  # of a temporary: a variable of the user's holds it
     filled: bool = False  # surely, each element is written before it is read
+    first_part: Memory | None = None  # of the parts of one tile, which share a label
     label: int | None = None  # set by the passes; shared by its copies and parts
     axes: tuple[int, ...] = ()  # if it holds a section of the user's memory: the axes that it has
 

@@ -51,6 +51,23 @@ class _Cutter:
             self.users[value].append(None)
 
     def cut(self, context: Context) -> list[Context]:
+        return [piece for strand in self._strands(context) for piece in self._cut_strand(strand)]
+
+    def _strands(self, context: Context) -> list[Context]:
+        """Long chains that only share their inputs are cut apart, so that all keep one pace."""
+        own = set(context.ops)
+        joined: nx.utils.UnionFind[Value] = nx.utils.UnionFind(context.ops)
+        for op in context.ops:
+            makers = (arg.next if isinstance(arg, Carry) else arg for arg in op.args)
+            joined.union(op, *own.intersection(makers))
+        strands: dict[Value, list[Op]] = defaultdict(list)
+        for op in context.ops:
+            strands[joined[op]].append(op)
+        found = [self._piece(ops, context) for ops in strands.values()]
+        are_long = all(self.graph.stages(each) > self.graph.arch.pcu.stages / 2 for each in found)
+        return found if are_long and len(found) > 2 else [context]
+
+    def _cut_strand(self, context: Context) -> list[Context]:
         clusters = self._clusters(context)
         pieces: list[Context] = []
         while clusters:

@@ -34,7 +34,10 @@ def label(state: ProgramState) -> None:
     ]
     for memory in dict.fromkeys([*arrays, *scopes.allocs, *scopes.accesses]):
         around = scopes.home(memory).loops
-        label_memory(memory, around[-1] if around else None, state.source)
+        if memory.first_part and memory.first_part.label is not None:
+            memory.label = memory.first_part.label
+        else:
+            label_memory(memory, around[-1] if around else None, state.source)
 
     spans: dict[Parallel, dict[Task, tuple[int, int]]] = defaultdict(dict)
     for node, place in scopes.places.items():

@@ -35,6 +35,7 @@ from pir.passes.schedule.sites import Sites
 from pir.passes.state import ProgramState
 
 _MOST_GROWTH = 16  # statements that repeating a body at several reads may add
+_MANY_TERMS, _MUCH_WORK = 32, 1 << 16
 _SLACK = 1.5  # a stencil reads a little less than all of an array, and a pad a little more
 
 
@@ -150,7 +151,7 @@ class _Fuser:
         if self._may_fail(maker):  # then it must still visit every element
             once = plain = once and plain and times_each == 1
         if any(isinstance(each, Nest | Loop) for each in inside):
-            return once and plain and self._takes_loops(loads[0])
+            return once and plain and self._takes_loops(loads[0], maker)
         if once or not may_repeat or self._may_fail(maker):
             return once
         sources = [each for each in inside if isinstance(each, Load)]
@@ -163,12 +164,25 @@ class _Fuser:
         saves_traffic = times_each * len(kinds) <= len(kinds) + 1 + times_each
         return in_order and saves_traffic and not fits_on_chip(loads[0].memory, self.state.arch)
 
-    def _takes_loops(self, load: Load) -> bool:
-        """Whether a reduction here could still have its lanes on any axis."""
+    def _takes_loops(self, load: Load, maker: Nest) -> bool:
+        """Whether a reduction here could still have its lanes on any axis, and its copies."""
         nest = self.sites.nest_of(load)
+        own, new = (
+            [x for x in walk([each]) if isinstance(x, Reduce)] for each in (nest or load, maker)
+        )
+        if own and any(map(self._is_heavy, own + new)):
+            return False
         atoms = (atom for index in load.indices for atom in self.facts.form(index).terms)
         is_affine = not any(isinstance(a, Op) and nest in self.sites[a].around for a in atoms)
         return nest is not None and nest.par is None and is_affine
+
+    def _is_heavy(self, reduction: Reduce) -> bool:
+        """Whether it does so much for each result that it had better have a nest to itself."""
+        terms = prod(reduction.most)
+        return (
+            terms >= _MANY_TERMS
+            and terms * self.sites.repeats(self.sites[reduction].around) >= _MUCH_WORK
+        )
 
     def _body_at(self, maker: Nest, store: Store, load: Load) -> tuple[Block, Value]:
         """The maker's body for the element that a load reads, and that element."""

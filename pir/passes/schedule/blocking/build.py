@@ -1,0 +1,304 @@
+"""Writes out the loops of a nest under a schedule.
+
+for each tile:                      # an operand is fetched inside only the loops that it needs
+    fetch the parts of each staged operand
+    for each point of a part:
+        every copy works out its term, and those along reducing axes add theirs to one total
+    run the end of the nest on the totals, once the tiles of the reducing axes are through
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial, reduce
+from itertools import product
+
+from pir.graph.analysis.flat import pitches_of
+from pir.graph.program.build import constant, new_carry
+from pir.graph.program.form import Form
+from pir.graph.program.nodes import (
+    ALL_LANES,
+    Alloc,
+    Block,
+    Effect,
+    Load,
+    Loop,
+    Memory,
+    Store,
+    Value,
+)
+from pir.graph.program.rewrite import Cloner, Emitter
+from pir.passes.schedule.blocking.anatomy import Anatomy, Operand, Reading
+from pir.passes.schedule.blocking.schedule import Schedule
+from tungsten.number_types import NumberType
+
+Copy = Mapping[int, int]  # by axis: which of the copies along it
+Point = dict[int, Form]  # by axis
+Chosen = list[tuple[Memory, Value | None]]  # parts, each with whether an element is in it
+
+
+def build(anatomy: Anatomy, schedule: Schedule) -> tuple[Block, Value | None]:
+    """The statements that replace the nest, and its value if it is a reduction."""
+    builder, block = _Builder(anatomy, schedule), Block()
+    builder.tile(0, block)
+    for statement in block:
+        if isinstance(statement, Effect) and anatomy.nest.enable:
+            assert statement.enable is None
+            statement.enable = anatomy.nest.enable
+    return block, builder.total if anatomy.nest is anatomy.reduce else None
+
+
+class _Builder:
+    def __init__(self, anatomy: Anatomy, schedule: Schedule) -> None:
+        self.anatomy, self.schedule, self.cuts = anatomy, schedule, schedule.cuts
+        self.loc = anatomy.nest.loc
+        self.corner: Point = {axis: Form({}) for axis in schedule.order}  # of the tile
+        self.parts: dict[Operand, list[Memory]] = {}
+        self.totals: list[Memory] = []
+        self.total: Value | None = None
+
+    def tile(self, depth: int, block: Block) -> None:
+        anatomy, schedule = self.anatomy, self.schedule
+        for number, operand in enumerate(anatomy.operands):
+            if number in schedule.staged and schedule.depth_of(operand.axes) == depth:
+                self.fetch(operand, block)
+        ends_here = anatomy.reduce and schedule.depth_of(anatomy.parallel) == depth
+        if anatomy.reduce and ends_here:
+            shape = [self.cuts[axis].size for axis in anatomy.end_axes]
+            name = anatomy.reduce.name or "partial"
+            self.totals = self.allocate(name, anatomy.reduce.type, anatomy.end_axes, shape, block)
+        if depth < len(schedule.tile_loops):
+            axis = schedule.tile_loops[depth]
+            block.append(loop := self.loop(f"{self.name(axis)}_tile", self.cuts[axis].tiles))
+            self.corner[axis] = Form({loop.index: self.cuts[axis].span})
+            self.tile(depth + 1, loop.body)
+        else:
+            self.compute(block)
+        if ends_here:
+            self.drain(block)
+
+    # Pieces
+
+    def name(self, axis: int) -> str:
+        return self.anatomy.axes[axis].variable.name
+
+    def loop(self, name: str, count: int, has_lanes: bool = False) -> Loop:
+        loop = Emitter([], self.loc).counted_loop(constant(count), name)
+        loop.kind, loop.par = "array", ALL_LANES if has_lanes else 1
+        return loop
+
+    def allocate(
+        self, name: str, type: NumberType, axes: Sequence[int], shape: Sequence[int], block: Block
+    ) -> list[Memory]:
+        parts = [
+            Memory(name=name, space="sram", dtype=type, shape=(*shape,) or (1,), loc=self.loc)
+            for _ in range(self.schedule.copies(axes))
+        ]
+        for part in parts:
+            part.filled, part.first_part = True, parts[0]
+            block.append(Alloc(memory=part, loc=self.loc))
+        return parts
+
+    def copies(self, axes: Sequence[int]) -> Iterator[dict[int, int]]:
+        for numbers in product(*(range(self.cuts[axis].copies) for axis in axes)):
+            yield dict(zip(axes, numbers, strict=True))
+
+    def part_of(self, parts: list[Memory], axes: Sequence[int], copy: Copy) -> Memory:
+        return parts[reduce(lambda n, axis: n * self.cuts[axis].copies + copy[axis], axes, 0)]
+
+    def place(self, inner: Point, copy: Copy) -> Point:
+        return {a: self.corner[a].plus(inner[a]).shifted(copy[a] * self.cuts[a].size) for a in copy}
+
+    def exists(self, place: Point, emit: Emitter, halo: Mapping[int, int]) -> Value | None:
+        """Whether a point is not in the padding. None if there is none."""
+        test = None
+        for axis, form in place.items():
+            cut, extent = self.cuts[axis], self.anatomy.axes[axis].extent
+            if cut.tiles * cut.span > extent:
+                test = emit.both(test, emit("ilt", emit.linear(form), extent + halo.get(axis, 0)))
+        return test
+
+    def repeat(
+        self, statements: Block, place: Point, emit: Emitter, enable: Value | None, clone: Cloner
+    ) -> Cloner:
+        """Adds some of the nest's statements, for one point."""
+        for axis, form in place.items():
+            clone.values[self.anatomy.axes[axis].variable] = emit.linear(form)
+        for original in statements:
+            statement = clone(original)
+            if isinstance(statement, Effect) and enable:
+                statement.enable = emit.both(statement.enable, enable)
+            emit.block.append(statement)
+        return clone
+
+    def evaluate(
+        self, reading: Reading, place: Point, emit: Emitter, enable: Value | None
+    ) -> Value:
+        """It is 0 where it is not enabled, if a sum needs that."""
+        value = self.repeat(reading.statements, place, emit, enable, Cloner()).value(reading.value)
+        return _chosen(value, enable, emit) if self.anatomy.may_pad_sums else value
+
+    # Transfers
+
+    def sweep(
+        self,
+        statements: Block,
+        axes: Sequence[int],
+        parts: list[Memory],
+        block: Block,
+        visit: Callable[[Point, list[Value], Chosen, Emitter], None],
+    ) -> None:
+        """Visits each element of some parts, with its place and whether it is in each."""
+        on_chip = any(isinstance(x, Store) and x.memory.space != "dram" for x in statements)
+        each = len(parts) // self.schedule.streams_for(axes, on_chip)
+        pitches = pitches_of([self.cuts[axis].copies for axis in axes])
+        for first in range(0, len(parts), each):
+            emit, number = Emitter(block, self.loc), Form({}, first)
+            if each > 1:
+                emit.block.append(over_parts := self.loop("part", each))
+                emit.block, number = over_parts.body, number.plus(Form({over_parts.index: 1}))
+            place, indices = {}, list[Value]()
+            for axis, pitch in zip(axes, pitches, strict=True):
+                copy = emit(
+                    "imod", emit("idiv", emit.linear(number), pitch), self.cuts[axis].copies
+                )
+                place[axis] = self.corner[axis].plus(Form({copy: self.cuts[axis].size}))
+            for axis, size in zip(axes, parts[0].shape, strict=False):
+                emit.block.append(loop := self.loop(self.name(axis), size, axis == axes[-1]))
+                emit.block, place[axis] = loop.body, place[axis].plus(Form({loop.index: 1}))
+                indices.append(loop.index)
+            chosen: Chosen = [
+                (part, emit("ieq", over_parts.index, n) if each > 1 else None)
+                for n, part in enumerate(parts[first : first + each])
+            ]
+            visit(place, indices or [constant(0)], chosen, emit)
+
+    def fetch(self, operand: Operand, block: Block) -> None:
+        reading, shape = operand.readings[0], self.schedule.shape_of(operand)
+        name = f"{operand.loads[0].memory.name}_tile"
+        parts = self.allocate(name, reading.value.type, operand.axes, shape, block)
+        self.parts[operand] = parts
+
+        def visit(place: Point, at: list[Value], chosen: Chosen, emit: Emitter) -> None:
+            exists = self.exists(place, emit, operand.halo)
+            source = dict.fromkeys(reading.axes, Form({})) | place
+            for axis, shift in reading.shifts.items():
+                source[axis] = source[axis].shifted(-shift.offset)
+            value = self.evaluate(reading, source, emit, exists)
+            for part, enable in chosen:
+                emit.emit(Store(memory=part, indices=list(at), value=value, enable=enable))
+
+        self.sweep(reading.statements, operand.axes, parts, block, visit)
+
+    def drain(self, block: Block) -> None:
+        anatomy = self.anatomy
+
+        def visit(place: Point, at: list[Value], chosen: Chosen, emit: Emitter) -> None:
+            assert anatomy.reduce
+            loads = [_load(part, at, emit, enable) for part, enable in chosen]
+            clone, self.total = Cloner(), emit.tree("or", loads, anatomy.reduce.name)
+            clone.values[anatomy.reduce] = self.total
+            rest = [statement for statement in anatomy.end if statement is not anatomy.reduce]
+            self.repeat(rest, place, emit, self.exists(place, emit, {}), clone)
+
+        self.sweep(anatomy.end, anatomy.end_axes, self.totals, block, visit)
+
+    # The block of copies
+
+    def compute(self, block: Block) -> None:
+        anatomy, schedule = self.anatomy, self.schedule
+        order = schedule.inner_order(anatomy)
+        loops = {
+            axis: self.loop(self.name(axis), self.cuts[axis].size, axis == schedule.lane_axis)
+            for axis in order
+            if self.cuts[axis].size > 1 or axis == schedule.lane_axis
+        }
+        inner = {a: Form({loops[a].index: 1} if a in loops else {}) for a in order}
+        # By depth: what comes before the next loop, and after it.
+        heads, tails = ([Block() for _ in range(len(loops) + 1)] for _ in "ht")
+        found: dict[tuple[Value, tuple[int, ...]], Value] = {}
+
+        def depth_of(axes: Sequence[int]) -> int:
+            return max((n for n, axis in enumerate(loops, 1) if axis in axes), default=0)
+
+        def term(copy: Copy) -> Value:
+            clone = Cloner()
+            for operand in anatomy.operands:
+                for reading in operand.readings:
+                    own = {axis: copy[axis] for axis in reading.axes}
+                    if (key := (reading.value, (*own.values(),))) not in found:
+                        emit = Emitter(heads[depth_of(reading.axes)], reading.value.loc)
+                        found[key] = self.read(operand, reading, inner, own, emit)
+                    clone.values[reading.value] = found[key]
+            heads[-1] += map(clone, anatomy.core)
+            return clone.value(anatomy.root)
+
+        for copy in self.copies(anatomy.parallel):
+            emit = Emitter(heads[-1], (anatomy.reduce or anatomy.nest).loc)
+            if anatomy.reduce is None:
+                self.store(term(copy), self.place(inner, copy), emit)
+                continue
+            add = partial(emit, anatomy.reduce.opcode, type=anatomy.reduce.type)
+            total = reduce(add, (term(copy | along) for along in self.copies(anatomy.reducing)))
+            earlier = [self.corner[axis] for axis in anatomy.reducing]
+            if schedule.lane_axis in anatomy.reducing:
+                for depth in range(len(loops), depth_of(anatomy.parallel), -1):
+                    identity = constant(anatomy.reduce.identity, total.type)
+                    carry = new_carry([*loops.values()][depth - 1], identity, total.type)
+                    carry.next = add(carry, total)
+                    total, emit.block = carry.final, tails[depth - 1]
+            else:
+                earlier += [inner[axis] for axis in anatomy.reducing]
+            self.update(
+                total, [emit.linear(inner[a]) for a in anatomy.end_axes], copy, earlier, emit
+            )
+
+        for head, loop, tail in zip(heads, [*loops.values(), None], tails, strict=True):
+            block += [*head, *filter(None, [loop]), *tail]
+            block = loop.body if loop else block
+
+    def read(
+        self, operand: Operand, reading: Reading, inner: Point, copy: Copy, emit: Emitter
+    ) -> Value:
+        place = self.place(inner, copy)
+        if operand not in self.parts:
+            return self.evaluate(reading, place, emit, self.exists(place, emit, {}))
+        indices = []
+        for axis in operand.axes:
+            form = inner[axis].plus(reading.shifts.get(axis, Form({})))
+            for atom in [atom for atom in form.terms if atom in self.anatomy.numbers]:
+                form = form.replacing(atom, place[self.anatomy.numbers[atom]])
+            indices.append(emit.linear(form))
+        return _load(self.part_of(self.parts[operand], operand.axes, copy), indices, emit, None)
+
+    def store(self, value: Value, place: Point, emit: Emitter) -> None:
+        anatomy, clone, store = self.anatomy, Cloner(), self.anatomy.end[-1]
+        assert isinstance(store, Store)
+        statements = anatomy.needed_for([*store.indices, *filter(None, [store.enable])])
+        self.repeat([*statements, store], place, emit, self.exists(place, emit, {}), clone)
+        emit.block[-1] = replace(emit.block[-1], value=value)  # type: ignore[call-arg]
+
+    def update(
+        self, term: Value, at: list[Value], copy: Copy, earlier: list[Form], emit: Emitter
+    ) -> None:
+        """Adds to a total. It starts afresh where all the `earlier` indices are 0."""
+        nest, part = self.anatomy.reduce, self.part_of(self.totals, self.anatomy.end_axes, copy)
+        assert nest
+        at = at or [constant(0)]
+        if steps := {atom: 1 for form in earlier for atom in form.terms}:
+            goes_on = emit("ine", emit.linear(Form(steps)), 0)
+            before = _load(part, at, emit, goes_on, nest.identity)
+            term = emit(nest.opcode, before, term, type=nest.type)
+        emit.emit(Store(memory=part, indices=list(at), value=term))
+
+
+def _load(
+    memory: Memory, at: list[Value], emit: Emitter, enable: Value | None, otherwise: int = 0
+) -> Value:
+    load = emit.emit(Load(memory=memory, indices=list(at), type=memory.dtype, enable=enable))
+    return _chosen(load, enable, emit, otherwise)
+
+
+def _chosen(value: Value, enable: Value | None, emit: Emitter, otherwise: int = 0) -> Value:
+    """`FuseOps` later drops the choice between a load and 0."""
+    other = constant(otherwise, value.type)
+    return emit("select", enable, value, other, type=value.type) if enable else value

@@ -1,0 +1,169 @@
+"""Ranks schedules before any is compiled: about how long each takes, and how much of the chip."""
+
+import math
+from collections.abc import Sequence
+from math import prod
+from typing import NamedTuple
+
+from pir.graph.analysis.latency import between_loops, update_in_place
+from pir.graph.program.nodes import Access, Block, Op, Store
+from pir.passes.schedule.blocking.anatomy import Anatomy
+from pir.passes.schedule.blocking.schedule import Schedule
+from tungsten.arch import BURST_BYTES, Arch
+from tungsten.grid import site_counts
+
+_DRAM_EFFICIENCY = 0.9  # of a few long streams
+_SCATTERED = 2  # times as long as a burst in a stream, for one on its own
+_MC_SHARE = 0.75  # that one nest may take
+_SHARPNESS = 8
+
+
+class Forecast(NamedTuple):
+    cycles: float
+    share: float  # of the chip's scarcest kind of tile
+
+
+class _Piece(NamedTuple):
+    """What some statements of the nest do, for one point."""
+
+    stages: int  # without addresses, since other tiles work those out
+    reaches: list[list[int]]  # for each DRAM access: the bytes that a step on each axis moves it
+    reads_on_chip: int
+    writes_on_chip: bool
+
+
+class _Transfer(NamedTuple):
+    """The filling or the emptying of one set of scratchpads."""
+
+    cycles: float
+    bursts: float
+    times: int
+
+
+class Forecaster:
+    def __init__(self, anatomy: Anatomy, arch: Arch) -> None:
+        self.anatomy, self.arch, self.sites = anatomy, arch, site_counts(arch)
+        self.bursts_a_cycle = _DRAM_EFFICIENCY * arch.peak_gbps / arch.clock_ghz / BURST_BYTES
+        self.core = self._piece([*anatomy.core])
+        self.operands = [self._piece(each.readings[0].statements) for each in anatomy.operands]
+        self.end = self._piece(anatomy.end if anatomy.reduce else anatomy.end[-1:])
+
+    def _piece(self, statements: Block) -> _Piece:
+        ops = (x for x in statements if isinstance(x, Op) and x not in self.anatomy.addressing)
+        accesses = [each for each in statements if isinstance(each, Access)]
+        reaches = [
+            [BURST_BYTES if n is None else abs(n) * access.memory.dtype.itemsize for n in steps]
+            for access in accesses
+            if access.memory.space == "dram" and (steps := self.anatomy.steps[access])
+        ]
+        on_chip = [isinstance(each, Store) for each in accesses if each.memory.space != "dram"]
+        stages = sum(self.arch.stages_of(op.opcode, 1) for op in ops)
+        return _Piece(stages, reaches, on_chip.count(False), any(on_chip))
+
+    def __call__(self, schedule: Schedule) -> Forecast:
+        tally, rate = _Tally(self, schedule), self.bursts_a_cycle
+        transfers = *tally.fills, *tally.drains
+        # Only the first fill and the last drain have nothing to hide behind.
+        ends = sum(
+            max([sum(each.bursts for each in group) / rate, *(each.cycles for each in group)])
+            + between_loops(self.arch)
+            for group in (tally.fills, tally.drains)
+            if group
+        )
+        bursts = tally.bursts + sum(each.bursts * (each.times - 1) for each in transfers)
+        limits = tally.cycles, bursts / rate, *(x.cycles * (x.times - 1) for x in transfers)
+        # Limits that are near each other get in each other's way.
+        cycles = ends + sum(limit**_SHARPNESS for limit in limits) ** (1 / _SHARPNESS)
+        shares = (
+            tally.stages / self.arch.pcu.stages / max(self.sites["pcu"], 1),
+            tally.pmus / max(self.sites["pmu"], 1),
+        )
+        lacks_mcs = tally.streams > _MC_SHARE * self.sites["mc"] and not schedule.is_plain
+        return Forecast(cycles, math.inf if lacks_mcs else max(shares) + sum(shares) / 100)
+
+
+class _Tally:
+    """What the loops of a schedule do, and what they need."""
+
+    def __init__(self, pieces: Forecaster, schedule: Schedule) -> None:
+        self.anatomy, self.schedule, self.arch = pieces.anatomy, schedule, pieces.arch
+        self.order = schedule.inner_order(self.anatomy)
+        self.fills: list[_Transfer] = []
+        self.drains: list[_Transfer] = []
+        self.bursts = self.stages = self.pmus = self.streams = 0.0
+        self.trips = [schedule.trips(axis, self.arch.lanes) for axis in range(len(self.order))]
+        self.tiles = prod(cut.tiles for cut in schedule.cuts)
+        self.cycles: float = self.tiles * prod(self.trips)
+        for number, operand in enumerate(self.anatomy.operands):
+            piece, axes = pieces.operands[number], operand.readings[0].axes
+            if number in schedule.staged:
+                self.fills.append(self.transfer(piece, operand.axes, schedule.shape_of(operand)))
+                self.pmus += len(operand.readings) * schedule.copies(axes)
+            else:
+                self.in_place(piece, axes, len(operand.readings))
+        if self.anatomy.reduce:
+            self.accumulate(self.anatomy.reduce.opcode, pieces.core.stages, pieces.end)
+        else:
+            self.stages += schedule.copies(self.order) * self.packed(pieces.core.stages)
+            self.in_place(pieces.end, self.order, 1)
+
+    def packed(self, stages: int) -> float:
+        """The stages that a chain takes up, since what is left of a PCU is hard to use."""
+        half = self.arch.pcu.stages / 2
+        return math.ceil(stages / half) * half if stages > half else stages
+
+    def use(self, piece: _Piece, copies: int) -> None:
+        self.streams += copies * len(piece.reaches)
+        self.pmus += (copies - 1) * piece.reads_on_chip
+        self.stages += copies * (piece.stages + 2 * len(piece.reaches))
+
+    def in_place(self, piece: _Piece, axes: Sequence[int], readings: int) -> None:
+        """Each copy makes these accesses itself."""
+        copies = readings * self.schedule.copies(axes)
+        self.use(piece, copies)
+        if axes:
+            depth = max(map(self.order.index, axes))
+            inner, rows = self.order[depth], prod(self.trips[a] for a in self.order[:depth])
+            bursts = _row_bursts(piece, inner, self.schedule.cuts[inner].size)
+            self.bursts += copies * self.tiles * rows * sum(bursts)
+            each_row = max([copies * self.trips[inner] * piece.writes_on_chip, *bursts])
+            self.cycles = max(self.cycles, self.tiles * rows * each_row)
+
+    def transfer(self, piece: _Piece, axes: Sequence[int], shape: Sequence[int]) -> _Transfer:
+        schedule, parts = self.schedule, self.schedule.copies(axes)
+        streams = schedule.streams_for(axes, piece.writes_on_chip)
+        self.use(piece, streams)
+        *outer, length = shape or [1]
+        rows, bursts = parts * prod(outer), _row_bursts(piece, axes[-1], length) if axes else []
+        each_row = max([-(-length // self.arch.lanes), *bursts])
+        times = prod(schedule.cuts[a].tiles for a in schedule.tile_loops[: schedule.depth_of(axes)])
+        return _Transfer(rows * each_row / streams, rows * sum(bursts), times)
+
+    def accumulate(self, opcode: str, core: int, end: _Piece) -> None:
+        anatomy, schedule, arch = self.anatomy, self.schedule, self.arch
+        totals, addition = schedule.copies(anatomy.parallel), arch.stages_of(opcode, 1)
+        chain = schedule.copies(anatomy.reducing) * (core + addition)
+        updates, row = self.tiles, self.trips[schedule.lane_axis]
+        if schedule.lane_axis in anatomy.reducing:
+            chain += arch.stages_of(f"reduce_{opcode}", arch.lanes) + 2 * addition
+            row = prod(self.trips[axis] for axis in anatomy.reducing)
+        else:
+            updates *= prod(self.trips[axis] for axis in anatomy.reducing)
+        self.stages += totals * (self.packed(chain) + 1.2 * (totals > 1))  # and the gathering
+        self.pmus += totals
+        # A row of totals is read once its last update is in, and only so many tokens are under way.
+        rows = self.tiles * prod(self.trips) / updates / row
+        round_trip = row + update_in_place(arch) + 4 * arch.pmu.stages
+        self.cycles = max(self.cycles, updates * max(1, rows / arch.fifo_depth) * round_trip)
+        shape = [schedule.cuts[axis].size for axis in anatomy.end_axes]
+        self.drains.append(self.transfer(end, anatomy.end_axes, shape))
+
+
+def _row_bursts(piece: _Piece, axis: int, length: int) -> list[float]:
+    """Those of each DRAM access, for a run of points along an axis."""
+    return [
+        length * _SCATTERED
+        if reach[axis] >= BURST_BYTES
+        else 1 + length * reach[axis] / BURST_BYTES
+        for reach in piece.reaches
+    ]

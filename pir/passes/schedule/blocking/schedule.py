@@ -1,0 +1,156 @@
+"""A schedule is plain data. Any legal one gives the right result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from math import isqrt, prod
+from random import Random
+from typing import NamedTuple
+
+from pir.passes.schedule.blocking.anatomy import Anatomy, Operand
+from tungsten.arch import Arch
+
+_MOST_ROUNDINGS = 1600  # of one term of a sum of floats: that many stay within 1e-4
+_MOST_COPIES = 64  # on one axis
+_MOST_STREAMS = 16
+
+
+class Cut(NamedTuple):
+    """An axis is `tiles` tiles in turn. Each is `copies` parts at once, of `size` points."""
+
+    tiles: int
+    copies: int
+    size: int
+
+    @property
+    def span(self) -> int:
+        return self.copies * self.size
+
+
+@dataclass(frozen=True)
+class Schedule:
+    lane_axis: int
+    cuts: tuple[Cut, ...]  # by axis
+    order: tuple[int, ...]  # of the loops over tiles, outermost first; reducing axes come last
+    staged: frozenset[int] = frozenset()  # the operands that are fetched into scratchpads
+    streams: int = 1  # that fetch one operand, or that store the results, at once
+
+    @property
+    def is_plain(self) -> bool:
+        return not self.staged and all(cut.tiles == cut.copies == 1 for cut in self.cuts)
+
+    @property
+    def tile_loops(self) -> list[int]:
+        return [axis for axis in self.order if self.cuts[axis].tiles > 1]
+
+    def depth_of(self, axes: Sequence[int]) -> int:
+        """How many loops over tiles must be around what depends on these axes."""
+        return max((n for n, axis in enumerate(self.tile_loops, 1) if axis in axes), default=0)
+
+    def copies(self, axes: Sequence[int]) -> int:
+        return prod(self.cuts[axis].copies for axis in axes)
+
+    def streams_for(self, axes: Sequence[int], writes_on_chip: bool) -> int:
+        """Each serves its own parts. A scratchpad takes only one write a cycle."""
+        parts, most = self.copies(axes), 1 if writes_on_chip else self.streams
+        return max(count for count in range(1, min(parts, most) + 1) if parts % count == 0)
+
+    def shape_of(self, operand: Operand) -> list[int]:
+        """That of each part of its tile."""
+        return [self.cuts[axis].size + operand.halo.get(axis, 0) for axis in operand.axes]
+
+    def inner_order(self, anatomy: Anatomy) -> list[int]:
+        """Of the loops inside a part. Sums stay in registers only if the lanes are on a sum."""
+        groups = anatomy.parallel, anatomy.reducing
+        outer, inner = groups if self.lane_axis in anatomy.reducing else groups[::-1]
+        return [*outer, *(axis for axis in inner if axis != self.lane_axis), self.lane_axis]
+
+    def trips(self, axis: int, lanes: int) -> int:
+        size = self.cuts[axis].size
+        return -(-size // lanes) if axis == self.lane_axis else size
+
+
+def plain(anatomy: Anatomy, lane_axis: int) -> Schedule:
+    cuts = tuple(Cut(1, 1, axis.extent) for axis in anatomy.axes)
+    return Schedule(lane_axis, cuts, (*anatomy.parallel, *anatomy.reducing))
+
+
+def is_legal(schedule: Schedule, anatomy: Anatomy, arch: Arch) -> bool:
+    def fits(axes: Sequence[int], shape: Sequence[int]) -> bool:
+        """With a second buffer, if it is filled more than once."""
+        return prod(shape) * (1 + bool(schedule.depth_of(axes))) <= arch.sram.words
+
+    cuts = schedule.cuts
+    staged = [anatomy.operands[number] for number in schedule.staged]
+    if not all(fits(operand.axes, schedule.shape_of(operand)) for operand in staged):
+        return False
+    if anatomy.reduce is None:
+        return True
+    sums = [cuts[axis] for axis in anatomy.reducing]
+    tiles = prod(cut.tiles for cut in sums)
+    trips = [schedule.trips(axis, arch.lanes) for axis in anatomy.reducing]
+    roundings = (
+        tiles + sum(trips) if schedule.lane_axis in anatomy.reducing else tiles * prod(trips)
+    )
+    roundings += schedule.copies(anatomy.reducing)
+    return (anatomy.reduce.opcode != "fadd" or roundings <= _MOST_ROUNDINGS) and fits(
+        anatomy.parallel, [cuts[axis].size for axis in anatomy.parallel]
+    )
+
+
+def varied(schedule: Schedule, anatomy: Anatomy, lanes: int, rng: Random) -> Schedule:
+    """A schedule that differs in one way but for its lanes, and may not be legal."""
+    axis, choice = rng.randrange(len(anatomy.axes)), rng.random()
+    if choice < 0.08:
+        parallel = rng.sample(anatomy.parallel, len(anatomy.parallel))
+        return replace(schedule, order=(*parallel, *anatomy.reducing))
+    if choice < 0.2:
+        return replace(schedule, streams=_near(schedule.streams, _MOST_STREAMS, rng))
+    stageable = [n for n, operand in enumerate(anatomy.operands) if operand.is_stageable]
+    if choice < 0.3 and stageable:
+        return replace(schedule, staged=schedule.staged ^ {rng.choice(stageable)})
+    (tiles, copies, _), extent = schedule.cuts[axis], anatomy.axes[axis].extent
+    if choice < 0.7:
+        copies = _near(copies, min(extent, _MOST_COPIES), rng)
+    else:
+        tiles = _near(tiles, extent, rng)
+    return _with_cut(schedule, anatomy, axis, tiles, copies, rng.choice((1, lanes)))
+
+
+def tiled(anatomy: Anatomy, lane_axis: int, lanes: int) -> Schedule:
+    """A schedule with small tiles, that stages all that it can reuse."""
+    reused = [n for n, x in enumerate(anatomy.operands) if x.is_stageable and anatomy.reuses(x)]
+    schedule = replace(plain(anatomy, lane_axis), staged=frozenset(reused), streams=2)
+    longest = sorted(schedule.order, key=lambda axis: -anatomy.axes[axis].extent)
+    for rank, axis in enumerate(longest):
+        size = 4 * lanes if axis == lane_axis or rank < 3 else 4
+        schedule = _with_cut(
+            schedule, anatomy, axis, -(-anatomy.axes[axis].extent // size), 1, lanes
+        )
+    return schedule
+
+
+def _with_cut(
+    schedule: Schedule, anatomy: Anatomy, axis: int, tiles: int, copies: int, multiple: int
+) -> Schedule:
+    """With about so many tiles and copies on an axis, and parts that are a multiple long."""
+    _, extent, reduces = anatomy.axes[axis]
+    if reduces and not anatomy.may_pad_sums:
+        copies = _nearest_divisor(extent, copies)
+        tiles, multiple = _nearest_divisor(extent // copies, tiles), 1
+    size = -(-extent // (tiles * copies))
+    size = min(size + -size % multiple, extent) if size > multiple else size
+    copies = min(copies, -(-extent // size))
+    cut = Cut(-(-extent // (copies * size)), copies, size)
+    return replace(schedule, cuts=(*schedule.cuts[:axis], cut, *schedule.cuts[axis + 1 :]))
+
+
+@cache
+def _nearest_divisor(number: int, wanted: int) -> int:
+    small = [n for n in range(1, isqrt(number) + 1) if number % n == 0]
+    return min((*small, *(number // n for n in small)), key=lambda n: max(n / wanted, wanted / n))
+
+
+def _near(number: int, most: int, rng: Random) -> int:
+    options = number + 1, number - 1, number * 2, number // 2, number * 3 // 2, number * 8, 1
+    return min(max(rng.choice(options), 1), most)

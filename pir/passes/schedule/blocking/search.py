@@ -1,0 +1,75 @@
+"""A seeded, bounded search for a nest's best schedules, on small and large shares of the chip."""
+
+from functools import cache
+from math import exp, inf, log
+from random import Random
+from typing import NamedTuple
+
+from pir.passes.schedule.blocking.anatomy import Anatomy
+from pir.passes.schedule.blocking.forecast import Forecast, Forecaster
+from pir.passes.schedule.blocking.schedule import Schedule, is_legal, tiled, varied
+from tungsten.arch import Arch
+
+_SHARES = 1 / 32, 1 / 12, 1 / 5, 1 / 3, 1 / 2, 1  # of the room, for which it anneals in turn
+_STEPS = 300  # for each share
+_MOST_LANE_AXES = 3
+_HOTTEST = 0.05  # a schedule this much slower is taken about one time in three, at first
+_HOPELESS = 2.5  # times as slow as the best, for a choice of lanes to be given up
+
+
+class Option(NamedTuple):
+    forecast: Forecast
+    schedule: Schedule
+
+
+def search(anatomy: Anatomy, arch: Arch, room: float) -> list[Option]:
+    """Those that no other beats in both time and size."""
+    rng, forecaster, seen = Random(0), Forecaster(anatomy, arch), list[Option]()
+
+    @cache
+    def forecast(schedule: Schedule) -> Forecast:
+        if not is_legal(schedule, anatomy, arch):
+            return Forecast(inf, inf)
+        seen.append(Option(forecaster(schedule), schedule))
+        return seen[-1].forecast
+
+    def anneal(start: Schedule, share: float) -> tuple[float, Schedule]:
+        def cost(schedule: Schedule) -> float:
+            cycles, taken = forecast(schedule)
+            return log(cycles) + 0.02 * log(taken + 1e-3) + 3 * log(max(1, taken / share))
+
+        now = best = start
+        for step in range(_STEPS):
+            other = varied(now, anatomy, arch.lanes, rng)
+            while rng.random() < 0.5:
+                other = varied(other, anatomy, arch.lanes, rng)
+            loss, heat = cost(other) - cost(now), _HOTTEST * (1 - step / _STEPS)
+            if not loss > 0 or rng.random() < exp(-loss / heat):
+                now, best = other, min(best, other, key=cost)
+        return cost(best), best
+
+    starts = [tiled(anatomy, axis, arch.lanes) for axis in _lane_axes(anatomy)]
+    for share in _SHARES:
+        found = [anneal(start, share * room) for start in starts]
+        least = min(cost for cost, _ in found)
+        starts = [best for cost, best in found if not cost > least + log(_HOPELESS)]
+    anneal(min(found, key=lambda each: each[0])[1], room)
+
+    front: list[Option] = []
+    for option in sorted(seen, key=lambda option: option.forecast[::-1]):
+        if not front or option.forecast.cycles < front[-1].forecast.cycles:
+            front.append(option)
+    return front
+
+
+def _lane_axes(anatomy: Anatomy) -> list[int]:
+    """Those along which most accesses are dense, and then the longest."""
+
+    def merit(axis: int) -> tuple[bool, int, int]:
+        dense, extent = (
+            sum(steps[axis] == 1 for steps in anatomy.steps.values()),
+            anatomy.axes[axis].extent,
+        )
+        return extent >= 8, dense, extent
+
+    return sorted(range(len(anatomy.axes)), key=merit, reverse=True)[:_MOST_LANE_AXES]
