@@ -82,6 +82,11 @@ network:
 
 mc_buffer: 512
 
+# All 480 tiles take 20,000 cycles, for the "tens of microseconds" that were published.
+load:
+  tile_bytes: 2000
+  bytes_per_cycle: 48
+
 dram:
   tech: DDR4
   channels: 8

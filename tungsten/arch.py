@@ -135,6 +135,16 @@ class DramSpec(Spec, frozen=True):
     device: DramDevice | None = None  # None: ideal, with no limit on bandwidth
 
 
+class LoadSpec(Spec, frozen=True):
+    """How the host configures the chip for a section."""
+
+    tile_bytes: Bytes  # for each tile that is used, with its share of the switches
+    bytes_per_cycle: Annotated[int, Meta(ge=1, le=2**28)]
+
+    def cycles(self, tiles: int, table_words: int = 0) -> int:
+        return -(-(tiles * self.tile_bytes + table_words * WORD_BYTES) // self.bytes_per_cycle)
+
+
 class Arch(Spec, frozen=True):
     name: str
     clock_hz: Annotated[float, Meta(ge=1e6, le=1e11, extra={"unit": "Hz"})]
@@ -154,6 +164,7 @@ class Arch(Spec, frozen=True):
     op_stages: dict[str, Side]  # for every operation but the reductions
     network: NetworkSpec
     mc_buffer: Annotated[int, Meta(ge=16, le=65536)]  # the requests, and bursts, that an MC holds
+    load: LoadSpec
     dram: DramSpec
 
     @property

@@ -32,7 +32,7 @@ _LONGEST_CHAIN = 32
 _TECH = ("dram", "tech")
 _TECH_KEYS = ("latency", "device")  # the keys of `dram` that a memory technology sets
 # The keys and sections that have grown since the first release. Older chips must still open.
-_ADDED: tuple[Key, ...] = (("op_stages",),)
+_ADDED: tuple[Key, ...] = (("op_stages",), ("load",))
 
 # In the order in which they were set, so that of two values the later is the likelier mistake.
 Layer = dict[Key, Setting]

@@ -30,6 +30,7 @@ from msgspec import Struct
 from tungsten.arch import Arch
 
 VERSION = 2
+LINKS_IN_A_SECTION = 100_000
 
 # The name of a register in the same context, or an immediate word in 0..2**32-1. A register is a
 # vector if it is the index of a counter with lanes, an input from a link with lanes, a read with
@@ -346,12 +347,19 @@ class Host(Record, kw_only=True):
 
     After a run with the status `lingers_after`, the chip comes to rest, and its taps and guards are
     still heard. A context in which a check has failed takes no part in that.
+
+    Where sections take turns, each result then becomes the argument that `keeps` names. The section
+    `following` is next, or `otherwise` if the argument `test` is 0. None ends the run.
     """
 
     arguments: list[Argument] = []
     results: list[Port] = []
     done: list[Port] = []
     lingers_after: Literal["done", "error"] | None = None
+    keeps: list[int] = []
+    following: int | None = None
+    test: int | None = None
+    otherwise: int | None = None
 
 
 class Unit(Record, kw_only=True):
@@ -419,7 +427,7 @@ class Link(Record, kw_only=True):
     On every network, a link holds at least one element more than its sink's buffer does.
     """
 
-    id: int  # its position in `Netlist.links`; its module is go<id>
+    id: int  # `Netlist.first_link` plus its position; its module is go<id>
     kind: LinkKind
     source: int  # a position in `Netlist.units`
     sinks: list[Sink]
@@ -441,3 +449,21 @@ class Netlist(Record, kw_only=True):
     links: list[Link]
     net: Net = "p2p"
     dram_bytes: int = 0  # the size of the DRAM image
+    section: int = 0  # which keeps its links and modules apart from those of the other sections
+
+    @property
+    def first_link(self) -> int:
+        return self.section * LINKS_IN_A_SECTION
+
+    @property
+    def prefix(self) -> str:
+        """Of its modules' names."""
+        return f"s{self.section}_" if self.section else ""
+
+    def links_by_id(self) -> dict[int, Link]:
+        return {link.id: link for link in self.links}
+
+    def load_cycles(self) -> int:
+        words = sum(len(table.words) for unit in self.units for table in unit.tables)
+        tiles = sum(unit.kind != "host" for unit in self.units)
+        return self.arch.load.cycles(tiles, words)

@@ -43,6 +43,8 @@ class Outcome:
     dropped: dict[tuple[int, int, int], int]  # entries past a limit, by unit, site and piece
     failure: Entry | None  # the check that stopped the run
     interrupted: bool  # whether Ctrl-C, not the cycle limit, made the status `limit`
+    # Where sections take turns, taps are here: the section and outcome of each turn that had any.
+    turns: Sequence[tuple[int, "Outcome"]] = ()
 
 
 class Simulation:
@@ -190,7 +192,8 @@ class Simulation:
 
     def _state(self, status: Status, cycle: int) -> dict[str, Any]:
         seconds = time.perf_counter() - self._began if self._clock else 0.0
-        modules = {name: module.report(cycle) for name, module in self.modules.items()}
+        section, load = {"section": self.netlist.section}, self.netlist.load_cycles()
+        modules = {name: module.report(cycle) | section for name, module in self.modules.items()}
         for link, count in self.expected.items():
             modules[f"go{link}"]["expected"] = count
         return {
@@ -201,6 +204,7 @@ class Simulation:
             "seconds": seconds,
             "dram": self.chip.memory.report(cycle),
             "critical_path": self.chip.critical_path(cycle).report(cycle),
+            "sections": [section | {"start": 0, "cycles": cycle, "load_cycles": load}],
             "modules": modules,
         }
 

@@ -66,7 +66,7 @@ class _Builder:
     def __init__(self, spec: nl.Context, tile: nl.UnitKind, wiring: Wiring) -> None:
         self.spec = spec
         self.wiring = wiring
-        self.links = wiring.netlist.links
+        self.links = wiring.specs
         self.plan = plan = RegisterPlan(spec, self.links)
         self.mask_of: dict[nl.Operand | None, int] = {
             item.register: position for position, item in enumerate(spec.inputs, FIRST_INPUT)

@@ -24,7 +24,9 @@ class MemorySystem:
         streams = [unit.stream for unit in netlist.units if unit.stream is not None]
         snoops: list[Snoop] = []
         count = arch.dram.channels if streams else 0
-        self.channels = [Channel(f"dram_{n}", arch, image, snoops) for n in range(count)]
+        self.channels = [
+            Channel(f"{netlist.prefix}dram_{n}", arch, image, snoops) for n in range(count)
+        ]
         self.ports: list[MemoryPort] = []
         for source, stream in enumerate(streams):
             kind = ReadPort if stream.client.data is None else WritePort

@@ -21,7 +21,9 @@ class RouterNetwork:
 
     def router(self, switch: nl.Point) -> Router:
         if switch not in self.routers:
-            self.routers[switch] = Router(f"router_{switch[0]}_{switch[1]}", self.spec)
+            self.routers[switch] = Router(
+                f"{self.netlist.prefix}router_{switch[0]}_{switch[1]}", self.spec
+            )
         return self.routers[switch]
 
     def connect(self, name: str, spec: nl.Link, route: nl.Route, timings: list[Timing]) -> Link:

@@ -35,7 +35,7 @@ def _problems(netlist: nl.Netlist) -> Iterator[str]:
         yield f"{fault.key} {fault.problem}"
     if sum(unit.host is not None for unit in netlist.units) != 1:
         yield "it needs exactly one host"
-    for position, link in enumerate(netlist.links):
+    for position, link in enumerate(netlist.links, netlist.first_link):
         for problem in _link_problems(netlist, position, link):
             yield f"link {position} {problem}"
     yield from _connection_problems(netlist)

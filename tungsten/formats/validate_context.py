@@ -33,7 +33,7 @@ def context_problems(
 class _Rules:
     def __init__(self, context: nl.Context, netlist: nl.Netlist) -> None:
         self.context = context
-        self.links = netlist.links
+        self.links, self.first_link = netlist.links, netlist.first_link
         self.lanes = range(1, netlist.arch.lanes + 1)
         self.depth = len(context.counters)
         self.values: dict[str, _Value] = {}
@@ -74,7 +74,10 @@ class _Rules:
             yield from self.define(counter.index, _Value("index", level, counter.lanes > 1))
             yield from self.define(counter.first, _Value("index", level, False))
         for item in context.inputs:
-            vector, carried = self.links[item.port.link].lanes > 1, item.init is not None
+            vector, carried = (
+                self.links[item.port.link - self.first_link].lanes > 1,
+                item.init is not None,
+            )
             value = _Value("carry" if carried else "input", item.level, vector)
             yield from self.define(item.register, value, lowest=int(carried))
         for carry in context.carries:
@@ -107,7 +110,7 @@ class _Rules:
             what = f"of the input from link {item.port.link}"
             yield from self.use(item.enable, f"the enable {what}", level=item.level, scalar=True)
             if item.init is not None:
-                scalar = self.links[item.port.link].lanes == 1
+                scalar = self.links[item.port.link - self.first_link].lanes == 1
                 yield from self.use(
                     item.init, f"the init {what}", level=item.level - 1, scalar=scalar
                 )

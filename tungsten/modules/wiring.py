@@ -14,14 +14,18 @@ class Wiring:
     links: list[Link]  # as their producers see them; `ends` are the consumers' sinks, in order
     routers: list[Module]
 
+    def __post_init__(self) -> None:
+        self.specs = self.netlist.links_by_id()
+        self._by_id = dict(zip(self.specs, self.links, strict=True))
+
     def output(self, link: int, producer: Module) -> Link:
         """Claims a link for the module that sends on it."""
-        self.links[link].producer = producer
-        return self.links[link]
+        self._by_id[link].producer = producer
+        return self._by_id[link]
 
     def input(self, port: nl.Port, consumer: Module) -> Sink:
         """Claims a sink for the module that reads it."""
-        sink = self.links[port.link].ends[port.sink]
+        sink = self._by_id[port.link].ends[port.sink]
         sink.consumer = consumer
         return sink
 

@@ -26,6 +26,10 @@ class Window(NamedTuple):
     def holds(self, cycle: int) -> bool:
         return self.start <= cycle <= self.stop
 
+    def since(self, origin: int) -> "Window":
+        """The same cycles, for a turn of a section that counts from `origin`."""
+        return Window(max(0, self.start - origin), self.stop - origin)
+
 
 def _as_float(word: int) -> str:
     return str(np.uint32(word).view(np.float32))
@@ -116,11 +120,16 @@ class Logger(Probe):
     """Logs one component: a link's elements, a context's registers, or any module's notes."""
 
     def __init__(
-        self, component: Component, logs: FileLogs | StreamLogs, windows: list[Window], style: str
+        self,
+        component: Component,
+        logs: FileLogs | StreamLogs,
+        windows: list[Window],
+        style: str,
+        origin: int = 0,
     ) -> None:
-        self.component = component
-        self.logs = logs
-        self.windows, self.start = windows, min(window.start for window in windows)
+        self.component, self.logs, self.origin = component, logs, origin
+        self.windows = [window.since(origin) for window in windows]
+        self.start = min(window.start for window in self.windows)
         self.show = WORD_FORMATS[style]
 
     def wants(self, now: int) -> bool:
@@ -128,7 +137,7 @@ class Logger(Probe):
 
     def noted(self, now: int, text: str) -> None:
         if self.wants(now):
-            self.logs.write(self.component.name, now, text)
+            self.logs.write(self.component.name, self.origin + now, text)
 
     def sent(self, now: int, words: list[int], mask: int) -> None:
         if not self.wants(now):

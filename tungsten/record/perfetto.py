@@ -24,12 +24,23 @@ class PerfettoTrace:
         # As in Linux, no two processes or tracks may share a number, and 0 means none.
         self.numbers = itertools.count(1)
         self.tracks: list[_ModuleTracks] = []
+        self.processes: dict[str, tuple[int, list[int]]] = {}
         self.separator = ""
         self.file.write(f'{{"version": {VERSION}, "displayTimeUnit": "ns", "traceEvents": [')
 
-    def add(self, module: Module, window: Window) -> None:
-        self.tracks.append(_ModuleTracks(self, module, window))
+    def add(self, module: Module, window: Window, origin: int) -> None:
+        self.tracks.append(_ModuleTracks(self, module, window.since(origin), origin))
         module.watch(self.tracks[-1])
+
+    def threads_of(self, title: str, names: list[str]) -> tuple[int, list[int]]:
+        """A module keeps its process and its tracks from one turn of its section to the next."""
+        if title not in self.processes:
+            process, threads = next(self.numbers), {next(self.numbers): name for name in names}
+            self.write(ph="M", pid=process, name="process_name", args={"name": title})
+            for thread, name in threads.items():
+                self.write(ph="M", pid=process, tid=thread, name="thread_name", args={"name": name})
+            self.processes[title] = process, list(threads)
+        return self.processes[title]
 
     def times(self, since: int, until: int) -> dict[str, float]:
         """Perfetto rounds start and length to nanoseconds, and drops a slice that then overlaps.
@@ -43,10 +54,12 @@ class PerfettoTrace:
         self.file.write(f"{self.separator}\n{json.dumps(event)}")
         self.separator = ","
 
-    def close(self, cycle: int) -> None:
+    def end_turn(self, cycle: int) -> None:
+        while self.tracks:
+            self.tracks.pop(0).close(cycle)
+
+    def close(self) -> None:
         with self.file:
-            for tracks in self.tracks:
-                tracks.close(cycle)
             self.file.write("\n]}\n")
 
 
@@ -58,10 +71,8 @@ def _loop_name(counter: nl.Counter, level: int) -> str:
 class _ModuleTracks(Probe):
     WORK, STALLS = 0, 1  # loop n is track STALLS + n
 
-    def __init__(self, trace: PerfettoTrace, module: Module, window: Window) -> None:
-        self.trace = trace
-        self.process = process = next(trace.numbers)
-        self.module = module
+    def __init__(self, trace: PerfettoTrace, module: Module, window: Window, origin: int) -> None:
+        self.trace, self.module, self.origin = trace, module, origin
         self.window, self.start = window, window.start
         self.streak = (0, 0)  # the latest cycles in a row in which it worked
         counters = module.spec.counters if isinstance(module, Context) else []
@@ -69,15 +80,13 @@ class _ModuleTracks(Probe):
         self.entered: list[int] = []  # when each loop that is under way began
         self.activity = "fire" if isinstance(module, Context) else "transfer"
         place = f" ({Path(module.file).name}:{module.line})" if module.file else ""
-        trace.write(ph="M", pid=process, name="process_name", args={"name": module.name + place})
-        names = {next(trace.numbers): name for name in ["work", "stalls", *self.loops]}
-        self.threads = list(names)  # by track
-        for thread, name in names.items():
-            trace.write(ph="M", pid=process, tid=thread, name="thread_name", args={"name": name})
+        names = ["work", "stalls", *self.loops]
+        self.process, self.threads = trace.threads_of(module.name + place, names)  # by track
 
     def span(self, track: int, name: str, since: int, until: int) -> None:
         since, until = max(since, self.window.start), min(until, self.window.stop + 1)
         if since < until:
+            since, until = self.origin + since, self.origin + until
             thread, times = self.threads[track], self.trace.times(since, until)
             details = {"cycle": since, "cycles": until - since}
             self.trace.write(ph="X", pid=self.process, tid=thread, name=name, args=details, **times)

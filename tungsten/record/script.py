@@ -4,7 +4,7 @@ import contextlib
 import fnmatch
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, TextIO
@@ -18,6 +18,7 @@ from tungsten.record.logs import WORD_FORMATS, FileLogs, LogFolder, Logger, Stre
 from tungsten.record.perfetto import PerfettoTrace
 from tungsten.record.waveform import Waveform
 from tungsten.simulation import Outcome, Simulation
+from tungsten.turns import Turns
 
 DEFAULT_SCRIPT = """\
 # Edit this file, then run bin/sim. Patterns are module names, with * and ? as wildcards.
@@ -158,15 +159,26 @@ def _source_of_events(component: Component) -> Component:
     return component.link if isinstance(component, Queue) else component
 
 
+def _parts_of(simulation: Simulation) -> dict[str, Component]:
+    return {name: _source_of_events(part) for name, part in simulation.modules.items()}
+
+
 def run_script(
-    script: Script, simulation: Simulation, logs: Path, stdout: TextIO | None = None
+    script: Script, simulation: Simulation | Turns, logs: Path, stdout: TextIO | None = None
 ) -> Outcome:
     """Runs the simulation, and records what the script asks for, in the folder `logs`."""
-    parts = {name: _source_of_events(part) for name, part in simulation.modules.items()}
+    if isinstance(simulation, Simulation):
+        parts, arch = _parts_of(simulation), simulation.netlist.arch
+    else:
+        sections = map(
+            simulation.simulation, range(len(simulation.sections) * bool(script.selections))
+        )
+        parts = {name: part for each in sections for name, part in _parts_of(each).items()}
+        arch = simulation.sections[0].arch
     links = {name: part for name, part in parts.items() if isinstance(part, Link)}
-    modules = {name: part for name, part in parts.items() if isinstance(part, Module)}
+    modules = [name for name, part in parts.items() if isinstance(part, Module)]
     logged = _select(script, "logon", list(parts), "module")
-    traced = _select(script, "perfetto", list(modules), "module that is not a link")
+    traced = _select(script, "perfetto", modules, "module that is not a link")
     dumped = _select(script, "vcd", list(links), "link")
     limits = [limit for limit in (script.max_cycles, simulation.max_cycles) if limit is not None]
     simulation.max_cycles = min(limits, default=None)
@@ -177,15 +189,30 @@ def run_script(
             FileLogs(folder, list(logged)) if script.to_files else StreamLogs(stdout or sys.stdout)
         )
         closing.callback(lines.flush)
-        for name, windows in logged.items():
-            parts[name].watch(Logger(parts[name], lines, windows, script.word_format))
         if traced:
-            trace = PerfettoTrace(folder.create(PERFETTO_FILE), simulation.netlist.arch.clock_hz)
-            closing.callback(lambda: trace.close(simulation.cycle))
-            for name, windows in traced.items():
-                trace.add(modules[name], _covering(windows))
+            trace = PerfettoTrace(folder.create(PERFETTO_FILE), arch.clock_hz)
+            closing.callback(trace.close)
         if dumped:
             chosen = [(name, links[name], _covering(windows)) for name, windows in dumped.items()]
             waveform = Waveform(folder.create(VCD_FILE), chosen)
             closing.callback(lambda: waveform.close(simulation.cycle))
-        return simulation.run()
+
+        @contextlib.contextmanager
+        def watch(turn: Simulation, origin: int) -> Iterator[None]:
+            for name, part in _parts_of(turn).items():
+                if windows := [each for each in logged.get(name, ()) if each.stop >= origin]:
+                    part.watch(Logger(part, lines, windows, script.word_format, origin))
+                if name in traced and isinstance(part, Module):
+                    trace.add(part, _covering(traced[name]), origin)
+                if name in dumped and isinstance(part, Link):
+                    waveform.signals[name].follow(part, origin)
+            try:
+                yield
+            finally:
+                if traced:
+                    trace.end_turn(turn.cycle)
+
+        if isinstance(simulation, Turns):
+            return simulation.run(watch)
+        with watch(simulation, 0):
+            return simulation.run()

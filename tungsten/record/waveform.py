@@ -25,8 +25,10 @@ class Waveform:
         self.cycle = 0  # of the changes that are waiting
         self.changes: dict[Signal, int] = {}
         self.pulses: list[Signal] = []  # signals that fall again after `cycle`
-        for name, link, window in links:
-            link.watch(_LinkSignals(self, re.sub("[^A-Za-z0-9_]", "_", name), link, window))
+        self.signals = {
+            name: _LinkSignals(self, re.sub("[^A-Za-z0-9_]", "_", name), link, window)
+            for name, link, window in links
+        }
 
     def set(self, cycle: int, signal: Signal, value: int) -> None:
         self.advance(cycle)
@@ -52,22 +54,27 @@ class Waveform:
 class _LinkSignals(Probe):
     def __init__(self, waveform: Waveform, scope: str, link: Link, window: Window) -> None:
         self.waveform = waveform
-        self.link = link
-        self.window, self.start = window, window.start
+        self.whole_window = window
         wire = partial(waveform.writer.register_var, scope, var_type="wire", init=0)
         self.send, self.take = wire("send", size=1), wire("take", size=1)
         self.held = wire("held", size=32, init=link.held())
         self.mask = wire("mask", size=16)
         self.lanes = [wire(f"lane{lane}", size=32) for lane in range(link.lanes)]
 
+    def follow(self, link: Link, origin: int) -> None:
+        """Watches the link in a turn of its section."""
+        self.link, self.origin, self.window = link, origin, self.whole_window.since(origin)
+        self.start = self.window.start
+        link.watch(self)
+
     def sent(self, now: int, words: list[int], mask: int) -> None:
         if self.window.holds(now):
-            self.waveform.pulse(now, self.send)
+            self.waveform.pulse(self.origin + now, self.send)
             values = [self.link.held(), mask, *words]
             for signal, value in zip([self.held, self.mask, *self.lanes], values, strict=True):
-                self.waveform.set(now, signal, value)
+                self.waveform.set(self.origin + now, signal, value)
 
     def taken(self, now: int) -> None:
         if self.window.holds(now):
-            self.waveform.pulse(now, self.take)
-            self.waveform.set(now, self.held, self.link.held())
+            self.waveform.pulse(self.origin + now, self.take)
+            self.waveform.set(self.origin + now, self.held, self.link.held())

@@ -38,7 +38,7 @@ def _operands(context: nl.Context) -> Iterator[nl.Operand | None]:
 
 
 class RegisterPlan:
-    def __init__(self, context: nl.Context, links: list[nl.Link]) -> None:
+    def __init__(self, context: nl.Context, links: dict[int, nl.Link]) -> None:
         self.context = context
         self.depth = len(context.counters)
         access = context.access
