@@ -7,6 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from pir.cost.netlist_work import netlist_work
+from pir.cost.time import Timing
 from pir.errors import CompileError, ConfigError
 from pir.flow import steps
 from pir.flow.design_file import read_design, save_design
@@ -15,7 +17,8 @@ from pir.flow.gendir import pages
 from pir.flow.gendir.journal import Journal
 from pir.flow.options.config import Config
 from pir.flow.options.layers import after_compiling
-from pir.flow.simulation.inputs import Inputs
+from pir.flow.rare_gc import collecting_rarely
+from pir.flow.simulation.inputs import Inputs, scalar_words
 from pir.flow.simulation.result import Result
 from pir.flow.simulation.setup import Origin, Setup
 from pir.graph.blueprint import Blueprint, listing_text
@@ -47,6 +50,12 @@ class Design:
             if journal.earlier.app == journal.status.app:
                 journal.status.passes |= journal.earlier.passes
             return run_design(journal, design, inputs, args)
+
+    @collecting_rarely()
+    def estimate(self, /, *args: Any, **named: Any) -> int:
+        """The cycles that `run` is predicted to take with these arguments, without simulating."""
+        words = scalar_words(self.blueprint, self._bound(args, named))
+        return round(Timing(netlist_work(self.blueprint.netlist, words)).cycles)
 
     def _bound(self, args: tuple[Any, ...], named: dict[str, Any]) -> tuple[Any, ...]:
         """`args`, then the arguments that are given by name or left to their defaults."""

@@ -29,21 +29,14 @@ class Inputs:
     @classmethod
     def pack(cls, blueprint: Blueprint, args: Sequence[Any]) -> "Inputs":
         """Raises CompileError unless the arguments are like those that the design was made for."""
-        loc, parameters = Loc(blueprint.file, blueprint.line), blueprint.parameters
-        if len(args) != len(parameters):
-            names = ", ".join(parameter.name for parameter in parameters)
-            message = f"{blueprint.kernel}({names}) takes {len(parameters)} arguments"
-            raise CompileError(f"{message}, not {len(args)}", *loc)
-        arguments = [_checked(*pair, loc) for pair in zip(parameters, args, strict=True)]
-        check_written(arguments, {each.name for each in parameters if each.written}, loc)
+        parameters, arguments = blueprint.parameters, _arguments(blueprint, args)
         image = np.zeros(blueprint.netlist.dram_bytes, np.uint8)
         for constant in blueprint.constants:
             image[constant.address :][: len(constant.data)] = np.frombuffer(constant.data, np.uint8)
         for parameter, argument in zip(parameters, arguments, strict=True):
             if argument.array is not None:
                 array_in(image, parameter)[...] = argument.array
-        words = [argument.word for argument in arguments if argument.array is None]
-        return cls(_with_plain_booleans(image, blueprint), words)
+        return cls(_with_plain_booleans(image, blueprint), _words(arguments))
 
     def unpack(self, blueprint: Blueprint) -> list[Any]:
         """The arguments again, each array a copy."""
@@ -70,6 +63,26 @@ class Inputs:
         if version != VERSION or len(inputs.image) != blueprint.netlist.dram_bytes:
             raise ConfigError("is missing or damaged; run the app again", str(path))
         return cls(_with_plain_booleans(inputs.image, blueprint), inputs.words)
+
+
+def scalar_words(blueprint: Blueprint, args: Sequence[Any]) -> list[int]:
+    """The `words` of these arguments, which are checked as they are for a run."""
+    return _words(_arguments(blueprint, args))
+
+
+def _words(arguments: list[Argument]) -> list[int]:
+    return [argument.word for argument in arguments if argument.array is None]
+
+
+def _arguments(blueprint: Blueprint, args: Sequence[Any]) -> list[Argument]:
+    loc, parameters = Loc(blueprint.file, blueprint.line), blueprint.parameters
+    if len(args) != len(parameters):
+        names = ", ".join(parameter.name for parameter in parameters)
+        message = f"{blueprint.kernel}({names}) takes {len(parameters)} arguments"
+        raise CompileError(f"{message}, not {len(args)}", *loc)
+    arguments = [_checked(*pair, loc) for pair in zip(parameters, args, strict=True)]
+    check_written(arguments, {each.name for each in parameters if each.written}, loc)
+    return arguments
 
 
 def _with_plain_booleans(image: Image, blueprint: Blueprint) -> Image:
