@@ -1,8 +1,9 @@
 """What routing costs: python benchmarks/routed.py FILE [NAME ...]
 
 Runs each row of FILE on `p2p` and on `hybrid`, and on `dynamic` too if it has 30 units or fewer,
-checking every result. Then it routes a design that takes 90% of the PCUs with 20 seeds. The exit
-status is 1 unless every target holds. docs/network.md gives the method.
+checking every result. Then it routes a design that takes 90% of the PCUs with 20 seeds, and
+compares the networks on designs that fill the chip. The exit status is 1 unless every target holds.
+docs/network.md gives the method.
 """
 
 import argparse
@@ -24,6 +25,18 @@ from pir.placement.place_route import place_and_route
 SMALL_DESIGN = 30  # PCUs, PMUs and DAGs
 TIMED_CYCLES = 10_000  # shorter runs are over too soon to time
 SEEDS = 20
+FILLING = [  # over 70% of the PCUs
+    ("FullGEMM_0", "reference", {}),
+    ("FullGEMM_0", "hbm", {}),
+    ("FullGEMM_1", "reference", {}),
+    ("FullGEMM_1", "hbm", {}),
+    ("FullGEMM_0", "plasticine", {"dim": 240, "rows": 4, "cols": 5}),
+    ("FullChip_0", "reference", {}),
+    ("GEMM_0", "reference", {"dim": 256, "ip": 64, "loop_j": 16}),
+    ("LogReg_0", "reference", {"N": 4096, "op": 8, "mp": 8}),
+    ("FIR_0", "reference", {"taps": 80}),
+    ("BlackScholes_0", "plasticine", {"op": 3}),
+]
 
 
 class Result(NamedTuple):
@@ -76,6 +89,20 @@ def failures_on_a_full_chip(fast: bool) -> int:
     return failures
 
 
+def worst_on_a_full_chip(seed: int, fast: bool) -> float:
+    ratios = []
+    for name, chip, params in FILLING:
+        case = find_app(name).case(**params)
+        p2p, hybrid = (
+            check_case(case, pir.Config(arch=chip, net=net, seed=seed, fast=fast))
+            for net in ("p2p", "hybrid")
+        )
+        ratios.append(hybrid.cycles / p2p.cycles)
+        figures = f"{p2p.design.resources['pcu']:6}{p2p.cycles:11,}{hybrid.cycles:11,}"
+        print(f"{name:20}{figures}{ratios[-1]:7.3f}  {chip} {params or ''}", flush=True)
+    return max(ratios)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     published.add_arguments(parser)
@@ -96,6 +123,7 @@ def main() -> int:
     targets: list[tuple[str, float, float]] = [
         ("rows that fail", len(rows) - len(results), 0),
         ("seeds that fail on a full chip", failures_on_a_full_chip(options.fast), 0),
+        ("worst of those that fill it", worst_on_a_full_chip(options.seed, options.fast), 1.10),
     ]
     if ratios := [result.hybrid / result.p2p for result in results]:
         targets.append(("median hybrid over p2p cycles", median(ratios), 1.05))

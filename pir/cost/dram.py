@@ -27,6 +27,12 @@ def latency(arch: Arch, writes: bool = False) -> float:
     return (open_row_latency(arch, writes) + opening / 2) / (1 - _refreshing(arch))
 
 
+def giving_way(arch: Arch) -> float:
+    """How much longer an average write waits, while there are reads to serve."""
+    device = arch.dram.device
+    return device.write_timeout / 2 * device.tck_ns * arch.clock_ghz if device else 0.0
+
+
 def burst_time(arch: Arch, writes: bool = False, misses: float = 0) -> float:
     """For how long a burst takes up all the channels, if that share of bursts opens a row."""
     device = arch.dram.device

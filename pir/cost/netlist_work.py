@@ -70,6 +70,7 @@ class _Reader:
         self.queues: dict[tuple[int, int], tuple[list[_End], list[_End]]] = {}
         self.bank_users: dict[tuple[int, bool], list[tuple[Step, int, float]]] = defaultdict(list)
         self.taken: list[tuple[Port, int, int, bool]] = []  # by which step, at what level, carried
+        self.reading_loops: set[int | None] = set()  # the labels of those that read DRAM
         self.held: dict[tuple[int, int], float] = {}  # the latency of the MC at a link and sink
 
     def read(self) -> Work:
@@ -79,15 +80,15 @@ class _Reader:
             for context in unit.contexts:
                 if context.role not in ("retime", "port"):
                     self._add_context(context, number)
+        streams = [(unit.stream, number) for number, unit in enumerate(units) if unit.stream]
+        for stream, number in sorted(streams, key=lambda each: each[0].client.data is not None):
+            self._add_clients(stream.client, stream, number)
         for number, unit in enumerate(units):
-            if unit.stream:
-                self._add_clients(unit.stream.client, unit.stream, number)
             for server in (context for context in unit.contexts if context.role == "port"):
                 request, *data = (taken.port for taken in server.inputs)
                 reply = server.outputs[0].link
                 client = Client(request=request, data=data[0] if data else None, reply=reply)
                 self._add_clients(client, server, number)
-        self._share_banks()
 
         host = next(unit.host for unit in units if unit.host)
         self.senders |= {argument.link: _Sender(0, 0, 0) for argument in host.arguments}
@@ -99,6 +100,7 @@ class _Reader:
             if self.netlist.links[port.link].role == "fifo":
                 fifos.append(([_End(arc.source)], [_End(step)]))
         self._guess_trips(fifos)
+        self._share_banks()
         for (number, queue), (puts, gets) in self.queues.items():
             self.work.arcs += self._through_queue(puts, gets, units[number].queues[queue].depth)
         return self.work
@@ -169,6 +171,10 @@ class _Reader:
             cost = bursts(addresses, server, context.access.size, self.arch)
             step.interval, step.loads[DRAM] = max(1, cost.in_mc), cost.in_channels
             delay = dram.latency(self.arch, client.data is not None) + step.interval - 1
+            if not client.data:
+                self.reading_loops.update(nest.loops)
+            elif passed and self.reading_loops.intersection(nest.loops[-1:]):
+                delay += dram.giving_way(self.arch)
         else:
             self._use_banks(step, context, server, unit)
             delay = self._timing(server, unit)[0]
@@ -195,13 +201,17 @@ class _Reader:
         self.bank_users[unit, server.access.kind in READS].append((step, access.lanes, turns))
 
     def _share_banks(self) -> None:
-        """An access waits whole for any bank, so one that another leaves no room for takes all."""
+        """An access waits whole for any bank, so two that cannot lie side by side take turns."""
         banks = self.arch.sram.banks
         for resource, users in self.bank_users.items():
-            widths = sorted(lanes for _, lanes, _ in users)
+            by_width: dict[int, float] = defaultdict(float)
+            for step, lanes, _ in users:
+                by_width[lanes] += step.firings
             for step, lanes, turns in users if len(users) > 1 else ():
-                widest = widths[-2] if lanes == widths[-1] else widths[-1]
-                step.loads[resource] = turns * (1 if lanes + widest > banks else lanes / banks)
+                rivals = sum(count for width, count in by_width.items() if lanes + width > banks)
+                rivals -= step.firings * (2 * lanes > banks)
+                clashes = min(1, rivals / max(1, step.firings))
+                step.loads[resource] = turns * max(clashes, min(1, lanes / banks))
 
     def _use_queue(self, end: _End, server: Context, unit: int) -> None:
         if server.access and server.access.queue is not None:

@@ -111,6 +111,7 @@ def gentst(
 
 @collecting_rarely()
 def runproute(journal: Journal, blueprint: Blueprint, config: Config, key: str = "") -> Blueprint:
+    from pir.passes.units.buffer_routes import buffer_routes
     from pir.placement.place_route import place_and_route
 
     settings, lines = config.settings(), list[str]()
@@ -125,8 +126,13 @@ def runproute(journal: Journal, blueprint: Blueprint, config: Config, key: str =
         netlist = place_and_route(
             blueprint.netlist, settings.net, seed=settings.seed, fast=settings.fast, log=log
         )
-        seconds = time.perf_counter() - start
         routed = msgspec.structs.replace(blueprint, netlist=netlist)
+        if settings.retime and settings.opt_level:
+            routed = buffer_routes(routed)
+        if added := len(routed.netlist.links) - len(netlist.links):
+            log(f"{added} buffers are added, for the latencies of the routes")
+            check_netlist(routed.netlist)
+        seconds = time.perf_counter() - start
         if journal.folder:
             journal.leave(step, {paths.ROUTED_DESIGN: encode_design(routed, config)})
             if settings.debug:
