@@ -53,7 +53,7 @@ def add_arguments(parser: Parser) -> None:
     add("-b", dest="backend", default="Tst", help="the folder is gen/BACKEND_PROJECT/APP")
     add("-p", dest="project", default="pirTest", help="see -b")
     add("-H", action="store_true", help="has no effect")
-    add("--what-if", action="store_true", help="rerun with ideal DRAM, network and buffers")
+    add("--what-if", action="store_true", help="rerun with ideal parts, and with the advice")
     add_options(parser, OPTIONS)
 
 

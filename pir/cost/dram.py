@@ -52,6 +52,12 @@ def row_misses(arch: Arch, gaps: ArrayLike, span: int) -> float:
     return float(np.minimum(np.multiply(gaps, BURST_BYTES / device.row_bytes), 1).mean())
 
 
+def unshared(arch: Arch, span: int) -> float:
+    """The share of reads within `span` bytes that find no like one in a full queue, to join."""
+    device = arch.dram.device
+    return min(1, span / BURST_BYTES / (arch.dram.channels * device.read_queue)) if device else 1
+
+
 def _banks(device: DramDevice) -> int:
     return device.ranks * device.bank_groups * device.banks_per_group
 

@@ -43,29 +43,34 @@ class _End(NamedTuple):
     lanes: int = 1
 
 
-def netlist_work(
-    netlist: Netlist, arguments: Sequence[int] | None, iterations: Mapping[int, float] | None = None
-) -> Work:
-    """`arguments` are the scalars' words, if they are known.
+class Observed(NamedTuple):
+    """What a run of the same kernel showed. It serves only where the data decides."""
 
-    `iterations` are those at each entry to a source loop, by label, where the data decides.
-    """
+    iterations: Mapping[int, float] = {}  # at each entry to a source loop, by its label
+    turns: Mapping[tuple[int | None, int], float] = {}  # at the banks, by memory and lanes
+    burst_share: float = 1  # of the bursts that random addresses would take
+
+
+def netlist_work(
+    netlist: Netlist, arguments: Sequence[int] | None, observed: Observed | None = None
+) -> Work:
+    """`arguments` are the words of the scalars, if they are known."""
     with deep_recursion(_PYTHON_FRAMES):
-        return _Reader(netlist, arguments, iterations or {}).read()
+        return _Reader(netlist, arguments, observed or Observed()).read()
 
 
 class _Reader:
     def __init__(
-        self, netlist: Netlist, arguments: Sequence[int] | None, iterations: Mapping[int, float]
+        self, netlist: Netlist, arguments: Sequence[int] | None, observed: Observed
     ) -> None:
         self.netlist, self.arch = netlist, netlist.arch
-        self.iterations = iterations
+        self.observed = observed
         self.work = Work([Step([])], [])  # the host, as it sends the arguments
         self.contexts: dict[int, Context] = {}  # by step
         self.senders: dict[int, _Sender] = {}  # by link
         self.relays = dict(self._relays())  # by the link that each sends on
         relayed = {link: relay.port.link for link, relay in self.relays.items()}
-        self.samples = Samples(netlist, arguments, relayed)
+        self.samples = Samples(netlist, arguments, relayed, observed.iterations)
         self.merges: dict[int, Merge] = {}  # by the link of their requests
         self.queues: dict[tuple[int, int], tuple[list[_End], list[_End]]] = {}
         self.bank_users: dict[tuple[int, bool], list[tuple[Step, int, float]]] = defaultdict(list)
@@ -129,15 +134,21 @@ class _Reader:
     def _add_context(self, context: Context, unit: int) -> None:
         number, (delay, interval) = len(self.work.steps), self._timing(context, unit)
         trips = []
-        for counter, count in zip(context.counters, self.samples.trips(context), strict=True):
-            if count is None and counter.loop is not None and counter.loop in self.iterations:
-                count = self.iterations[counter.loop]
-                count = max(min(1, count), count / counter.stride)
+        for counter, (count, is_sure) in zip(
+            context.counters, self.samples.trips(context), strict=True
+        ):
+            if (
+                not is_sure
+                and counter.loop is not None
+                and counter.loop in self.observed.iterations
+            ):
+                each = self.observed.iterations[counter.loop]
+                count = min(1, each) + max(0, each - 1) / counter.stride
             trips.append(nan if count is None else count)
         late = [taken.level for taken in context.inputs if taken.init is not None]
         late += [n for n, counter in enumerate(context.counters, 1) if counter.proceed != 1]
         loops = [counter.loop for counter in context.counters]
-        step = Step(trips, loops, interval, late_ends=frozenset(late), unit=unit)
+        step = Step(trips, loops, interval, late_ends=frozenset(late), unit=unit, name=context.name)
         self.work.steps.append(step)
         self.contexts[number] = context
         if (access := context.access) and access.link is not None:
@@ -164,15 +175,20 @@ class _Reader:
         number, asker = len(self.work.steps), self.senders[client.request.link].step
         context, nest = self.contexts[asker], self.work.steps[asker]
         assert context.access
-        step = Step(nest.trips, nest.loops, unit=unit)
+        step = Step(nest.trips, nest.loops, unit=unit, name=server.name)
         self.work.steps.append(step)
         if isinstance(server, Stream):
             addresses = self.samples.addresses(context, in_a_row=True)
             cost = bursts(addresses, server, context.access.size, self.arch)
-            step.interval, step.loads[DRAM] = max(1, cost.in_mc), cost.in_channels
+            step.bursts, step.loads[DRAM] = cost.in_mc, cost.in_channels * self.observed.burst_share
+            step.interval = max(1, step.bursts)
             delay = dram.latency(self.arch, client.data is not None) + step.interval - 1
             if not client.data:
                 self.reading_loops.update(nest.loops)
+                # Copies that ask for one burst at about the same time share it in its channel.
+                counters = [context.counters[n - 1] for n in self.samples.repeating(context)]
+                step.rereading = tuple(counter.loop for counter in counters)
+                step.loads[DRAM] /= prod(counter.stride / counter.lanes for counter in counters)
             elif passed and self.reading_loops.intersection(nest.loops[-1:]):
                 delay += dram.giving_way(self.arch)
         else:
@@ -196,7 +212,10 @@ class _Reader:
         turns: float = -(-access.lanes // banks)
         is_scattered = access.lanes > 1 and not access.dense and server.access.queue is None
         if is_scattered or access.enable != 1:
-            turns = bank_turns(self.samples.addresses(asker, in_a_row=False), banks)
+            addresses = self.samples.addresses(asker, in_a_row=False)
+            turns = bank_turns(addresses, banks)
+            if is_scattered and not addresses.are_known:
+                turns = self.observed.turns.get((access.memory, access.lanes), turns)
         step.interval = max(step.interval, turns)
         self.bank_users[unit, server.access.kind in READS].append((step, access.lanes, turns))
 
@@ -216,6 +235,11 @@ class _Reader:
     def _use_queue(self, end: _End, server: Context, unit: int) -> None:
         if server.access and server.access.queue is not None:
             puts, gets = self.queues.setdefault((unit, server.access.queue), ([], []))
+            queue, step = (
+                self.netlist.units[unit].queues[server.access.queue],
+                self.work.steps[end.step],
+            )
+            step.interval = max(step.interval, 2 * end.lanes / queue.depth)  # in, and then out
             if server.access.kind != "peek":
                 (puts if server.access.kind == "push" else gets).append(end)
 

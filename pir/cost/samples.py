@@ -7,7 +7,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from math import ceil
+from operator import or_
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +23,7 @@ UNKNOWN_TRIPS = 128  # a guess, for a loop that the data ends
 _SAMPLES = 128
 
 Numbers = NDArray[np.int64]
+Flags = NDArray[np.bool_]
 
 _NOISE = np.random.default_rng(0).integers(0, 2**31, 16 * _SAMPLES, np.uint32)
 _SPREAD = (np.arange(_SAMPLES) + _NOISE[:_SAMPLES] / 2**31) / _SAMPLES  # in step with no loop
@@ -30,8 +33,13 @@ _SPREAD = (np.arange(_SAMPLES) + _NOISE[:_SAMPLES] / 2**31) / _SAMPLES  # in ste
 class _Formula:
     opcode: str  # or `index`, or `noise`
     args: tuple[Term, ...]
-    level: int  # of the innermost loop that changes it
+    levels: int  # a bit for each loop that changes it
     is_known: bool
+
+    @property
+    def level(self) -> int:
+        """Of the innermost of those."""
+        return max(0, self.levels.bit_length() - 1)
 
 
 Term = _Formula | int
@@ -45,20 +53,26 @@ class Addresses(NamedTuple):
     """A row for each firing, and a column for each lane."""
 
     words: Numbers
-    taking_part: NDArray[np.bool_]
+    taking_part: Flags
+    are_known: bool  # or else they are noise
 
 
 class Samples:
     def __init__(
-        self, netlist: Netlist, arguments: Sequence[int] | None, relayed: Mapping[int, int]
+        self,
+        netlist: Netlist,
+        arguments: Sequence[int] | None,
+        relayed: Mapping[int, int],
+        iterations: Mapping[int, float],
     ) -> None:
         """`relayed` gives, for each link from a buffer, the link that goes into that buffer."""
         self._relayed = relayed
+        self._guesses: dict[int | None, int] = {loop: ceil(n) for loop, n in iterations.items()}
         self._senders: dict[int, tuple[Context, Operand]] = {}
         self._arguments: dict[int, int] = {}
         self._terms: dict[str, dict[str, Term]] = {}  # by context and register
         self._shared: dict[tuple[Any, ...], Any] = {}  # most contexts repeat another's formulas
-        self._outside = _Nest(None, (0, 1, 1, 1), 1, 0, 1)
+        self._outside = _Nest(None, (0, 1, 1, 1), 0, 1, 1)
         self._nests: dict[str, list[_Nest]] = {}
         for unit in netlist.units:
             if unit.host and arguments is not None:
@@ -66,9 +80,15 @@ class Samples:
             for context in unit.contexts:
                 self._senders |= {sent.link: (context, sent.value) for sent in context.outputs}
 
-    def trips(self, context: Context) -> list[float | None]:
-        """For each counter, its firings at an average entry. None where the data decides."""
-        return [nest.trips for nest in self._nests_of(context)[1:]]
+    def trips(self, context: Context) -> list[tuple[float | None, bool]]:
+        """For each counter, its firings at an average entry, and whether the data has no say.
+
+        They are None if the data ends the loop. If it only enables it, it is taken to do so.
+        """
+        return [
+            (nest.trips, nest.trips is not None and _is_known(nest.bounds[3]))
+            for nest in self._nests_of(context)[1:]
+        ]
 
     def addresses(self, context: Context, in_a_row: bool) -> Addresses:
         """Of the first firings if `in_a_row`, and otherwise of some from all over the run."""
@@ -80,14 +100,24 @@ class Samples:
         if key not in self._shared:
             rows = (nest.first_rows if in_a_row else nest.rows).by_lane(access.lanes)
             words = rows.numbers(address)
-            if not (nest.is_known and _is_known(address)):
+            if not (are_known := nest.is_known and _is_known(address)):
                 words %= access.size
             taking_part = rows.is_on & (rows.words(enable) != 0)
             taking_part &= (words >= 0) & (words < access.size)
             shape = -1, access.lanes
-            self._shared[key] = Addresses(words.reshape(shape), taking_part.reshape(shape))
+            self._shared[key] = Addresses(
+                words.reshape(shape), taking_part.reshape(shape), are_known
+            )
         found: Addresses = self._shared[key]
         return found
+
+    def repeating(self, context: Context) -> list[int]:
+        """The levels of the loops in whose iterations its access has the same addresses."""
+        assert context.access
+        terms = [self._term(context, context.access.address)]
+        terms += [nest.bounds[0] for nest in self._nests_of(context)]
+        levels = reduce(or_, (term.levels for term in terms if isinstance(term, _Formula)), 0)
+        return [level for level in range(1, len(context.counters) + 1) if not levels >> level & 1]
 
     def _nests_of(self, context: Context) -> list[_Nest]:
         if context.name not in self._nests:
@@ -95,7 +125,8 @@ class Samples:
             for counter in context.counters:
                 operands = counter.start, counter.stop, counter.step, counter.enable
                 bounds = tuple([self._term(context, operand) for operand in operands])
-                key = nests[-1], bounds, counter.lanes, counter.skip, counter.stride
+                guess = self._guesses.get(counter.loop, UNKNOWN_TRIPS)
+                key = nests[-1], bounds, counter.skip, counter.stride, guess
                 if key not in self._shared:
                     self._shared[key] = _Nest(*key)
                 nests.append(self._shared[key])
@@ -139,12 +170,13 @@ class Samples:
         key = opcode, args, level
         if key not in self._shared:
             if formulas := [arg for arg in args if isinstance(arg, _Formula)]:
-                level, is_known = max(f.level for f in formulas), all(map(_is_known, formulas))
-                self._shared[key] = _Formula(opcode, args, level, is_known)
+                levels = reduce(or_, (formula.levels for formula in formulas))
+                self._shared[key] = _Formula(opcode, args, levels, all(map(_is_known, formulas)))
             elif args:
                 self._shared[key] = int(evaluate(opcode, *np.array(args, np.uint32))[0])
             else:
-                self._shared[key] = _Formula(opcode, args, level, opcode == "index")
+                levels = 1 << level if opcode == "index" else (2 << level) - 1
+                self._shared[key] = _Formula(opcode, args, levels, opcode == "index")
         term: Term = self._shared[key]
         return term
 
@@ -155,9 +187,9 @@ class _Nest:
 
     outer: _Nest | None
     bounds: tuple[Term, ...]  # start, stop, step and enable
-    lanes: int
     skip: int
     stride: int
+    guess: int  # its iterations, if the data ends it
 
     @cached_property
     def is_counted(self) -> bool:
@@ -192,7 +224,7 @@ class _Nest:
         start, stop, step = map(outer.numbers, self.bounds[:3])
         if not self.is_counted:
             step = step if _is_known(self.bounds[2]) else np.ones_like(step)
-            stop = start + UNKNOWN_TRIPS * step
+            stop = start + self.guess * step
         count = -((start - stop) // np.where(step, step, 1)) * (step != 0)
         if self.bounds[3] != 1 and _is_known(self.bounds[3]):
             count *= outer.words(self.bounds[3]) != 0

@@ -19,7 +19,10 @@ class Step:
     # What it shares with other steps, and for how many cycles a firing takes each up.
     loads: dict[Hashable, float] = field(default_factory=dict)
     late_ends: frozenset[int] = frozenset()  # the levels whose loops take a firing to end
+    bursts: float = 0  # that a firing touches in its MC
+    rereading: tuple[int | None, ...] = ()  # the loops whose copies all read the same bursts
     unit: int = 0
+    name: str = ""  # of the module that does it
 
     @property
     def firings(self) -> float:

@@ -226,7 +226,7 @@ def _prescribe(finding: Finding, cure: Cure, story: _Story) -> None:
             f" `put` into `{root.fifo.name}` run equally often, and in a possible order."
         )
     elif cure.deepenings:
-        finding.suggestions = [suggest_depth(each.loc, each.needed) for each in cure.deepenings]
+        finding.remedies = [[suggest_depth(d.name, d.loc, d.needed) for d in cure.deepenings]]
         if story.is_cycle:
             # The direct call may need more than the chip did, and the chip's cycle comes first.
             finding.locs[:0] = sorted(locs, key=lambda loc: loc not in finding.locs)

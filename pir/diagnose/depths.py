@@ -5,6 +5,7 @@ FIFOs, and its history is then replayed with real ones. Whenever the replay is s
 waits, a full FIFO on that cycle gets one more slot (Parks's algorithm).
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -38,13 +39,25 @@ class Cure(NamedTuple):
     def changes(self) -> str:
         """What to give which FIFO, in words."""
         least = "" if self.complete else "at least "
-        return listed(
+        changes = [
             f"`{each.name}` at line {each.loc.line} a depth of {least}{each.needed}"
             for each in self.deepenings
-        )
+        ]
+        return listed(changes, most=len(changes))
 
 
-def find_cure(kernel: Any, args: Sequence[Any], params: Mapping[str, Any]) -> Cure | None:
+def declaration(name: str, loc: Loc, sources: Mapping[str, str]) -> tuple[str, Loc]:
+    """The same for all the FIFOs that one call makes, in a loop or a list: they share a depth."""
+    line = "".join(sources.get(loc.file, "").split("\n")[loc.line - 1 : loc.line])
+    return "" if len(re.findall(r"\bfifo\s*\(", line)) == 1 else name, loc
+
+
+def find_cure(
+    kernel: Any,
+    args: Sequence[Any],
+    params: Mapping[str, Any],
+    sources: Mapping[str, str] | None = None,
+) -> Cure | None:
     """None if the kernel can no longer be called. The call writes the arrays in `args`."""
     try:
         call = DirectCall(kernel, args, params, max_steps=MOST_STEPS, quiet=True, rehearsal=True)
@@ -56,12 +69,12 @@ def find_cure(kernel: Any, args: Sequence[Any], params: Mapping[str, Any]) -> Cu
             call.run()
         complete = True
     history = _History(call.scheduler.tasks, finished=complete and not call.waits)
-    by_loc: dict[Loc, Deepening] = {}
+    declared: dict[tuple[str, Loc], Deepening] = {}
     for queue, needed in history.smallest_depths().items():
-        loc = queue.memory.loc
-        if loc not in by_loc or needed > by_loc[loc].needed:
-            by_loc[loc] = Deepening(queue.memory.name, loc, queue.depth, needed)
-    return Cure(list(by_loc.values()), complete, history.remaining())
+        key = declaration(queue.memory.name, queue.memory.loc, sources or {})
+        if key not in declared or needed > declared[key].needed:
+            declared[key] = Deepening(queue.memory.name, queue.memory.loc, queue.depth, needed)
+    return Cure(list(declared.values()), complete, history.remaining())
 
 
 class _History:

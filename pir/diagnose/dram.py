@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from pir.diagnose.circuits import Circuit
 from pir.diagnose.finding import Finding, Suggestion, suggest_option
 from pir.diagnose.measured import Actor, Measured, Wait
-from pir.diagnose.stages import Stages
 from pir.graph.program.nodes import Loc
 from tungsten.arch import BURST_BYTES
 
@@ -50,10 +49,11 @@ def spent_on_dram(wait: Wait) -> bool:
     return wait.kind == "dram" or counters["bursts"] > 1.5 * counters["requests"]
 
 
-def explain_dram(
-    run: Measured, path: Mapping[Wait, int], stages: Stages, circuit: Circuit | None
-) -> Finding:
-    """`circuit` is the cycle that keeps accesses from overlapping, if there is one."""
+def explain_dram(run: Measured, path: Mapping[Wait, int], circuit: Circuit | None) -> Finding:
+    """`circuit` is the cycle that keeps accesses from overlapping, if there is one.
+
+    Its `gain` is the share of the time in DRAM that a cure would save.
+    """
     ports = streams(run)
     waited: Counter[Loc] = Counter()
     bursts: Counter[Loc] = Counter()
@@ -76,11 +76,18 @@ def explain_dram(
         locs = sorted(+waited or bursts, key=lambda loc: -waited[loc])
     stream = max((s for s in ports if s.loc == locs[0]), key=lambda s: s.counters["bursts"])
     if queueing:
-        summary, advice, suggestions = _bandwidth(run, stream, stages)
+        summary, advice, remedy = _bandwidth(run, stream, waited.total())
     else:
-        summary, advice, suggestions = _latency(run, stream, circuit)
+        summary, advice, remedy = _latency(run, stream, circuit)
     edges = [each.clients[0].reply for each in ports if each.loc == locs[0]]
-    return Finding("dram-bound", locs, summary, advice, edges, suggestions)
+    finding = Finding("dram-bound", locs, summary, advice, edges, [remedy] if remedy else [])
+    # Channels that are mostly idle are full only in a phase, which twice as many would halve.
+    finding.gain = 0.5 if queueing and _is_mostly_idle(run) else 1
+    return finding
+
+
+def _is_mostly_idle(run: Measured) -> bool:
+    return load(run) < _LOADED and not any(is_flat_out(run, stream) for stream in streams(run))
 
 
 def _named(run: Measured, stream: Actor) -> str:
@@ -90,43 +97,39 @@ def _named(run: Measured, stream: Actor) -> str:
 
 
 def _bandwidth(
-    run: Measured, stream: Actor, stages: Stages
+    run: Measured, stream: Actor, waited: int
 ) -> tuple[list[str], str, list[Suggestion]]:
     dram, line = run.state["dram"], stream.loc.line
     total = (dram["read_bytes"] + dram["write_bytes"]) / BURST_BYTES
     copies = [s for s in streams(run) if (s.loc, s.memory) == (stream.loc, stream.memory)]
     bursts = sum(copy.counters["bursts"] for copy in copies)
     used = _used(stream)
+    one_port = is_flat_out(run, stream) and load(run) < SATURATED
+    headline = "DRAM bandwidth limits the run: it moves"
+    if one_port:
+        headline = "One MC limits the run, as it passes one burst in each cycle: DRAM moves"
+    elif load(run) < _LOADED:
+        headline = f"The run waits for DRAM in {run.percent(waited)} of its cycles, but moves only"
     summary = [
-        f"DRAM bandwidth limits the run: it moves {dram['gbps']:.1f} GB/s of a peak of"
-        f" {dram['peak_gbps']:.1f}, with {dram['row_hit_rate']:.0%} row hits.",
+        f"{headline} {dram['gbps']:.1f} GB/s of a peak of {dram['peak_gbps']:.1f}, with"
+        f" {dram['row_hit_rate']:.0%} row hits.",
         f"Of its bursts, {min(1, bursts / max(1, total)):.0%} are for {_named(run, stream)},"
         f" which uses {used:.0%} of their bytes.",
     ]
-    one_port = is_flat_out(run, stream) and load(run) < SATURATED
-    if one_port:
-        summary.append("That is all that its MC can pass: one burst in each cycle.")
     if used <= _WASTEFUL:
         advice = (
             f"Use whole {BURST_BYTES}-byte bursts at line {line}: let neighbouring iterations touch"
             " neighbouring elements, or copy a tile to a scratchpad and index that."
         )
         return summary, advice, []
-    if one_port and (stage := stages.of(stream)):
-        advice, suggestions = stages.advise([stage, *stages.peers(stage)], 2)
-        return (
-            summary,
-            advice + " Each copy gets an MC of its own." * bool(suggestions),
-            suggestions,
-        )
-    channels = 2 * run.netlist.arch.dram.channels
-    spare = 1 / load(run) - 1 if load(run) else 0
-    gain = "will not help" if spare < _NO_GAIN else f"could gain {spare:.0%} at most"
-    advice = (
-        f"More `par` {gain}. Move fewer bytes, by reusing tiles or with a narrower type, or give"
-        f" the chip more channels: `--mem-channels {channels}`."
-    )
-    return summary, advice, [suggest_option("mem_channels", channels)]
+    if one_port:
+        return summary, "Each copy of a loop gets an MC of its own.", []
+    advice = "Move fewer bytes, by reusing tiles or with a narrower type."
+    if load(run) >= _LOADED:
+        spare = 1 / load(run) - 1
+        gain = "will not help" if spare < _NO_GAIN else f"could gain {spare:.0%} at most"
+        advice = f"More `par` {gain}. {advice}"
+    return summary, advice, [suggest_option("mem_channels", 2 * run.netlist.arch.dram.channels)]
 
 
 def _latency(
@@ -149,11 +152,8 @@ def _latency(
         advice = f"Move a larger tile at line {line}, so that more is under way at once."
         if kind == "buffers":
             return summary, advice, []
-        depth = 4 * run.netlist.arch.fifo_depth
-        advice = (
-            f"Copy the data of line {line} to a scratchpad first, or try `--fifo-depth {depth}`."
-        )
-        return summary, advice, [suggest_option("fifo_depth", depth)]
+        advice = f"Copy the data of line {line} to a scratchpad first."
+        return summary, advice, [suggest_option("fifo_depth", 4 * run.netlist.arch.fifo_depth)]
     summary.append("Each access depends on the one before, so they cannot overlap.")
     advice = (
         f"Copy what line {line} reaches to a scratchpad first, or follow several independent"

@@ -19,9 +19,10 @@ class Finding:
     verdict: Verdict
     locs: list[Loc]  # likeliest first
     summary: list[str]
-    advice: str
+    advice: str  # what no suggestion can express
     edges: list[int] = field(default_factory=list)
-    suggestions: list[Suggestion] = field(default_factory=list)
+    # Each is a set of changes that may cure it. None is suggested before it has been checked.
+    remedies: list[list[Suggestion]] = field(default_factory=list)
     cycles: float = 0  # of the critical path, that it accounts for
     gain: float = 0  # the cycles that removing the cause might save
 
@@ -30,19 +31,19 @@ def suggest_par(loc: Loc, par: int) -> Suggestion:
     return {"change": "par", **loc._asdict(), "value": par}
 
 
-def suggest_depth(loc: Loc, depth: int) -> Suggestion:
-    return {"change": "depth", **loc._asdict(), "value": depth}
+def suggest_depth(name: str, loc: Loc, depth: int) -> Suggestion:
+    return {"change": "depth", "name": name, **loc._asdict(), "value": depth}
 
 
 def suggest_option(name: str, value: object) -> Suggestion:
     return {"change": "option", "name": name, "value": value}
 
 
-def listed(items: Iterable[object]) -> str:
+def listed(items: Iterable[object], most: int = _MOST_NAMED) -> str:
     """`a, b and c`, without repeats, and cut short if it is long."""
     words = list(dict.fromkeys(map(str, items)))
-    if len(words) > _MOST_NAMED + 1:
-        words[_MOST_NAMED:] = [f"{len(words) - _MOST_NAMED} more"]
+    if len(words) > most + 1:
+        words[most:] = [f"{len(words) - most} more"]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -69,11 +69,14 @@ class Wait(NamedTuple):
 
 
 class Measured:
-    def __init__(self, blueprint: Blueprint, state: Json) -> None:
+    def __init__(
+        self, blueprint: Blueprint, state: Json, words: Sequence[int] | None = None
+    ) -> None:
         self.blueprint = blueprint
         self.netlist = blueprint.netlist
         self.links = blueprint.netlist.links
         self.state = state
+        self.words = words  # of the scalar arguments
         self.cycles: int = max(1, state["cycle"])
         self.actors: dict[str, Actor] = {}
         self.queues: dict[str, nl.Queue] = {}
@@ -178,10 +181,6 @@ class Measured:
         """Whether an input takes what an earlier iteration sent."""
         sink = self.links[taken.port.link].sinks[taken.port.sink]
         return taken.init is not None or sink.initial > 0
-
-    def ran(self, name: str) -> bool:
-        """Whether a compiler pass did."""
-        return any(record.name == name for record in self.blueprint.passes)
 
     def percent(self, cycles: float) -> str:
         return f"{min(1.0, cycles / self.cycles):.0%}"

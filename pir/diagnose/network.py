@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from typing import Any
 
+from pir.cost.links import way
 from pir.diagnose.finding import Finding, counted, lines_text, suggest_option
 from pir.diagnose.measured import Measured, Wait, loc_of
 from pir.graph.program.nodes import Loc
@@ -11,7 +13,9 @@ from tungsten.netlist import Link
 _CONGESTED = 0.15  # of the run, in which both ends of a link wait for it
 
 
-def explain_network(run: Measured, path: Mapping[Wait, int]) -> Finding | None:
+def explain_network(
+    run: Measured, path: Mapping[Wait, int], options: Mapping[str, Any]
+) -> Finding | None:
     """Its gain is an estimate, from the routes of the links on the critical path."""
     lost: dict[int, float] = defaultdict(float)
     for wait, cycles in path.items():
@@ -38,10 +42,11 @@ def explain_network(run: Measured, path: Mapping[Wait, int]) -> Finding | None:
     if any(unit.pin for unit in units):
         finding.advice = f"Pin the tasks of {lines_text(locs)} nearer each other, or not at all."
     elif run.netlist.net == "dynamic":
-        finding.advice = "Use `--net hybrid`, which gives busy links wires of their own."
-        finding.suggestions = [suggest_option("net", "hybrid")]
+        finding.remedies = [[suggest_option("net", "hybrid")]]
     else:
-        finding.advice = "Place it again with another `--seed` and without `--fast`."
+        seed = options.get("seed", 0)
+        changes = [("fast", False), ("retime", True), ("seed", seed + 1), ("seed", seed + 2)]
+        finding.remedies = [[suggest_option(*change)] for change in changes]
     return finding
 
 
@@ -56,17 +61,11 @@ def _ends(link: Link) -> list[int]:
 
 def _excess(run: Measured, wait: Wait, link: Link) -> float:
     """The part of a wait for a routed link that the ideal network would save."""
-    assert link.route
     if _is_congested(run, link):
         return 1.0
     arch = run.netlist.arch
     sinks = range(len(link.sinks)) if wait.for_room else [run.takers[link.id].index(wait.actor)]
-    hops = max(map(link.route.switches_to, sinks))
-    if link.route.layer == "dynamic":
-        spec = arch.network.dynamic
-        latency = hops * (spec.router_stages + spec.link_latency) + spec.link_latency
-    else:
-        latency = (hops + 1) * arch.network.static.hop_latency
+    latency = max(way(link, sink, arch).latency for sink in sinks)
     context = None if wait.for_room else run.senders[link.id][0].context
     tile = run.netlist.units[link.source].kind
     stages = arch.pipeline_cycles(tile, len(context.ops)) if context else 0

@@ -1,15 +1,15 @@
 """Chooses the explanation of a run, and gives it in the form of `report.json`."""
 
-from collections.abc import Callable
 from typing import Any
 
+from pir.diagnose.advice import Advice, Adviser
 from pir.diagnose.deadlock import explain_deadlock
-from pir.diagnose.depths import Cure
 from pir.diagnose.finding import Finding
 from pir.diagnose.loops import loop_table, paces
 from pir.diagnose.measured import Json, Measured
 from pir.diagnose.slow import Causes
 from pir.diagnose.stages import refusals
+from pir.diagnose.workshop import Workshop
 from pir.graph.blueprint import Blueprint
 from pir.graph.program.nodes import Loc
 
@@ -26,32 +26,35 @@ _CUT_SHORT = {
 def diagnose(
     blueprint: Blueprint,
     state: Json,
-    find_cure: Callable[[], Cure | None] = lambda: None,
-    ideal_cycles: Callable[[], int | None] = lambda: None,
+    workshop: Workshop | None = None,
     failed_at: Loc | None = None,
 ) -> dict[str, Any]:
     """The contents of `report.json`, from those of `state.json`.
 
-    The two functions rerun the kernel, and are called only if the answer depends on them: one
-    calls it directly to find FIFO depths, and the other simulates it on the ideal network.
     `failed_at` is the check that stopped the run, if one did.
     """
-    run = Measured(blueprint, state)
+    workshop = workshop or Workshop()
+    run = Measured(blueprint, state, workshop.words)
     by_loop = paces(run)
     if state["status"] == "deadlock":
-        finding = explain_deadlock(run, find_cure)
+        finding = explain_deadlock(run, workshop.cure)
         # Half of the blame goes to the root, and the rest to all the lines that take part.
         shares = dict.fromkeys(finding.locs, 0.5 / len(set(finding.locs)))
         shares[finding.locs[0]] += 0.5
     else:
         causes = Causes(run, by_loop)
-        finding = causes.verdict(ideal_cycles)
+        finding = causes.verdict(workshop)
         finding.summary += refusals(run)
         shares = causes.shares(finding)
     if failed_at:
         finding.locs.insert(0, failed_at)
-        finding.advice = f"Fix the error at line {failed_at.line} before looking at speed."
-        finding.suggestions = []
+        advice = Advice(
+            f"Fix the error at line {failed_at.line} before looking at speed.", [], None
+        )
+    elif state["status"] == "deadlock":
+        advice = Adviser(run, by_loop, workshop).on_deadlock(finding)
+    else:
+        advice = Adviser(run, by_loop, workshop).on_speed(finding)
     if state["status"] in _CUT_SHORT:
         finding.summary.insert(0, _CUT_SHORT[state["status"]].format(cycle=state["cycle"]))
     return {
@@ -60,8 +63,9 @@ def diagnose(
         "summary": finding.summary,
         "lines": _lines(finding, shares),
         "edges": list(dict.fromkeys(finding.edges)),
-        "advice": finding.advice,
-        "suggestions": finding.suggestions,
+        "advice": advice.text,
+        "suggestions": advice.suggestions,
+        "expected_cycles": advice.expected_cycles,
         "loops": loop_table(run, by_loop),
     }
 

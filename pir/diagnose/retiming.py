@@ -3,7 +3,6 @@
 from pir.diagnose.circuits import Circuit, input_of
 from pir.diagnose.finding import (
     Finding,
-    Suggestion,
     lines_text,
     power_of_two,
     suggest_depth,
@@ -39,25 +38,21 @@ def explain_retiming(run: Measured, circuit: Circuit, slowdown: float) -> Findin
             f" long one through {lines_text(long)}."
         ]
 
-    suggestions: list[Suggestion]
     held = sum(max(s["capacity"] for s in run.counters(wait.on or 0)["sinks"]) for wait in short)
     depth = power_of_two(_MARGIN * held * slowdown)
+    advice, remedies = "", [[suggest_option("fifo_depth", depth)]]
     if fifos:
         fifo = min((fifo for _, fifo in fifos), key=lambda fifo: fifo.shape[0])
-        advice = f"Give `{fifo.name}` at line {fifo.line} a depth of {depth}."
-        suggestions = [suggest_depth(loc_of(fifo), depth)]
-    elif not run.ran("Simplify"):
-        advice = "Compile with `--opt-level 2`, which buffers short paths."
-        suggestions = [suggest_option("opt_level", 2)]
-    elif not run.ran("Retime"):
-        advice = "Turn retiming on (`--retime`), and leave the chip room for its buffers."
-        suggestions = [suggest_option("retime", True)]
-    else:
-        advice = f"The compiler's retiming falls short here; try `--fifo-depth {depth}`."
-        suggestions = [suggest_option("fifo_depth", depth)]
+        remedies = [[suggest_depth(fifo.name, loc_of(fifo), depth)]]
+    elif not run.blueprint.ran("Simplify"):
+        remedies.append([suggest_option("opt_level", 2)])
+    elif run.blueprint.is_frugal:
+        advice = "The chip has no room to buffer such paths: the design barely fits."
+    elif not run.blueprint.ran("Retime"):
+        remedies.append([suggest_option("retime", True)])
     locs = [join, *(loc_of(fifo) for _, fifo in fifos), fork, *long]
     edges = [wait.link for wait in (*short, awaited) if wait.link is not None]
-    return Finding("retiming", locs, summary, advice, edges, suggestions)
+    return Finding("retiming", locs, summary, advice, edges, remedies)
 
 
 def _join(short: Wait, long: Wait) -> Loc:
@@ -85,9 +80,8 @@ def _buffers(run: Measured, circuit: Circuit) -> Finding:
     )
     locs = [loc_of(link), loc_of(memory), writer]
     finding = Finding("retiming", locs, [summary], "", circuit.edges)
-    if run.ran("Simplify"):
+    if run.blueprint.ran("Simplify"):
         finding.advice = f"Make the tile `{memory.name}` at line {memory.line} larger."
     else:
-        finding.advice = "Compile with `--opt-level 2`, which gives scratchpads several buffers."
-        finding.suggestions = [suggest_option("opt_level", 2)]
+        finding.remedies = [[suggest_option("opt_level", 2)]]
     return finding

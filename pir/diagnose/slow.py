@@ -1,7 +1,6 @@
 """Shares a run's critical path out among its causes, and picks the one that costs most."""
 
 from collections import Counter
-from collections.abc import Callable
 
 from pir.diagnose import dram
 from pir.diagnose.circuits import Circuit, find_circuits
@@ -12,6 +11,7 @@ from pir.diagnose.network import explain_network
 from pir.diagnose.recurrence import explain_circuit, explain_interval
 from pir.diagnose.retiming import explain_retiming
 from pir.diagnose.stages import Stage, Stages
+from pir.diagnose.workshop import Workshop
 from pir.graph.program.nodes import Loc
 
 # As parts of the run.
@@ -37,7 +37,7 @@ class Causes:
         self._add_intervals()
         dram_waits = [wait for wait in self.path if dram.spent_on_dram(wait)]
         work = {wait: cycles for wait, cycles in self.left.items() if wait not in dram_waits}
-        self.stages = Stages(run, work, paces)
+        self.stages = Stages(run, work)
         slowed = [circuit for circuit in self.circuits if not self._add_circuit(circuit)]
         self._add_dram(dram_waits, slowed)
 
@@ -94,7 +94,7 @@ class Causes:
             memory = run.memory(run.links[circuit.closing.link].memory)
             return memory is not None and memory.space == "dram"
         by_user = any(wait.for_room and run.fifo(wait.on) for wait in circuit.waits)
-        return circuit.kind == "fork" and (by_user or not run.ran("Retime"))
+        return circuit.kind == "fork" and (by_user or not run.blueprint.ran("Retime"))
 
     def _add_dram(self, waits: list[Wait], circuits: list[Circuit]) -> None:
         run = self.run
@@ -102,27 +102,27 @@ class Causes:
         if not waits:
             return
         longest = max(circuits, key=lambda circuit: circuit.latency, default=None)
-        finding = dram.explain_dram(run, self.path, self.stages, longest)
+        finding = dram.explain_dram(run, self.path, longest)
         inside = {Wait(actor, "dram") for circuit in circuits for actor in circuit.actors}
         alone = self._take([wait for wait in waits if wait not in inside])
         finding.cycles = alone + self._take([*waits, *(w for c in circuits for w in c.waits)])
         in_circuits = min(finding.cycles - alone, sum(self._cost(c)[1] for c in circuits))
-        finding.gain = alone + in_circuits
+        finding.gain *= alone + in_circuits
         if saturated and finding.cycles >= _WORTH_NAMING / 2 * run.cycles:
             finding.gain = run.cycles
         self.findings.append(finding)
 
-    def verdict(self, ideal_cycles: Callable[[], int | None]) -> Finding:
+    def verdict(self, workshop: Workshop) -> Finding:
         run, work = self.run, self.stages.explain()
         best = max([work, *self.findings], key=lambda finding: finding.gain)
         if best is work or best.gain < _WORTH_NAMING * run.cycles:
             best = self._at_full_bandwidth(work) or work
-        network = explain_network(run, self.path)
+        network = explain_network(run, self.path, workshop.options)
         in_cycle = best.verdict in ("recurrence", "dram-bound")
         least = run.cycles * (_NETWORK_IN_A_CYCLE if in_cycle else _NETWORK_ALONE)
         if network is None or network.gain < 0.8 * least:
             return best
-        ideal = ideal_cycles() if run.state["status"] == "done" else None
+        ideal = workshop.ideal_cycles() if run.state["status"] == "done" else None
         saved = network.gain if ideal is None else run.cycles - ideal
         if saved < least:
             return best
@@ -140,7 +140,7 @@ class Causes:
         for stream in dram.streams(run):
             stage = self.stages.of(stream)
             if stage and stage.loc in work.locs and (saturated or dram.is_flat_out(run, stream)):
-                finding = dram.explain_dram(run, self.path, self.stages, None)
+                finding = dram.explain_dram(run, self.path, None)
                 finding.cycles = self._take(
                     [w for w in self.path if self.stages.of(w.actor) is stage]
                 )

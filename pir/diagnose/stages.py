@@ -1,22 +1,18 @@
-"""The work of a run, loop by loop: which stage is the slowest, and how to widen it."""
+"""The work of a run, loop by loop: which stage is the slowest, and what holds it back."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 
+from pir.cost.netlist_work import netlist_work
 from pir.diagnose.finding import (
     Finding,
-    Suggestion,
     lines_text,
-    listed,
-    power_of_two,
     sentence,
     suggest_option,
-    suggest_par,
 )
-from pir.diagnose.loops import Pace
 from pir.diagnose.measured import Actor, Measured, Wait, loc_of
 from pir.graph.blueprint import LoopInfo
 from pir.graph.program.nodes import Loc
@@ -24,7 +20,8 @@ from tungsten.grid import site_counts
 
 _PEER = 0.75  # a stage that is this busy, beside the busiest, would soon limit the run itself
 _CONFLICTED = 0.2  # of a stage's time, for bank conflicts to be what to cure
-_MOST_COPIES = 4  # times as many as a loop has, in one piece of advice
+_BUSY = 0.75  # of the run, for a stage to be what limits it
+_NEARLY_EMPTY = 0.25  # of the chip's units
 _NOUNS = {"copy": "transfer", "array": "array expression"}
 
 
@@ -47,9 +44,8 @@ class Stage:
 
 
 class Stages:
-    def __init__(self, run: Measured, path: Mapping[Wait, int], paces: list[Pace]) -> None:
+    def __init__(self, run: Measured, path: Mapping[Wait, int]) -> None:
         self.run = run
-        self.paces = paces
         self.loops = run.blueprint.loops
         self.by_loc: dict[Loc, Stage] = {}
         for actor in run.actors.values():
@@ -92,15 +88,10 @@ class Stages:
             finding = self._balanced([top, *peers])
         else:
             finding = self._imbalanced(top, rest)
-        room = top.busy / max(1, rest[0].busy) if rest else float("inf")
-        finding.advice, finding.suggestions = self.advise([top, *peers], room)
+        self._add_hint(finding, top)
         for stage in (top, *peers):
             self._add_obstacles(finding, stage)
         return finding
-
-    def peers(self, stage: Stage) -> list[Stage]:
-        """The stages that would have to speed up with it."""
-        return _peers(stage, self._neighbours(stage))
 
     def _balanced(self, stages: list[Stage]) -> Finding:
         # Among equals, a loop says more than the transfer that feeds it.
@@ -108,15 +99,29 @@ class Stages:
         equals = [stage for stage in stages if stage.busy >= 0.97 * most]
         first = min(equals, key=lambda stage: self.loop(stage).kind == "copy")
         peers = [stage for stage in stages if stage is not first]
-        text = f"nothing in particular limits the run: {self.name(first)} is the busiest, working"
-        summary = [sentence(f"{text} in {self.run.percent(first.busy)} of the cycles")]
+        name, busy = self.name(first), f"in {self.run.percent(first.busy)} of the cycles"
+        text = f"no one stage limits the run: {name} is the busiest, working {busy}"
+        if first.busy >= _BUSY * self.run.cycles:
+            text = f"{name} limits the run: it works {busy}"
+        summary = [sentence(text)]
         if peers:
             lines = lines_text(stage.loc for stage in peers)
             summary.append(f"The work at {lines} takes about as long.")
         if first.busy < self.run.cycles / 2:
             summary.append("The stages overlap little: each starts when its data has come.")
+        used, sites = self.run.blueprint.resources(), site_counts(self.run.netlist.arch)
+        used_tiles, tiles = (sum(each[k] for k in ("pcu", "pmu", "dag")) for each in (used, sites))
+        if used_tiles <= _NEARLY_EMPTY * tiles:
+            summary.append(
+                f"The chip is nearly empty: {used_tiles} of its {tiles} units are in use."
+            )
         locs = [stage.loc for stage in (first, *peers)]
-        return Finding("balanced", locs, summary, "", self._edges(first))
+        return Finding("balanced", locs, summary, "", self._busiest_links(first))
+
+    def _busiest_links(self, stage: Stage) -> list[int]:
+        sent = {n: self.run.counters(n)["sent"] for actor in stage.actors for n in actor.outputs}
+        most = max(sent.values(), default=0)
+        return [link for link, count in Counter(sent).most_common(4) if count > most / 2]
 
     def _imbalanced(self, top: Stage, rest: list[Stage]) -> Finding:
         percent = self.run.percent
@@ -173,86 +178,54 @@ class Stages:
             )
             finding.locs.append(actor.loc)
 
-    def advise(self, stages: list[Stage], room: float) -> tuple[str, list[Suggestion]]:
-        """How to speed all these stages up, by `room` times at most."""
-        actor = self._conflict(stages[0])
-        access = actor.context.access if actor and actor.context else None
-        if actor and access and (access.dense or access.lanes == 1):
+    def _add_hint(self, finding: Finding, stage: Stage) -> None:
+        """What more `par` would not cure."""
+        name, loop = self.name(stage), self.loop(stage)
+        if actor := self._conflict(stage):
+            finding.advice = self._on_banks(actor)
             if len(actor.unit.variables) > 1:
-                advice = "Give each scratchpad a PMU of its own, with `--no-merge`."
-                return advice, [suggest_option("merge", False)]
-        elif actor:
-            banks = self.run.netlist.arch.sram.banks
+                finding.remedies = [[suggest_option("merge", False)]]
+        elif loop.kind == "array":
+            hint = f"{name} has one set of units; for more, write it as loops with `par`"
+            finding.advice = sentence(hint)
+        elif loop.obstacle and loop.lanes * loop.copies >= (loop.most_par or 0):
+            finding.advice = sentence(f"{name} can have no more `par`, as {loop.obstacle}")
+
+    def _on_banks(self, actor: Actor) -> str:
+        """Padding helps only where the lanes of one access meet in a bank, and need not."""
+        assert actor.context and actor.context.access
+        access, banks = actor.context.access, self.run.netlist.arch.sram.banks
+        least = -(-access.lanes // banks)
+        steps = netlist_work(self.run.netlist, self.run.words).steps
+        alone = max((s.interval for s in steps if s.name == actor.name), default=least)
+        rivals = [
+            user.loc
+            for context in actor.unit.contexts
+            if context.access
+            and context.access.kind == access.kind
+            and context is not actor.context
+            for user in self.run.requesters(self.run.actors[context.name])
+        ]
+        if alone > least * (1 + _CONFLICTED):
             return (
                 f"Spread the addresses at line {actor.loc.line} over the {banks} banks: an odd"
                 " stride, such as a row that is one element longer, has no conflicts."
-            ), []
-        options = [list(self._widenings(stage, room)) for stage in stages]
-        if not all(options):
-            stuck = stages[options.index([])]
-            reason = self.loop(stuck).obstacle
-            if self.loop(stuck).kind == "array":
-                advice = f"{self.name(stuck)} has one set of units; for more, write it as loops"
-                return sentence(f"{advice} with `par`"), []
-            if reason:
-                return sentence(f"{self.name(stuck)} can have no more `par`, as {reason}"), []
-            return sentence(f"no `par` that fits the chip would speed up {self.name(stuck)}"), []
-        chosen = dict(option[0] for option in options)
-        # Copies of a loop around them all do for every stage.
-        for loc, par in options[0]:
-            if len(chosen) > 1 and loc in chosen and all(loc in dict(o) for o in options):
-                chosen = {loc: par}
-        copies = {loc_of(loop) for loop in self.loops if loop.kind == "copy"}
-        changes = listed(
-            f"the {'transfer' if loc in copies else 'loop'} at line {loc.line} `par={par}`"
-            for loc, par in chosen.items()
-        )
-        return f"Give {changes}.", [suggest_par(*item) for item in chosen.items()]
-
-    def _widenings(self, stage: Stage, room: float) -> Iterator[tuple[Loc, int]]:
-        """Each `par` that the compiler would grant and that would help, the cheapest first."""
-        lanes = self.run.netlist.arch.lanes
-        for number in stage.nest:
-            loop = self.loops[number]
-            par = loop.lanes * loop.copies
-            most = min(loop.most_par or float("inf"), par * self.paces[number].trips)
-            wanted = par * power_of_two(min(room, lanes))
-            if loop.innermost and par < lanes and not self._gathers(stage):
-                wanted = min(wanted, lanes)
-            elif loop.innermost and (loop.lanes < lanes or _writes_scratchpad(stage)):
-                continue
-            else:
-                wanted = min(wanted, par * min(_MOST_COPIES, self._copies_that_fit(number)))
-            wanted = int(min(wanted, most))
-            # A transfer has a `par` to raise only where the user has lowered it.
-            is_open = loop.kind == "for" or (loop.innermost and loop.par_asked < wanted <= lanes)
-            if wanted >= 1.5 * par and is_open and not (loop.sequential or loop.kind == "array"):
-                yield loc_of(loop), wanted
-
-    def _gathers(self, stage: Stage) -> bool:
-        """Whether it takes a DRAM burst in most cycles already, so that lanes would only queue."""
-        streams = (a for a in self.run.actors.values() if a.role == "stream")
-        return any(a.counters["bursts"] > 0.7 * stage.busy and self.of(a) is stage for a in streams)
-
-    def _copies_that_fit(self, loop: int) -> int:
-        """A power of two; 1 if the chip has no room for another."""
-        inside = {a.unit.name: a.unit.kind for a in self.run.actors.values() if loop in a.loops}
-        own = Counter(inside.values())
-        used = Counter(unit.kind for unit in self.run.netlist.units)
-        sites = site_counts(self.run.netlist.arch)
-        # Streams can share MCs, and a design that fills the chip may not route.
-        fits = [1 + (0.8 * sites[k] - used[k]) / own[k] for k in own if k in ("pcu", "pmu", "dag")]
-        return max(1, power_of_two(min(fits, default=1) + 1e-9) // 2)
+            )
+        if least > 1:
+            return (
+                f"A PMU has {banks} banks, so {access.lanes} lanes take {least} cycles however the"
+                " data lies. Only a chip with more `sram.banks` would cure that."
+            )
+        if rivals:
+            return (
+                f"The accesses at {lines_text([actor.loc, *rivals])} take turns at the banks of one"
+                " PMU, so padding would change nothing."
+            )
+        return ""
 
 
 def _peers(stage: Stage, others: list[Stage]) -> list[Stage]:
     return [other for other in others if other.busy >= _PEER * stage.busy]
-
-
-def _writes_scratchpad(stage: Stage) -> bool:
-    """Copies of an innermost loop would then take turns at the same banks."""
-    accesses = (actor.context.access for actor in stage.actors if actor.context)
-    return any(access and access.kind == "write" for access in accesses)
 
 
 def refusals(run: Measured) -> list[str]:

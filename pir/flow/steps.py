@@ -8,9 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import msgspec
-
 from pir.errors import CompileError, ParWarning
+from pir.flow import routing
 from pir.flow.design_file import encode_design, save_design
 from pir.flow.gendir import folder as paths
 from pir.flow.gendir import pass_logs, scripted
@@ -111,9 +110,6 @@ def gentst(
 
 @collecting_rarely()
 def runproute(journal: Journal, blueprint: Blueprint, config: Config, key: str = "") -> Blueprint:
-    from pir.passes.units.buffer_routes import buffer_routes
-    from pir.placement.place_route import place_and_route
-
     settings, lines = config.settings(), list[str]()
     with journal.step("runproute", key) as step:
         forget(journal, "runproute")
@@ -123,15 +119,7 @@ def runproute(journal: Journal, blueprint: Blueprint, config: Config, key: str =
             step.say(line)
 
         start = time.perf_counter()
-        netlist = place_and_route(
-            blueprint.netlist, settings.net, seed=settings.seed, fast=settings.fast, log=log
-        )
-        routed = msgspec.structs.replace(blueprint, netlist=netlist)
-        if settings.retime and settings.opt_level:
-            routed = buffer_routes(routed)
-        if added := len(routed.netlist.links) - len(netlist.links):
-            log(f"{added} buffers are added, for the latencies of the routes")
-            check_netlist(routed.netlist)
+        routed = routing.routed(blueprint, settings, log)
         seconds = time.perf_counter() - start
         if journal.folder:
             journal.leave(step, {paths.ROUTED_DESIGN: encode_design(routed, config)})

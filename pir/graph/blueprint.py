@@ -166,6 +166,15 @@ class Blueprint(Record, kw_only=True):
     passes: list[PassRecord] = []
     sources: dict[str, str] = {}
 
+    def ran(self, name: str) -> bool:
+        """Whether a compiler pass did."""
+        return any(record.name == name for record in self.passes)
+
+    @property
+    def is_frugal(self) -> bool:
+        """Whether it fitted the chip only once the passes spent no more tiles on speed."""
+        return self.ran("Promote") and not self.ran("SplitMemories")
+
     def resources(self) -> dict[str, int]:
         """The number of units of each kind."""
         kinds: list[str] = [unit.kind for unit in self.netlist.units]

@@ -49,7 +49,7 @@ def lower(program: Program, arch: Arch, options: Options | None = None) -> Bluep
         raise ConfigError(f"{unknown[0]} is not one of the optional passes {OPTIONAL_PASSES}")
     with deep_recursion(_PYTHON_FRAMES):
         attempt, blueprint = _first_that_fits(program, arch, options)
-    for message, loc in dict.fromkeys(attempt.warnings):
+    for message, loc in dict.fromkeys(attempt.warnings) if options.warns else ():
         warnings.warn_explicit(message, ParWarning, loc.file, loc.line)
     return blueprint
 
@@ -62,7 +62,8 @@ def _first_that_fits(program: Program, arch: Arch, options: Options) -> tuple[At
         lowering = _Lowering(deepcopy(program), attempt, arch)
         try:
             return attempt, lowering.run()
-        except FitError:
+        except FitError as error:
+            failure = error
             if any(record.name == "BlockNests" and record.decisions for record in lowering.records):
                 shares.pop(0)
                 continue
@@ -71,6 +72,8 @@ def _first_that_fits(program: Program, arch: Arch, options: Options) -> tuple[At
         if not lowering.memory.copies or not lowering.nearly_fits():
             break
         most_copies, attempts = lowering.memory.copies * 2 // 3, attempts + 1
+    if not options.may_be_frugal:
+        raise failure
     return _frugally(program, arch, options)
 
 

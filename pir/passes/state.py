@@ -17,6 +17,8 @@ class Options:
     retime: bool = True
     merge: bool = True
     keep_listings: bool = False
+    warns: bool = True  # of each `par` that is refused
+    may_be_frugal: bool = True  # or else a design that would have to be is refused
     skip: tuple[str, ...] = ()  # names of optional passes
 
 

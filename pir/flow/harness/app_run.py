@@ -130,7 +130,8 @@ class _AppRun:
 
     def _what_if(self, cycles: int | None) -> None:
         if self.job.what_if and self.latest:
-            lines = what_if(self._setup(self.latest), cycles)
+            report = paths.read_json(self.folder / paths.REPORT, dict[str, Any]) or {}
+            lines = what_if(self._setup(self.latest), cycles, report.get("suggestions", []))
             self.folder.write({paths.WHAT_IF: "".join(f"{line}\n" for line in lines)})
             self._note(*lines)
 
@@ -167,7 +168,7 @@ class _AppRun:
             self.simulated = name if last else None
             return
         with self.journal.step(name, key) as step:
-            run = steps.simulate(self.journal, step, self._setup(file))
+            run = steps.simulate(self.journal, step, self._setup(file)._replace(checks_advice=last))
             self.simulated = name
             try:
                 run.check()

@@ -15,7 +15,7 @@ from pir.flow.harness.expectation import RETURN, Expectation, itemised
 from pir.flow.harness.user_code import running_user_code
 from pir.flow.options.config import Config
 from pir.flow.simulation.result import Result
-from pir.flow.simulation.what_if import cure
+from pir.flow.simulation.variants import Variants
 from pir.lang.arguments import bind_arguments
 from pir.lang.direct.call import DirectCall
 from pir.lang.direct.scheduler import BudgetError
@@ -89,7 +89,7 @@ class Reference:
                 return f"the chip finishes, but the direct call fails: {error}"
         if self.deadlock is None:
             return None
-        found = cure(run.setup)
+        found = Variants(run.setup).cure()
         advice = f"\nGive {found.changes}." if found and found.deepenings else ""
         return (
             "the chip finishes, but the direct call deadlocks. The chip also holds what is in "

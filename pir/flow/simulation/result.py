@@ -1,7 +1,7 @@
 """Runs one simulation, and holds all that it left."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from pir.diagnose.measured import loc_of
 from pir.errors import ConfigError, Deadlock, RunError
 from pir.flow.rare_gc import collecting_rarely
-from pir.flow.simulation import taps, what_if
+from pir.flow.simulation import taps
 from pir.flow.simulation.inputs import Image, array_in
 from pir.flow.simulation.setup import Setup
 from pir.graph.counts import expected_counts
@@ -60,12 +60,12 @@ class Result:
     @cached_property
     def report(self) -> dict[str, Any]:
         from pir.diagnose.report import diagnose
+        from pir.flow.simulation.variants import Variants
 
-        cure = partial(what_if.cure, self.setup)
-        ideal = partial(what_if.ideal_cycles, self.setup)
+        workshop = Variants(self.setup, self.setup.checks_advice and not self.outcome.interrupted)
         blueprint, failure = self.blueprint, self.outcome.failure
         failed_at = loc_of(blueprint.sites[failure.site]) if failure else None
-        return diagnose(blueprint, self.state, cure, ideal, failed_at)
+        return diagnose(blueprint, self.state, workshop, failed_at)
 
     @property
     def findings(self) -> list[str]:

@@ -13,7 +13,7 @@ from tungsten.formats.validate import InvalidNetlist
 from tungsten.netlist import Netlist
 
 if TYPE_CHECKING:
-    from tungsten.simulation import Simulation
+    from tungsten.simulation import Outcome, Simulation
 
 
 class Origin(NamedTuple):
@@ -28,6 +28,7 @@ class Setup(NamedTuple):
     config: Config
     inputs: Inputs
     origin: Origin | None = None
+    checks_advice: bool = True  # by compiling it, which is not worth it if nobody will read it
 
     def simulation(self, netlist: Netlist, image: Image, **options: Any) -> "Simulation":
         """Of the design's netlist or a variant of it, on the inputs' image or a copy of that."""
@@ -39,3 +40,12 @@ class Setup(NamedTuple):
         except InvalidNetlist as error:
             message = f"the design of {self.blueprint.kernel} is not valid: {error}"
             raise ConfigError(message) from error
+
+    def rerun(self, netlist: Netlist, depth_factor: int = 1) -> "Outcome":
+        """Leaves the inputs as they are."""
+        outcome = self.simulation(
+            netlist, self.inputs.image.copy(), depth_factor=depth_factor
+        ).run()
+        if outcome.interrupted:
+            raise KeyboardInterrupt
+        return outcome

@@ -133,7 +133,8 @@ def _simulate(work: _Work, journal: Journal) -> Result:
     blueprint = steps.build(journal, staged, config, chip)
     with journal.step(steps.simulation_name(blueprint)) as step:
         inputs = Inputs.pack(blueprint, staged.args)
-        run = steps.simulate(journal, step, Setup(blueprint, config, inputs, staged.origin))
+        setup = Setup(blueprint, config, inputs, staged.origin, checks_advice=False)
+        run = steps.simulate(journal, step, setup)
         steps.record_diagnosis(step, run)
         run.check()
         Reference(case).check(run)

@@ -107,10 +107,7 @@ def test_no_depth_is_suggested_where_none_cures(name):
 
 
 SPEEDED_UP = [
-    name
-    for name, each in PLANTED.items()
-    if each.verdict in ("retiming", "imbalanced", "balanced")
-    and name not in ("bank_conflicts", "equal_tasks")
+    name for name, each in PLANTED.items() if each.verdict in ("retiming", "imbalanced", "balanced")
 ]
 
 
@@ -126,3 +123,4 @@ def test_following_the_advice_makes_the_run_faster(name, tmp_path):
     # Where a decoy is nearly as slow, it is all that is left.
     least = 1.05 if "decoy()" in inspect.getsource(planted.kernel.function) else 1.3
     assert before.cycles / after.cycles >= least
+    assert before.report["expected_cycles"] == pytest.approx(after.cycles, rel=0.25)
