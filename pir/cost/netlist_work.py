@@ -64,7 +64,7 @@ class _Reader:
         self, netlist: Netlist, arguments: Sequence[int] | None, observed: Observed
     ) -> None:
         self.netlist, self.arch = netlist, netlist.arch
-        self.observed = observed
+        self.links, self.observed = netlist.links_by_id(), observed
         self.work = Work([Step([])], [])  # the host, as it sends the arguments
         self.contexts: dict[int, Context] = {}  # by step
         self.senders: dict[int, _Sender] = {}  # by link
@@ -102,7 +102,7 @@ class _Reader:
         fifos = [*self.queues.values()]
         for port, step, level, is_carry in self.taken:
             self.work.arcs.append(arc := self._arc(port, step, level, is_carry))
-            if self.netlist.links[port.link].role == "fifo":
+            if self.links[port.link].role == "fifo":
                 fifos.append(([_End(arc.source)], [_End(step)]))
         self._guess_trips(fifos)
         self._share_banks()
@@ -114,7 +114,7 @@ class _Reader:
         """The cycles from a firing to its outputs, and to the next firing."""
         kind = self.netlist.units[unit].kind
         if context.carries:
-            return RegisterPlan(context, self.netlist.links).timing(self.arch, kind)
+            return RegisterPlan(context, self.links).timing(self.arch, kind)
         in_sram = context.access is not None and context.access.kind != "request"
         delay = self.arch.pipeline_cycles(kind, bool(context.ops))
         return delay + in_sram * self.arch.sram.latency, 1
@@ -167,7 +167,7 @@ class _Reader:
         """`passed` is the time there and back from the merge that has this client, if one does."""
         if merge := self.merges.get(client.request.link):
             for port in (client.request, merge.reply):
-                link = self.netlist.links[port.link]
+                link = self.links[port.link]
                 passed += way(link, port.sink, self.arch).latency + _MERGE_DELAY
             for each in merge.clients:
                 self._add_clients(each, server, unit, passed)
@@ -244,7 +244,7 @@ class _Reader:
                 (puts if server.access.kind == "push" else gets).append(end)
 
     def _arc(self, port: Port, target: int, level: int, is_carry: bool) -> Arc:
-        link = self.netlist.links[port.link]
+        link = self.links[port.link]
         sender, (latency, room) = self._sender(port.link), way(link, port.sink, self.arch)
         arc = Arc(sender.step, target, sender.level, level, sender.delay + latency, port=port)
         arc.credit_latency, arc.room = sender.credit_latency + latency, sender.room + room
@@ -259,7 +259,7 @@ class _Reader:
         if link not in self.senders:
             port, delay, held = self.relays[link]
             step, level, earlier, credit, room = self._sender(port.link)
-            latency, more = way(self.netlist.links[port.link], port.sink, self.arch)
+            latency, more = way(self.links[port.link], port.sink, self.arch)
             self.senders[link] = _Sender(
                 step, level, earlier + latency + delay, credit + latency, room + more + held
             )

@@ -76,7 +76,11 @@ class Samples:
         self._nests: dict[str, list[_Nest]] = {}
         for unit in netlist.units:
             if unit.host and arguments is not None:
-                self._arguments = {a.link: arguments[a.index] % 2**32 for a in unit.host.arguments}
+                self._arguments = {
+                    a.link: arguments[a.index] % 2**32
+                    for a in unit.host.arguments
+                    if a.index < len(arguments)
+                }
             for context in unit.contexts:
                 self._senders |= {sent.link: (context, sent.value) for sent in context.outputs}
 

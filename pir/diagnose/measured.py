@@ -74,7 +74,7 @@ class Measured:
     ) -> None:
         self.blueprint = blueprint
         self.netlist = blueprint.netlist
-        self.links = blueprint.netlist.links
+        self.links = blueprint.netlist.links_by_id()
         self.state = state
         self.words = words  # of the scalar arguments
         self.cycles: int = max(1, state["cycle"])

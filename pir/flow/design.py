@@ -36,7 +36,7 @@ class Design:
 
     @cached_property
     def resources(self) -> dict[str, int]:
-        """The number of units of each kind."""
+        """The number of units of each kind; with several sections, the most that any uses."""
         return self.blueprint.resources()
 
     def run(self, /, *args: Any, config: Config | None = None, **named: Any) -> "Run":
@@ -55,7 +55,13 @@ class Design:
     def estimate(self, /, *args: Any, **named: Any) -> int:
         """The cycles that `run` is predicted to take with these arguments, without simulating."""
         words = scalar_words(self.blueprint, self._bound(args, named))
-        return round(Timing(netlist_work(self.blueprint.netlist, words)).cycles)
+        sections = self.blueprint.sections
+        cycles = (
+            each.turns
+            * (each.netlist.load_cycles() + Timing(netlist_work(each.netlist, words)).cycles)
+            for each in sections
+        )
+        return round(sum(cycles)) - sections[0].netlist.load_cycles()
 
     def _bound(self, args: tuple[Any, ...], named: dict[str, Any]) -> tuple[Any, ...]:
         """`args`, then the arguments that are given by name or left to their defaults."""

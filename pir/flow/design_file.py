@@ -38,11 +38,17 @@ def encode_design(blueprint: Blueprint, config: Config) -> bytes:
     """
     kept = (*LOWERING, *ROUTING, *SIMULATION)
     options = {name: config.given[name] for name in kept if name in config.given}
-    passes = [msgspec.structs.replace(record, seconds=0.0) for record in blueprint.passes]
-    content = _Content(options=options, blueprint=msgspec.structs.replace(blueprint, passes=passes))
+    content = _Content(options=options, blueprint=_untimed(blueprint))
     body = msgspec.json.encode(content)
     envelope = _Envelope(FORMAT, VERSION, hashlib.sha256(body).hexdigest(), msgspec.Raw(body))
     return msgspec.json.encode(envelope)
+
+
+def _untimed(blueprint: Blueprint) -> Blueprint:
+    passes = [msgspec.structs.replace(record, seconds=0.0) for record in blueprint.passes]
+    return msgspec.structs.replace(
+        blueprint, passes=passes, later=[*map(_untimed, blueprint.later)]
+    )
 
 
 def save_design(path: Path, blueprint: Blueprint, config: Config) -> None:
@@ -56,8 +62,10 @@ def read_design(path: Path) -> tuple[Blueprint, Config]:
     """Raises ConfigError unless the file is whole, unchanged, and fits its chip."""
     try:
         content = _open_envelope(path.read_bytes())
-        check_netlist(content.blueprint.netlist)
-        _check_labels(content.blueprint)
+        for number, section in enumerate(content.blueprint.sections):
+            check_netlist(section.netlist)
+            _check_labels(section, number)
+        _check_results(content.blueprint)
         return content.blueprint, Config(**content.options)
     except OSError as error:
         raise ConfigError(f"cannot read the saved design: {error.strerror}", str(path)) from None
@@ -107,9 +115,17 @@ def _with_whole_chip(text: msgspec.Raw, *path: str) -> msgspec.Raw:
     return msgspec.Raw(msgspec.json.encode(tree))
 
 
-def _check_labels(blueprint: Blueprint) -> None:
+def _check_results(blueprint: Blueprint) -> None:
+    hosts = (unit.host for unit in blueprint.sections[-1].netlist.units)
+    if any(host and len(host.results) != len(blueprint.result_types) for host in hosts):
+        raise ValueError("the host's results are not the kernel's")
+
+
+def _check_labels(blueprint: Blueprint, section: int) -> None:
     """Checks what ties the netlist to the kernel, which the netlist's checker never sees."""
     netlist = blueprint.netlist
+    if netlist.section != section:
+        raise ValueError(f"section {section} has the number {netlist.section}")
     if any(not 0 <= c.address <= netlist.dram_bytes - len(c.data) for c in blueprint.constants):
         raise ValueError("a constant lies outside the DRAM image")
     for parameter in (*blueprint.parameters, *blueprint.result_arrays.values()):
@@ -120,8 +136,6 @@ def _check_labels(blueprint: Blueprint) -> None:
                 raise ValueError(f"{parameter.name} lies outside the DRAM image")
     told = {number for number, site in enumerate(blueprint.sites) if site.access}
     for unit in netlist.units:
-        if unit.host and len(unit.host.results) != len(blueprint.result_types):
-            raise ValueError("the host's results are not the kernel's")
         for context in unit.contexts:
             if any(not 0 <= tap.site < len(blueprint.sites) for tap in context.taps):
                 raise ValueError(f"a tap of {context.name} has no site")

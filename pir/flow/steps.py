@@ -22,7 +22,7 @@ from pir.flow.simulation import result
 from pir.flow.simulation.result import Result
 from pir.flow.simulation.setup import Origin, Setup
 from pir.graph.blueprint import Blueprint, listing_text
-from pir.graph.listings import STAGES, listing
+from pir.graph.listings import listing, stages_of
 from pir.graph.program.nodes import Program
 from pir.lang.arguments import location_of
 from pir.lang.frontend.staging import stage_call
@@ -95,16 +95,18 @@ def gentst(
         with _noting_warnings(journal, step):
             options = Options(**settings.pick(*LOWERING), keep_listings=listed)
             blueprint = lower(program, chip, options)
-        check_netlist(blueprint.netlist)
-        for record in blueprint.passes:
+        records = [record for section in blueprint.sections for record in section.passes]
+        for section in blueprint.sections:
+            check_netlist(section.netlist)
+        for record in records:
             step.say(f"{record.seconds:8.3f} s  {record.name}: {record.purpose}")
         step.result.figures = resources = blueprint.resources()
         step.say(", ".join(f"{count} {kind}" for kind, count in resources.items()))
         if journal.folder:
-            journal.leave(step, pass_logs.lowering_logs(blueprint.passes, settings.debug))
+            journal.leave(step, pass_logs.lowering_logs(records, settings.debug))
             journal.leave(step, {paths.VIRTUAL_DESIGN: encode_design(blueprint, config)})
         elif settings.debug:
-            print(*map(pass_logs.heading, blueprint.passes), sep="", end="", file=sys.stderr)
+            print(*map(pass_logs.heading, records), sep="", end="", file=sys.stderr)
     return blueprint
 
 
@@ -131,7 +133,7 @@ def runproute(journal: Journal, blueprint: Blueprint, config: Config, key: str =
 def announce(blueprint: Blueprint, config: Config) -> None:
     """Does what `print_ir` and `serialize` ask for."""
     settings = config.settings()
-    for name in STAGES if settings.print_ir else ():
+    for name in stages_of(blueprint) if settings.print_ir else ():
         print(f"# {blueprint.kernel}: {name}\n{listing_text(listing(blueprint, name))}")
     if settings.serialize:
         save_design(Path(settings.serialize), blueprint, config)
@@ -187,7 +189,7 @@ def forget(journal: Journal, name: str) -> None:
         return
     stale = [paths.ROUTED_DESIGN, pass_logs.ROUTING_LOG]
     if name != "runproute":
-        stale += [*scripted.FILES, paths.LAYOUT, "log/0", "pir/", "info/"]
+        stale += [*scripted.FILES, paths.LAYOUTS, "log/0", "pir/", "info/"]
     spared = pass_logs.STAGING_LOG if name == "gentst" else ""
     later = PASSES[PASSES.index(name) + 1 :]
     journal.folder.clear(*stale, *map(paths.pass_log, later), sparing=spared)

@@ -3,7 +3,10 @@
 It is plain data. Running, saving, drawing and diagnosing a design need nothing else.
 """
 
+from collections import Counter
 from typing import Literal
+
+from msgspec.structs import replace
 
 from tungsten.netlist import Netlist, Operand, Record
 from tungsten.number_types import NumberType
@@ -161,10 +164,20 @@ class Blueprint(Record, kw_only=True):
     # For each task of each `parallel`, the least and the most that a `Tap.order` in it ends with.
     parallels: list[list[tuple[int, int]]] = []
     counts: Counts
-    program: list[Line] = []  # the text of the first two stages; the netlist gives the others
+    program: list[Line] = []  # the text of the first stages; the netlist gives the others
+    scheduled: list[Line] = []  # if there was anything to schedule
     contexts: list[Line] = []
     passes: list[PassRecord] = []
     sources: dict[str, str] = {}
+    # If sections take the chip in turn, this is the first. The last one's host has the results.
+    later: list["Blueprint"] = []
+    turns: int = 1  # that this section takes, as far as the compiler can tell
+
+    @property
+    def sections(self) -> list["Blueprint"]:
+        """Each as a design of its own."""
+        shared = {"program": self.program, "sources": self.sources, "later": []}
+        return [replace(each, **shared) for each in (self, *self.later)] if self.later else [self]
 
     def ran(self, name: str) -> bool:
         """Whether a compiler pass did."""
@@ -176,9 +189,11 @@ class Blueprint(Record, kw_only=True):
         return self.ran("Promote") and not self.ran("SplitMemories")
 
     def resources(self) -> dict[str, int]:
-        """The number of units of each kind."""
-        kinds: list[str] = [unit.kind for unit in self.netlist.units]
-        return {kind: kinds.count(kind) for kind in UNITS}
+        """The number of units of each kind, in the section that has most."""
+        used = [
+            Counter[str](unit.kind for unit in each.netlist.units) for each in (self, *self.later)
+        ]
+        return {kind: max(each[kind] for each in used) for kind in UNITS}
 
 
 def listing_text(lines: list[Line]) -> str:

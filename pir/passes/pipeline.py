@@ -70,13 +70,18 @@ class Pass(Generic[Before, After]):
 
 _TIDY = [Pass("Simplify", simplify, level=1), Pass("DeadCode", remove_dead_code)]
 
-PROGRAM: list[Pass[ProgramState, None]] = [
+# These see the whole program. It is then cut into sections, and the rest see one at a time.
+WHOLE: list[Pass[ProgramState, None]] = [
     Pass("Predicate", predicate),
     Pass("FuseExpressions", fuse_expressions),
     Pass("FuseStatements", fuse_statements, level=1),
+]
+SCHEDULE: list[Pass[ProgramState, None]] = [
     Pass("PlaceTemporaries", place_temporaries, level=1),
     Pass("BlockNests", block_nests, level=2, costly=True),
     Pass("ExpandNests", expand_nests),
+]
+PROGRAM: list[Pass[ProgramState, None]] = [
     Pass("Label", label),
     Pass("FindHazards", find_hazards),
     *_TIDY,
@@ -123,5 +128,5 @@ CONTEXTS: list[Pass[ContextState, None]] = [
 TO_UNITS = Pass("Wire", wire)
 UNITS: list[Pass[UnitState, None]] = [Pass("Pack", pack), Pass("Fit", fit)]
 
-_ALL: list[Pass[Any, None]] = [*PROGRAM, *MEMORY, *CONTEXTS, *UNITS]
+_ALL: list[Pass[Any, None]] = [*WHOLE, *SCHEDULE, *PROGRAM, *MEMORY, *CONTEXTS, *UNITS]
 OPTIONAL_PASSES = tuple(dict.fromkeys(step.name for step in _ALL if step.level))

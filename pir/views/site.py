@@ -4,11 +4,8 @@ from pir.views import subject as paths
 from pir.views.pages import graph_pages
 from pir.views.pages.controller_tree import controller_tree_pages
 from pir.views.pages.floor_plan import floor_plan_pages
-from pir.views.pages.graph_pages import gsim_pages
 from pir.views.pages.stages import stages_pages
 from pir.views.subject import Subject
-
-__all__ = ["Subject", "all_pages", "gsim_pages", "run_pages"]
 
 _MAKERS = {
     paths.TOP: graph_pages.top_pages,
@@ -17,7 +14,7 @@ _MAKERS = {
     paths.OPERATIONS: graph_pages.operation_pages,
     paths.CONTEXTS: graph_pages.context_pages,
     paths.GLOBAL: graph_pages.global_pages,
-    paths.GSIM: gsim_pages,
+    paths.GSIM: graph_pages.gsim_pages,
     paths.FLOOR_PLAN: floor_plan_pages,
 }
 
@@ -32,5 +29,12 @@ def run_pages(subject: Subject) -> dict[str, str]:
     return _made(subject, [path for path in subject.pages() if path in changed])
 
 
+def gsim_pages(subject: Subject, format: str | None) -> dict[str, str]:
+    pages = graph_pages.gsim_pages(subject, format) if subject.state else {}
+    return {subject.own(path): text for path, text in pages.items()}
+
+
 def _made(subject: Subject, pages: list[str]) -> dict[str, str]:
-    return {path: text for page in pages for path, text in _MAKERS[page](subject).items()}
+    return {
+        subject.own(path): text for page in pages for path, text in _MAKERS[page](subject).items()
+    }

@@ -1,7 +1,7 @@
 """What a set of pages is about, and where each page lies in the generated folder."""
 
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,6 +10,7 @@ from pir.graph.blueprint import Blueprint
 from pir.graph.counts import expected_counts
 from pir.graph.units.context_text import link_text
 from pir.views.layout.arrange import Layout
+from tungsten.turn_states import state_of
 
 TOP = "info/Top.html"
 LOOPS = "info/controller_tree.html"
@@ -28,6 +29,23 @@ class Subject:
     state: Mapping[str, Any] | None = None
     report: Mapping[str, Any] | None = None
     vdot: bool = False
+    # If it is one of several sections: the share of the run of each, or None if it has not run.
+    sections: Sequence[float | None] = ()
+
+    def own(self, path: str, section: int | None = None) -> str:
+        """Where the file of this section, or of another, lies."""
+        section = self.blueprint.netlist.section if section is None else section
+        stem, suffix = posixpath.splitext(path)
+        return f"{stem}_s{section}{suffix}" if section else path
+
+    def section_links(self, here: str) -> list[tuple[int, float | None, str, bool]]:
+        """For each section: its number and share, its like page, and whether it is this one."""
+        name, mine = posixpath.basename(here), self.blueprint.netlist.section
+        return [
+            (n, share, self.own(name, n), n == mine)
+            for n, share in enumerate(self.sections)
+            if share is not None or here != GSIM
+        ]
 
     def pages(self) -> dict[str, str]:
         """The title of each page that this subject has, by path."""
@@ -49,7 +67,7 @@ class Subject:
         """For each page: its title, its address from `here`, and whether it is `here`."""
         folder = posixpath.dirname(here)
         return [
-            (title, posixpath.relpath(f"/{path}", f"/{folder}"), path == here)
+            (title, posixpath.relpath(f"/{self.own(path)}", f"/{folder}"), path == here)
             for path, title in self.pages().items()
         ]
 
@@ -104,3 +122,18 @@ class Subject:
             place = (entry["file"], entry["line"])
             shares[place] = shares.get(place, 0.0) + (entry.get("share") or 0.0)
         return shares
+
+
+def subjects(
+    blueprint: Blueprint, state: Mapping[str, Any] | None, report: Mapping[str, Any] | None
+) -> list[Subject]:
+    """One for each section."""
+    if not blueprint.later:
+        return [Subject(blueprint, state=state, report=report)]
+    states = [state and state_of(number, state) for number in range(len(blueprint.sections))]
+    shares = [own["cycle"] / max(1, state["cycle"]) if state and own else None for own in states]
+    reports = {each["section"]: each for each in (report or {}).get("by_section", [])}
+    return [
+        Subject(section, state=states[number], report=reports.get(number), sections=shares)
+        for number, section in enumerate(blueprint.sections)
+    ]

@@ -1,17 +1,21 @@
 """Writing the graphs and pages of a generated folder."""
 
 import time
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from pir.flow.gendir.folder import LAYOUT, Folder, read_json
+from pir.flow.gendir.folder import LAYOUT, LAYOUTS, Folder, read_json
 from pir.flow.gendir.journal import Journal
 from pir.flow.gendir.status import PassResult
 from pir.flow.options.config import Config
 from pir.graph.blueprint import Blueprint
 
-_PAGES = ("info/", "pir/out/dot/", LAYOUT)
+if TYPE_CHECKING:
+    from pir.views.subject import Subject
+
+_PAGES = ("info/", "pir/out/dot/", LAYOUTS)
 _FINER_GRAPH = "pir/out/dot/contexts.html"
 
 Json = dict[str, Any]
@@ -39,7 +43,8 @@ def redraw(folder: Folder, blueprint: Blueprint, state: Json, report: Json | Non
     """Replaces the pages that a run changes."""
     from pir.views.site import run_pages
 
-    folder.write(run_pages(_saved_subject(folder, blueprint, state, report)))
+    for subject in _saved_subjects(folder, blueprint, state, report):
+        folder.write(run_pages(subject))
 
 
 def annotate(
@@ -48,9 +53,10 @@ def annotate(
     """Writes `gsim.html`, and first the other graphs if there are none."""
     from pir.views.site import gsim_pages
 
-    if _saved_subject(folder, blueprint, state, report).layout is None:
+    if any(each.layout is None for each in _saved_subjects(folder, blueprint, state, report)):
         folder.write(_all_files(blueprint, state, report, dot=True, vdot=False))
-    folder.write(gsim_pages(_saved_subject(folder, blueprint, state, report), form))
+    for subject in _saved_subjects(folder, blueprint, state, report):
+        folder.write(gsim_pages(subject, form))
 
 
 def _all_files(
@@ -58,22 +64,24 @@ def _all_files(
 ) -> dict[str, str | bytes]:
     from pir.views.diagrams.link_graph import lay_out
     from pir.views.site import all_pages
+    from pir.views.subject import subjects
 
-    layout = lay_out(blueprint) if dot else None
-    pages = all_pages(_subject(blueprint, layout, state, report, vdot))
-    return {**pages, LAYOUT: msgspec.json.encode(layout)} if layout else dict(pages)
+    files: dict[str, str | bytes] = {}
+    for subject in subjects(blueprint, state, report):
+        layout = lay_out(subject.blueprint) if dot else None
+        files |= all_pages(replace(subject, layout=layout, vdot=vdot))
+        files |= {subject.own(LAYOUT): msgspec.json.encode(layout)} if layout else {}
+    return files
 
 
-def _saved_subject(folder: Folder, blueprint: Blueprint, state: Json, report: Json | None) -> Any:
+def _saved_subjects(
+    folder: Folder, blueprint: Blueprint, state: Json, report: Json | None
+) -> list["Subject"]:
     from pir.views.layout.arrange import Layout
+    from pir.views.subject import subjects
 
-    layout = read_json(folder / LAYOUT, Layout)
-    return _subject(blueprint, layout, state, report, (folder / _FINER_GRAPH).is_file())
-
-
-def _subject(
-    blueprint: Blueprint, layout: Any, state: Json | None, report: Json | None, vdot: bool
-) -> Any:
-    from pir.views.site import Subject
-
-    return Subject(blueprint, layout=layout, state=state, report=report, vdot=vdot)
+    vdot = (folder / _FINER_GRAPH).is_file()
+    return [
+        replace(each, layout=read_json(folder / each.own(LAYOUT), Layout), vdot=vdot)
+        for each in subjects(blueprint, state, report)
+    ]

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 
 from pir.graph.blueprint import Blueprint, PassRecord, listing_text
+from pir.graph.listings import listing
 from pir.graph.program.nodes import Program
 from pir.graph.program.text import program_listing
-from pir.graph.units.text import device_listing
 
 STAGING_LOG = "log/0000_Staging.log"
 ROUTING_LOG = "pir/logs/0100_PlaceAndRoute.log"
@@ -35,7 +35,7 @@ def routing_log(routed: Blueprint, lines: list[str], seconds: float) -> dict[str
     record = PassRecord(
         name="PlaceAndRoute", purpose=purpose, stage="device", seconds=seconds, decisions=lines
     )
-    return {ROUTING_LOG: _log(record) + listing_text(device_listing(routed.netlist))}
+    return {ROUTING_LOG: _log(record) + listing_text(listing(routed, "device"))}
 
 
 def heading(record: PassRecord) -> str:

@@ -1,6 +1,7 @@
 """Simulating in a generated folder: under its script, and leaving all that `bin/sim` needs."""
 
 import io
+import re
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -14,11 +15,11 @@ from pir.flow.gendir import folder as paths
 from pir.flow.gendir.folder import Folder, json_text
 from pir.flow.rare_gc import collecting_rarely
 from pir.flow.simulation.result import Result, simulate
-from pir.flow.simulation.setup import Setup
+from pir.flow.simulation.setup import Runnable, Setup
 
 if TYPE_CHECKING:
     from tungsten.record.script import Script
-    from tungsten.simulation import Outcome, Simulation
+    from tungsten.simulation import Outcome
 
 Write = Callable[[str], None]
 
@@ -100,7 +101,7 @@ def simulate_in(folder: Folder, setup: Setup, output: Write, progress: Write) ->
     return result
 
 
-def _run_script(folder: Folder, setup: Setup, output: Write, simulation: "Simulation") -> "Outcome":
+def _run_script(folder: Folder, setup: Setup, output: Write, simulation: Runnable) -> "Outcome":
     from tungsten.record.script import ScriptError, read_script, run_script
 
     # They go first, so that they never stand beside the logs of another run.
@@ -122,7 +123,9 @@ def _leave_out_routers(script: "Script") -> None:
     """The run on the ideal network that precedes the routed one has none."""
     selections = []
     for selection in script.selections:
-        kept = [each for each in selection.patterns if not each.lower().startswith("router")]
+        kept = [
+            each for each in selection.patterns if not re.match(r"(s\d+_)?router", each.lower())
+        ]
         if kept or not selection.patterns:
             selections.append(selection._replace(patterns=kept))
     script.selections = selections

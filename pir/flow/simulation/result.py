@@ -11,15 +11,14 @@ from pir.errors import ConfigError, Deadlock, RunError
 from pir.flow.rare_gc import collecting_rarely
 from pir.flow.simulation import taps
 from pir.flow.simulation.inputs import Image, array_in
-from pir.flow.simulation.setup import Setup
-from pir.graph.counts import expected_counts
+from pir.flow.simulation.setup import Runnable, Setup
 from pir.lang.library import dtype_named
 from pir.lang.numbers import from_word
 from pir.lang.traces import Key, TraceBuffer, Traces
 from tungsten.formats.values import suggest
 
 if TYPE_CHECKING:
-    from tungsten.simulation import Outcome, Simulation
+    from tungsten.simulation import Outcome
 
 
 class Result:
@@ -33,6 +32,9 @@ class Result:
         self.status = outcome.status
         self.cycles = outcome.cycle
         self.state = outcome.state
+        sections = self.blueprint.sections
+        # Each turn of a section that has taps. If the run failed, the last is the one that did.
+        self._turns = [(sections[n], turn) for n, turn in outcome.turns or [(0, outcome)]]
         written = [each for each in self.blueprint.parameters if each.written]
         self._written = {each.name: array_in(image, each).copy() for each in written}
         returned = self.blueprint.result_arrays.items()
@@ -59,13 +61,13 @@ class Result:
 
     @cached_property
     def report(self) -> dict[str, Any]:
-        from pir.diagnose.report import diagnose
+        from pir.diagnose.sections import diagnose_sections
         from pir.flow.simulation.variants import Variants
 
         workshop = Variants(self.setup, self.setup.checks_advice and not self.outcome.interrupted)
-        blueprint, failure = self.blueprint, self.outcome.failure
-        failed_at = loc_of(blueprint.sites[failure.site]) if failure else None
-        return diagnose(blueprint, self.state, workshop, failed_at)
+        failure = self.outcome.failure
+        failed_at = loc_of(self._turns[-1][0].sites[failure.site]) if failure else None
+        return diagnose_sections(self.blueprint, self.state, workshop, failed_at)
 
     @property
     def findings(self) -> list[str]:
@@ -75,12 +77,17 @@ class Result:
     @cached_property
     def printed(self) -> str:
         """What the kernel printed, in program order."""
-        return taps.printed(self.blueprint, self.outcome)
+        return "".join(taps.printed(*turn) for turn in self._turns)
 
     @cached_property
     def traces(self) -> Traces:
         """Every trace buffer, by (x, y, key). Where there is no PCU to name, x and y are None."""
-        return taps.traces(self.blueprint, self.outcome)
+        buffers = {
+            key: b for each in self.blueprint.sections for key, b in taps.buffers(each).items()
+        }
+        for turn in self._turns:
+            taps.fill(buffers, *turn)
+        return buffers
 
     def read_trace(self, x: int | None, y: int | None, key: Key) -> TraceBuffer:
         """The entries under `key` on the PCU at (x, y), in program order."""
@@ -109,8 +116,8 @@ class Result:
     def _error(self) -> RunError | Deadlock:
         blueprint, failure = self.blueprint, self.outcome.failure
         if failure:
-            site = blueprint.sites[failure.site]
-            message = f"{taps.failure_text(blueprint, self.outcome)}, in cycle {failure.cycle}"
+            site = self._turns[-1][0].sites[failure.site]
+            message = f"{taps.failure_text(*self._turns[-1])}, in cycle {failure.cycle}"
             return RunError(message, site.file, site.line)
         if self.status == "limit":
             message = f"stopped at the cycle limit, max_cycles={self.cycles}"
@@ -128,14 +135,12 @@ class Result:
 def simulate(
     setup: Setup,
     progress: Callable[[str], None],
-    drive: Callable[["Simulation"], "Outcome"] = lambda simulation: simulation.run(),
+    drive: Callable[[Runnable], "Outcome"] = lambda simulation: simulation.run(),
 ) -> Result:
     """Gives the result however the run ends, and leaves the inputs as they were."""
     blueprint, inputs = setup.blueprint, setup.inputs
     simulation = setup.simulation(
-        blueprint.netlist,
         inputs.image,
-        expected=expected_counts(blueprint.counts, inputs.words),
         progress=lambda cycle, dram: progress(_traffic(cycle, dram)),
     )
     written = [each for each in blueprint.parameters if each.written]

@@ -32,8 +32,8 @@ def printed(blueprint: Blueprint, outcome: "Outcome") -> str:
     return "".join(_text(each.site, each.words) for each in statements if each.site.kind == "print")
 
 
-def traces(blueprint: Blueprint, outcome: "Outcome") -> Traces:
-    """By (x, y, key). A buffer that got no entry is there too."""
+def buffers(blueprint: Blueprint) -> Traces:
+    """Every trace buffer, empty, by (x, y, key)."""
     tiles = [_tile_of(blueprint.netlist, unit) for unit in blueprint.netlist.units]
     buffers: Traces = {}
     for tile, unit in zip(tiles, blueprint.netlist.units, strict=True):
@@ -41,6 +41,11 @@ def traces(blueprint: Blueprint, outcome: "Outcome") -> Traces:
             key = blueprint.sites[tap.site].key
             if key is not None and tap.piece == 0:
                 buffers.setdefault((*tile, key), TraceBuffer())
+    return buffers
+
+
+def fill(buffers: Traces, blueprint: Blueprint, outcome: "Outcome") -> None:
+    tiles = [_tile_of(blueprint.netlist, unit) for unit in blueprint.netlist.units]
     for site, first, words in _statements(blueprint, outcome):
         if site.key is not None:
             entry = _trace_entry(site, first, words)
@@ -50,7 +55,6 @@ def traces(blueprint: Blueprint, outcome: "Outcome") -> Traces:
         key = blueprint.sites[site_number].key
         if key is not None and piece == 0:
             buffers[*tiles[unit_number], key].dropped += count
-    return buffers
 
 
 def failure_text(blueprint: Blueprint, outcome: "Outcome") -> str:

@@ -33,7 +33,7 @@ class Variants(Workshop):
         self.setup = setup
         self.options = asdict(setup.config.settings())
         self.words = setup.inputs.words
-        self.can_compile = compiles and setup.origin is not None
+        self.can_compile = compiles and setup.origin is not None and not setup.blueprint.later
         self._lowered: dict[str, Blueprint] = {}
 
     def cure(self) -> Cure | None:
@@ -44,7 +44,9 @@ class Variants(Workshop):
         return find_cure(origin.kernel, args, origin.params, blueprint.sources)
 
     def ideal_cycles(self) -> int | None:
-        outcome = self.setup.rerun(with_ideal_network(self.setup.blueprint.netlist))
+        if self.setup.blueprint.later:  # the diagnosis takes one section at a time
+            return None
+        outcome = self.setup.rerun(with_ideal_network)
         return outcome.cycle if outcome.status == "done" else None
 
     def parameters(self, values: set[int]) -> Mapping[str, tuple[int, list[Setting]]]:
@@ -65,8 +67,9 @@ class Variants(Workshop):
 
     @collecting_rarely()
     def compile(self, suggestions: list[Suggestion], routed: bool) -> Blueprint | None:
-        if not self.can_compile:
-            return None
+        return self._compile(suggestions, routed) if self.can_compile else None
+
+    def _compile(self, suggestions: list[Suggestion], routed: bool) -> Blueprint | None:
         options = {s["name"]: s["value"] for s in suggestions if s["change"] == "option"}
         config = (
             self.setup.config | Config(net=self.setup.blueprint.netlist.net) | Config(**options)
@@ -85,10 +88,10 @@ class Variants(Workshop):
 
     def simulate(self, suggestions: list[Suggestion]) -> int | None:
         """The real cycles with these changes; None unless it fits and finishes."""
-        if (design := self.compile(suggestions, routed=True)) is None:
+        if not self.setup.origin or (design := self._compile(suggestions, routed=True)) is None:
             return None
         setup = self.setup._replace(blueprint=design, inputs=Inputs.pack(design, self._args))
-        outcome = setup.rerun(design.netlist)
+        outcome = setup.rerun()
         return outcome.cycle if outcome.status == "done" else None
 
     def _lower(self, suggestions: list[Suggestion], config: Config) -> Blueprint:

@@ -14,12 +14,11 @@ DEPTH_FACTOR = 64
 
 def what_if(setup: Setup, cycles: int | None, suggestions: list[Suggestion]) -> list[str]:
     """A table, in lines. `cycles` is that of the design as it is; None if it did not finish."""
-    netlist = setup.blueprint.netlist
     lines = ["what if it had"]
     for label, variant, depth_factor in (
-        ("ideal DRAM", with_ideal_dram(netlist), 1),
-        ("the ideal network", with_ideal_network(netlist), 1),
-        ("deep buffers", netlist, DEPTH_FACTOR),
+        ("ideal DRAM", with_ideal_dram, 1),
+        ("the ideal network", with_ideal_network, 1),
+        ("deep buffers", lambda netlist: netlist, DEPTH_FACTOR),
     ):
         outcome = setup.rerun(variant, depth_factor)
         gain = f"{cycles / outcome.cycle:.2f}x" if cycles else "finishes"

@@ -111,6 +111,7 @@ class Memory:
     loc: Loc = NOWHERE
     words: list[int] | None = None  # of a lut: its elements, row-major, widened to words
     data: bytes | None = None  # of a constant in DRAM
+    address: int | None = None  # of an array in DRAM that sections share
     temporary: bool = False  # the passes may remove it, or move it from DRAM to a scratchpad
     is_named: bool = False  # of a temporary: a variable of the user's holds it
     filled: bool = False  # surely, each element is written before it is read
@@ -358,6 +359,7 @@ class Program:
     # For each thing that the kernel returns: its array, or None for the next of `results`.
     returned: list[Memory | None] = field(default_factory=list)
     returns_tuple: bool = False
+    dram_bytes: int = 0  # of a section: what the arrays that sections share take up
     sources: dict[str, str] = field(default_factory=dict)  # the text of each file in a `Loc`
 
 

@@ -15,9 +15,13 @@ from pir.graph.program.nodes import Memory, Param, Store
 from pir.graph.program.replicate import Dispatch, instances, replicate, to_all
 from pir.passes.memory.banking import bank, packed, patterns
 from pir.passes.state import MemoryState
+from tungsten.arch import BURST_BYTES
 from tungsten.grid import site_counts
 
-_ARRAY_ALIGNMENT = 64  # a burst, so that arrays share none
+
+def bytes_in_dram(memory: Memory) -> int:
+    """Whole bursts, so that arrays share none."""
+    return -(-memory.dtype.itemsize * prod(memory.shape) // BURST_BYTES) * BURST_BYTES
 
 
 def lay_out(state: MemoryState) -> None:
@@ -57,6 +61,7 @@ def lay_out(state: MemoryState) -> None:
 
 def _lay_out_dram(state: MemoryState, scopes: Scopes) -> None:
     program, source = state.program, state.source
+    state.plan.dram_bytes = program.dram_bytes
     arrays = [m for m in (*program.parameters, *program.returned) if isinstance(m, Memory)]
     places = {
         memory: _place_in_dram(state, memory, scopes)
@@ -72,9 +77,11 @@ def _lay_out_dram(state: MemoryState, scopes: Scopes) -> None:
 
 
 def _place_in_dram(state: MemoryState, memory: Memory, scopes: Scopes) -> Parameter:
-    size, address = memory.dtype.itemsize, state.plan.dram_bytes
+    size, address = memory.dtype.itemsize, memory.address
+    if address is None:
+        address = state.plan.dram_bytes
+        state.plan.dram_bytes += bytes_in_dram(memory)
     state.plan.layouts[memory] = replace(packed(memory.shape), base=address // size)
-    state.plan.dram_bytes += -(-size * prod(memory.shape) // _ARRAY_ALIGNMENT) * _ARRAY_ALIGNMENT
     if state.plan.dram_bytes // size >= 2**31:
         message = f"{memory.name} ends at byte {state.plan.dram_bytes}, past 32-bit addresses"
         raise FitError(message, *memory.loc)

@@ -31,11 +31,12 @@ from pir.graph.program.nodes import (
 from pir.graph.program.rewrite import Cloner, Emitter, nodes
 from pir.passes.schedule.lanes import lane_step
 from pir.passes.schedule.place_temporaries import fits_on_chip
-from pir.passes.schedule.sites import Sites
+from pir.passes.schedule.sites import Sites, share_of
 from pir.passes.state import ProgramState
 
 _MOST_GROWTH = 16  # statements that repeating a body at several reads may add
 _MANY_TERMS, _MUCH_WORK = 32, 1 << 16
+_LARGEST = 0.6  # of the chip
 _SLACK = 1.5  # a stencil reads a little less than all of an array, and a pad a little more
 
 
@@ -145,6 +146,8 @@ class _Fuser:
         sites, inside = self.sites, list(walk(maker.body))
         if any(sites[load].task is not sites[maker].task for load in loads):
             return False
+        if any(self._is_too_large([maker, sites.nest_of(load) or load]) for load in loads):
+            return False
         times = sum(sites.repeats(sites.beyond(load, maker)) for load in loads)
         times_each = times / max(1, prod(maker.most))
         once, plain = len(loads) == 1 and times_each <= 1, not any(x.enable for x in loads)
@@ -163,6 +166,10 @@ class _Fuser:
         in_order = all(lane_step(x, maker.indices[-1], self.facts) in (0, 1) for x in sources)
         saves_traffic = times_each * len(kinds) <= len(kinds) + 1 + times_each
         return in_order and saves_traffic and not fits_on_chip(loads[0].memory, self.state.arch)
+
+    def _is_too_large(self, statements: Block) -> bool:
+        """Sections can part statements, but one statement must fit the chip."""
+        return share_of(statements, self.state.arch) > _LARGEST
 
     def _takes_loops(self, load: Load, maker: Nest) -> bool:
         """Whether a reduction here could still have its lanes on any axis, and its copies."""

@@ -15,14 +15,30 @@ from pir.graph.program.nodes import (
     Loop,
     Memory,
     Nest,
+    Op,
     Parallel,
     Program,
     Statement,
     Store,
     walk,
 )
+from tungsten.arch import Arch
+from tungsten.grid import site_counts
 
 _MANY = 1000  # a guess at the iterations of a loop with no known bound
+
+
+def has_arrays(program: Program) -> bool:
+    """Whether it has anything to schedule. A plain copy is not."""
+    return any(isinstance(each, Nest) and each.par is None for each in walk(program.body))
+
+
+def share_of(block: Block, arch: Arch) -> float:
+    """About how much of the chip some statements take as they stand."""
+    tiles, inside = site_counts(arch), list(walk(block))
+    stages = sum(arch.stages_of(x.opcode, 1) if isinstance(x, Op) else 1 for x in inside)
+    scratchpads = sum(isinstance(x, Alloc) and x.memory.space == "sram" for x in inside)
+    return max(stages / arch.pcu.stages / max(tiles["pcu"], 1), scratchpads / max(tiles["pmu"], 1))
 
 
 class Site(NamedTuple):

@@ -7,6 +7,7 @@ from pir.placement.checker.sites import pin_problems, site_problems
 from pir.placement.checker.spans import span_problems
 from pir.placement.checker.tiles import tile_problems
 from pir.placement.checker.wiring import wiring_problems
+from tungsten.formats.renumber import netlist_as
 from tungsten.grid import Grid
 from tungsten.netlist import Netlist
 
@@ -33,7 +34,7 @@ def check_netlist(netlist: Netlist) -> None:
 
     Sites and routes are checked unless the network is p2p.
     """
-    grid = Grid(netlist.arch)
+    netlist, grid = netlist_as(0, netlist), Grid(netlist.arch)
     if pin := next(pin_problems(netlist, grid), None):
         raise FitError(pin.message, pin.file or None, pin.line or None)
     stages = [wiring_problems(netlist), tile_problems(netlist, grid), span_problems(netlist)]

@@ -134,7 +134,7 @@ def _edge(link: Link, source: int, targets: list[int], subject: Subject, sources
 def _with_counts(diagram: Diagram, subject: Subject) -> Diagram:
     """Adds what each node should send to its tooltip."""
     counts: dict[int, list[str]] = defaultdict(list)
-    for link, edge in enumerate(diagram.edges):
+    for link, edge in enumerate(diagram.edges, subject.blueprint.netlist.first_link):
         if (count := subject.expected.get(link)) is not None:
             counts[edge.source].append(f"sends {link_text(link)}: count={count}")
     for number, lines in counts.items():

@@ -95,7 +95,10 @@ def _switches(netlist: Netlist, subject: Subject) -> Iterator[_Switch]:
     """Those that some route passes through."""
     passing = Counter(hop.switch for link in netlist.links if link.route for hop in link.route.hops)
     for (x, y), links in passing.items():
-        tip, router = f"switch {point_text((x, y))}\nlinks: {links}", f"router_{x}_{y}"
+        tip, router = (
+            f"switch {point_text((x, y))}\nlinks: {links}",
+            f"{netlist.prefix}router_{x}_{y}",
+        )
         if subject.counters(router):
             tip += f"\n{router}: active {subject.share(router):.0%}"
         box = Box(x * PITCH - SWITCH, y * PITCH - SWITCH, 2 * SWITCH, 2 * SWITCH)

@@ -79,7 +79,7 @@ def _design_page(subject: Subject, path: str | None, diagram: Diagram, layout: L
 def _run_page(subject: Subject, path: str | None, diagram: Diagram, format: str | None) -> str:
     """Writes the run's figures into `diagram`. The page can switch to the other format."""
     shown = choose_format(subject, format)
-    links = range(len(diagram.edges))
+    links = [link.id for link in subject.blueprint.netlist.links]
     formats = {each: [annotate(subject, link, each) for link in links] for each in FORMATS}
     blamed = set(subject.findings("edges"))
     for edge, annotation in zip(diagram.edges, formats[shown], strict=True):

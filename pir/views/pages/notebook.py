@@ -8,7 +8,7 @@ from markupsafe import Markup
 from pir.graph.blueprint import Blueprint
 from pir.views.pages.graph_pages import lone_page
 from pir.views.pages.rendering import render_page
-from pir.views.subject import Subject
+from pir.views.subject import Subject, subjects
 
 
 def notebook_html(
@@ -16,7 +16,8 @@ def notebook_html(
     state: Mapping[str, Any] | None = None,
     report: Mapping[str, Any] | None = None,
 ) -> str:
+    shown = subjects(blueprint, state, report)[(report or {}).get("section", 0)]
     subject = Subject(blueprint, state=state, report=report)
     # All that a quoted attribute needs; escaping every bracket too would bloat the notebook.
-    page = Markup(lone_page(subject).replace("&", "&amp;").replace("'", "&#39;"))
+    page = Markup(lone_page(shown).replace("&", "&amp;").replace("'", "&#39;"))
     return render_page("notebook.html", subject, None, page=page)

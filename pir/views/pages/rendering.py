@@ -36,6 +36,7 @@ def render_page(template: str, subject: Subject, path: str | None, **values: obj
         name=subject.blueprint.kernel,
         heading=subject.pages()[path] if path else "",
         navigation=subject.navigation(path) if path else [],
+        sections=subject.section_links(path) if path else [],
         **values,
     )
 

@@ -19,7 +19,9 @@ def stages_pages(subject: Subject) -> dict[str, str]:
         rows = ((line.depth, line.text, sources.key(line.file, line.line)) for line in lines)
         return [table.setdefault(row, len(table)) for row in rows]
 
-    panes = {name: numbered(listings.listing(blueprint, name)) for name in listings.STAGES}
+    panes = {
+        name: numbered(listings.listing(blueprint, name)) for name in listings.stages_of(blueprint)
+    }
     passes = [
         {
             "name": record.name,

@@ -1,94 +1,100 @@
 """Gives the nests that take longest a share of the chip, each where it gains most."""
 
-from collections.abc import Iterator
+from functools import cache
 
-from pir.graph.program.nodes import Access, Nest, Op, Reduce, Statement, Value
+from pir.graph.program.nodes import (
+    Access,
+    Block,
+    Nest,
+    Program,
+    Reduce,
+    Statement,
+    Value,
+    walk,
+)
 from pir.graph.program.rewrite import substitute
 from pir.passes.schedule.blocking.anatomy import Anatomy, is_regular
 from pir.passes.schedule.blocking.build import build
 from pir.passes.schedule.blocking.forecast import Forecaster
-from pir.passes.schedule.blocking.schedule import Schedule, plain
+from pir.passes.schedule.blocking.schedule import plain
 from pir.passes.schedule.blocking.search import Option, search
-from pir.passes.schedule.sites import Sites
+from pir.passes.schedule.sites import Sites, share_of
 from pir.passes.state import ProgramState
 from tungsten.arch import Arch
 from tungsten.grid import site_counts
 
 _WORTHWHILE = 0.02  # of the whole run: a step that gains less is a tie, and fewer units win
+_WORTH_A_CUT = 0.05  # since statements in one section also overlap, and keep arrays on the chip
 _SHORTEST_RUN = 2000  # cycles, below which nothing is worth more units
 
 
 def block_nests(state: ProgramState) -> None:
-    sites = Sites(state.program)
-    nests = [each for each in sites if isinstance(each, Nest) and sites.nest_of(each) is None]
-    anatomies = [Anatomy(nest, sites.facts) for nest in nests if is_regular(nest)]
+    planner = Planner(state.program, state.arch, state.attempt.share)
     results: dict[Value, Value] = {}
-    for anatomy, schedule in choose(anatomies, sites, state).items():
-        nest, block = anatomy.nest, sites[anatomy.nest].block
-        statements, value = build(anatomy, schedule)
-        block[block.index(nest) : block.index(nest) + 1] = statements
-        if isinstance(nest, Reduce) and value:
-            results[nest] = value
+    for anatomy, option in planner.choose(state.program.body).items():
+        if not option.schedule.is_plain:
+            nest, block = anatomy.nest, planner.sites[anatomy.nest].block
+            state.decide(nest.loc, _describe(anatomy, option))
+            statements, value = build(anatomy, option.schedule)
+            block[block.index(nest) : block.index(nest) + 1] = statements
+            if isinstance(nest, Reduce) and value:
+                results[nest] = value
     substitute(state.program, results)
 
 
-def choose(anatomies: list[Anatomy], sites: Sites, state: ProgramState) -> dict[Anatomy, Schedule]:
-    arch, times = state.arch, {each: sites.repeats(sites[each.nest].around) for each in anatomies}
-    chosen = {each: min(_plain_options(each, arch), key=_cycles) for each in anatomies}
-    elsewhere = _other_work(sites, {each.nest for each in anatomies}, arch)
+class Planner:
+    def __init__(self, program: Program, arch: Arch, share: float) -> None:
+        self.arch, self.share = arch, share
+        self.sites = sites = Sites(program)
+        nests = [x for x in sites if isinstance(x, Nest) and not sites.nest_of(x) and is_regular(x)]
+        self.anatomies: dict[Statement, Anatomy] = {x: Anatomy(x, sites.facts) for x in nests}
+        self.times = {a: sites.repeats(sites[x].around) for x, a in self.anatomies.items()}
+        self.plain = {each: _best_plain(each, arch) for each in self.times}
+        self.front = cache(lambda anatomy: search(anatomy, arch))
 
-    def least_gain() -> float:
-        total = elsewhere + sum(times[each] * _cycles(chosen[each]) for each in anatomies)
-        return _WORTHWHILE * total if total > _SHORTEST_RUN else float("inf")
+    def choose(self, block: Block) -> dict[Anatomy, Option]:
+        """The schedules of the nests in some statements that have the chip to themselves."""
+        inside = list(walk(block))
+        chosen = {a: self.plain[a] for a in map(self.anatomies.get, inside) if a}
+        elsewhere = max(map(self._firings, inside), default=0)
+        room = self.share - share_of(block, self.arch)
+        while room > 0 and (total := elsewhere + self._cycles(chosen)) > _SHORTEST_RUN:
+            least, steps = _WORTHWHILE * total, []
+            for each, (now, _) in chosen.items():
+                for option in self.front(each) if self.times[each] * now.cycles > least else ():
+                    gain = self.times[each] * (now.cycles - option.forecast.cycles)
+                    cost = option.forecast.share - now.share
+                    if gain > least and cost <= room:
+                        steps.append((gain / max(cost, 1e-6), cost, each, option))
+            if not steps:
+                break
+            _, cost, best, option = max(steps, key=lambda step: step[0])
+            chosen[best], room = option, room - cost
+        return chosen
 
-    room = state.attempt.share - _share_used(sites, arch)
-    fronts: dict[Anatomy, list[Option]] = {}
-    while room > 0:
-        steps, least = [], least_gain()
-        for each, (now, _) in chosen.items():
-            if times[each] * now.cycles > least and each not in fronts:
-                fronts[each] = search(each, arch, room + now.share)
-            for option in fronts.get(each, ()):
-                gain = times[each] * (now.cycles - option.forecast.cycles)
-                cost = option.forecast.share - now.share
-                if gain > least and cost <= room:
-                    steps.append((gain / max(cost, 1e-6), cost, each, option))
-        if not steps:
-            break
-        _, cost, best, option = max(steps, key=lambda step: step[0])
-        chosen[best], room = option, room - cost
-    blocked = {each: option for each, option in chosen.items() if not option.schedule.is_plain}
-    for each, option in blocked.items():
-        state.decide(each.nest.loc, _describe(each, option))
-    return {each: option.schedule for each, option in blocked.items()}
+    def is_faster_apart(self, first: Block, second: Block) -> bool:
+        """Even with the time that it takes to load the second."""
+        alone, tiles = self.choose(second), site_counts(self.arch)
+        share = share_of(second, self.arch) + sum(each.forecast.share for each in alone.values())
+        load = self.arch.load.cycles(round(share * (tiles["pcu"] + tiles["pmu"])))
+        apart = self._cycles(self.choose(first)) + load + self._cycles(alone)
+        return apart * (1 + _WORTH_A_CUT) < self._cycles(self.choose(first + second))
 
+    def _cycles(self, chosen: dict[Anatomy, Option]) -> float:
+        return sum(self.times[each] * option.forecast.cycles for each, option in chosen.items())
 
-def _cycles(option: Option) -> float:
-    return option.forecast.cycles
-
-
-def _plain_options(anatomy: Anatomy, arch: Arch) -> Iterator[Option]:
-    for schedule in (plain(anatomy, axis) for axis in range(len(anatomy.axes))):
-        yield Option(Forecaster(anatomy, arch)(schedule), schedule)
-
-
-def _other_work(sites: Sites, nests: set[Nest], arch: Arch) -> float:
-    """About how long the busiest access outside these nests takes."""
-
-    def firings(access: Statement) -> float:
-        return sites.repeats(sites[access].around) / (arch.lanes if sites.nest_of(access) else 1)
-
-    others = (x for x in sites if isinstance(x, Access) and sites.nest_of(x) not in nests)
-    return max(map(firings, others), default=0)
+    def _firings(self, statement: Statement) -> float:
+        """Of an access that no schedule will speed up."""
+        nest = self.sites.nest_of(statement)
+        if not isinstance(statement, Access) or nest in self.anatomies:
+            return 0
+        return self.sites.repeats(self.sites[statement].around) / (self.arch.lanes if nest else 1)
 
 
-def _share_used(sites: Sites, arch: Arch) -> float:
-    """Of the chip, by the program as it stands."""
-    tiles, scratchpads = site_counts(arch), [m for m in sites.allocs if m.space == "sram"]
-    stages = sum(arch.stages_of(x.opcode, 1) if isinstance(x, Op) else 1 for x in sites)
-    return max(
-        stages / arch.pcu.stages / max(tiles["pcu"], 1), len(scratchpads) / max(tiles["pmu"], 1)
-    )
+def _best_plain(anatomy: Anatomy, arch: Arch) -> Option:
+    forecast = Forecaster(anatomy, arch)
+    schedules = (plain(anatomy, axis) for axis in range(len(anatomy.axes)))
+    return min((Option(forecast(each), each) for each in schedules), key=lambda x: x.forecast)
 
 
 def _describe(anatomy: Anatomy, option: Option) -> str:

@@ -48,6 +48,16 @@ class Forecaster:
         self.operands = [self._piece(each.readings[0].statements) for each in anatomy.operands]
         self.end = self._piece(anatomy.end if anatomy.reduce else anatomy.end[-1:])
 
+    def outline(self) -> tuple[object, ...]:
+        """All that a search asks of the nest."""
+        whole = self.anatomy
+        operands = [
+            (x.axes, x.halo, x.is_stageable, len(x.readings), x.readings[0].axes)
+            for x in whole.operands
+        ]
+        sums = whole.reduce and whole.reduce.opcode, whole.may_pad_sums, whole.end_axes
+        return [axis[1:] for axis in whole.axes], operands, sums, self.core, self.operands, self.end
+
     def _piece(self, statements: Block) -> _Piece:
         ops = (x for x in statements if isinstance(x, Op) and x not in self.anatomy.addressing)
         accesses = [each for each in statements if isinstance(each, Access)]

@@ -1,6 +1,6 @@
 """A seeded, bounded search for a nest's best schedules, on small and large shares of the chip."""
 
-from functools import cache
+from functools import cache, lru_cache
 from math import exp, inf, log
 from random import Random
 from typing import NamedTuple
@@ -10,8 +10,16 @@ from pir.passes.schedule.blocking.forecast import Forecast, Forecaster
 from pir.passes.schedule.blocking.schedule import Schedule, is_legal, tiled, varied
 from tungsten.arch import Arch
 
-_SHARES = 1 / 32, 1 / 12, 1 / 5, 1 / 3, 1 / 2, 1  # of the room, for which it anneals in turn
-_STEPS = 300  # for each share
+_SHARES = (
+    1 / 32,
+    1 / 12,
+    1 / 5,
+    1 / 3,
+    1 / 2,
+    2 / 3,
+    0.84,
+)  # of the chip, for which it anneals in turn
+_STEPS = 90  # for each share and axis
 _MOST_LANE_AXES = 3
 _HOTTEST = 0.05  # a schedule this much slower is taken about one time in three, at first
 _HOPELESS = 2.5  # times as slow as the best, for a choice of lanes to be given up
@@ -22,9 +30,23 @@ class Option(NamedTuple):
     schedule: Schedule
 
 
-def search(anatomy: Anatomy, arch: Arch, room: float) -> list[Option]:
-    """Those that no other beats in both time and size."""
-    rng, forecaster, seen = Random(0), Forecaster(anatomy, arch), list[Option]()
+def search(anatomy: Anatomy, arch: Arch) -> list[Option]:
+    """Those that no other beats in both time and size. Like nests are searched only once."""
+    forecaster = Forecaster(anatomy, arch)
+    front = _remembered(repr((arch, _lane_axes(anatomy), forecaster.outline())))
+    if not front:
+        front += _search(forecaster)
+    return front
+
+
+@lru_cache(maxsize=256)
+def _remembered(key: str) -> list[Option]:
+    return []
+
+
+def _search(forecaster: Forecaster) -> list[Option]:
+    anatomy, arch, rng, seen = forecaster.anatomy, forecaster.arch, Random(0), list[Option]()
+    steps = _STEPS * min(len(anatomy.axes), 5)
 
     @cache
     def forecast(schedule: Schedule) -> Forecast:
@@ -39,21 +61,23 @@ def search(anatomy: Anatomy, arch: Arch, room: float) -> list[Option]:
             return log(cycles) + 0.02 * log(taken + 1e-3) + 3 * log(max(1, taken / share))
 
         now = best = start
-        for step in range(_STEPS):
+        for step in range(steps):
             other = varied(now, anatomy, arch.lanes, rng)
             while rng.random() < 0.5:
                 other = varied(other, anatomy, arch.lanes, rng)
-            loss, heat = cost(other) - cost(now), _HOTTEST * (1 - step / _STEPS)
+            loss, heat = cost(other) - cost(now), _HOTTEST * (1 - step / steps)
             if not loss > 0 or rng.random() < exp(-loss / heat):
                 now, best = other, min(best, other, key=cost)
         return cost(best), best
 
     starts = [tiled(anatomy, axis, arch.lanes) for axis in _lane_axes(anatomy)]
     for share in _SHARES:
-        found = [anneal(start, share * room) for start in starts]
-        least = min(cost for cost, _ in found)
+        found = [anneal(start, share) for start in starts]
+        least, winner = min(found, key=lambda each: each[0])
         starts = [best for cost, best in found if not cost > least + log(_HOPELESS)]
-    anneal(min(found, key=lambda each: each[0])[1], room)
+        if forecast(winner).share < share / 3:  # something else limits it
+            break
+    anneal(winner, share)
 
     front: list[Option] = []
     for option in sorted(seen, key=lambda option: option.forecast[::-1]):

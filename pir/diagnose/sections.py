@@ -1,0 +1,36 @@
+"""Explains a run of several sections, one section at a time."""
+
+from typing import Any
+
+from pir.diagnose.report import diagnose
+from pir.diagnose.workshop import Workshop
+from pir.graph.blueprint import Blueprint
+from pir.graph.program.nodes import Loc
+from tungsten.turn_states import state_of
+
+Json = dict[str, Any]
+
+
+def diagnose_sections(
+    blueprint: Blueprint, state: Json, workshop: Workshop, failed_at: Loc | None
+) -> Json:
+    """The report is that of the section which stopped the run, or else of the longest."""
+    if not blueprint.later:
+        return diagnose(blueprint, state, workshop, failed_at)
+    last, whole, reports = state["sections"][-1]["section"], max(1, state["cycle"]), []
+    loading = 1 - sum(turn["cycles"] for turn in state["sections"]) / whole
+    for number, section in enumerate(blueprint.sections):
+        if own := state_of(number, state):
+            report = diagnose(section, own, workshop, failed_at if number == last else None)
+            report["summary"].insert(
+                0,
+                f"Of {len(blueprint.sections)} sections, section {number} takes"
+                f" {own['cycle'] / whole:.0%} of the run, and loading them takes {loading:.0%}."
+                " What follows is about that section's own cycles.",
+            )
+            if report["expected_cycles"] is not None:
+                report["expected_cycles"] += state["cycle"] - own["cycle"]
+            reports.append(report | {"section": number})
+    longest = max(state["by_section"], key=lambda each: each["cycle"])["section"]
+    chosen = longest if state["status"] == "done" else last
+    return next(each for each in reports if each["section"] == chosen) | {"by_section": reports}

@@ -1,0 +1,1 @@
+"""Cuts a program into sections, which take the chip in turn."""
