@@ -7,8 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pir.cost.netlist_work import netlist_work
-from pir.cost.time import Timing
+from pir.cost.design_time import predicted_cycles
 from pir.errors import CompileError, ConfigError
 from pir.flow import steps
 from pir.flow.design_file import read_design, save_design
@@ -55,13 +54,7 @@ class Design:
     def estimate(self, /, *args: Any, **named: Any) -> int:
         """The cycles that `run` is predicted to take with these arguments, without simulating."""
         words = scalar_words(self.blueprint, self._bound(args, named))
-        sections = self.blueprint.sections
-        cycles = (
-            each.turns
-            * (each.netlist.load_cycles() + Timing(netlist_work(each.netlist, words)).cycles)
-            for each in sections
-        )
-        return round(sum(cycles)) - sections[0].netlist.load_cycles()
+        return round(predicted_cycles(self.blueprint, words))
 
     def _bound(self, args: tuple[Any, ...], named: dict[str, Any]) -> tuple[Any, ...]:
         """`args`, then the arguments that are given by name or left to their defaults."""

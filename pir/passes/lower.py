@@ -1,13 +1,18 @@
 """Compiles a program: cuts it into sections if that helps, and tries again if one does not fit."""
 
 import warnings
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
 from itertools import chain
 
+from msgspec import structs
+
+from pir.cost.design_time import predicted_cycles
 from pir.errors import ConfigError, FitError, ParWarning
 from pir.graph.blueprint import Blueprint
-from pir.graph.program.nodes import Program
+from pir.graph.program.build import known
+from pir.graph.program.nodes import Loop, Program, walk
 from pir.graph.program.text import program_listing
 from pir.graph.recursion import deep_recursion
 from pir.passes.lesser_chips import lesser_chips
@@ -25,6 +30,9 @@ _PYTHON_FRAMES = 100_000
 _SHARES = 0.88, 0.72, 0.5, 0.25, 0  # of the chip, that nests are spread over in each attempt
 _EAGER_ATTEMPTS = 3
 _MOST_LINKS = 2_000  # in frugal attempts, after which only one lesser chip is tried
+_SURELY_FASTER = 1.05
+
+Lowered = tuple[list[Attempt], Blueprint]
 
 
 def lower(program: Program, arch: Arch, options: Options | None = None) -> Blueprint:
@@ -34,13 +42,44 @@ def lower(program: Program, arch: Arch, options: Options | None = None) -> Bluep
         raise ConfigError(f"{unknown[0]} is not one of the optional passes {OPTIONAL_PASSES}")
     with deep_recursion(_PYTHON_FRAMES):
         staged = program_listing(program)
-        records = Lowering(program, Attempt(arch, options), arch).prepare()
-        attempts, blueprint = _in_sections(program, arch, options)
-    blueprint.program, blueprint.passes = staged, records + blueprint.passes
+        attempts, blueprint = (_faster_way if options.auto else _as_asked)(program, arch, options)
+    blueprint.program = staged
     refusals = (each for attempt in attempts for each in attempt.warnings if options.warns)
     for message, loc in dict.fromkeys(refusals):
         warnings.warn_explicit(message, ParWarning, loc.file, loc.line)
     return blueprint
+
+
+def _faster_way(program: Program, arch: Arch, options: Options) -> Lowered:
+    """With `auto`, loops that were tuned by hand may still be best left alone."""
+    loops = [each for each in walk(program.body) if isinstance(each, Loop)]
+    if all(loop.par == 1 for loop in loops) and any(known(loop.stop) is None for loop in loops):
+        with suppress(FitError):  # nothing is tuned, and a prediction would be a guess
+            return _as_asked(deepcopy(program), arch, options)
+    found, errors = [], []
+    for auto in (True, False):
+        try:
+            found.append(_as_asked(deepcopy(program), arch, replace(options, auto=auto)))
+        except FitError as error:
+            errors.append(error)
+    if not found:
+        raise errors[0]
+    if errors:
+        return found[0]
+    (_, scheduled), (_, plain) = found
+    if predicted_cycles(scheduled) * _SURELY_FASTER < predicted_cycles(plain):
+        return found[0]
+    record = next(each for each in scheduled.passes if each.name == "RaiseLoops")
+    record.decisions.append("all loops stay as written, since that is predicted to be no slower")
+    plain.passes.insert(1, structs.replace(record, listing=None))
+    return found[1]
+
+
+def _as_asked(program: Program, arch: Arch, options: Options) -> Lowered:
+    records = Lowering(program, Attempt(arch, options), arch).prepare()
+    attempts, blueprint = _in_sections(program, arch, options)
+    blueprint.passes[:0] = records
+    return attempts, blueprint
 
 
 def _first_cuts(program: Program, arch: Arch, options: Options) -> Cuts:
@@ -50,9 +89,9 @@ def _first_cuts(program: Program, arch: Arch, options: Options) -> Cuts:
     )
 
 
-def _in_sections(program: Program, arch: Arch, options: Options) -> tuple[list[Attempt], Blueprint]:
-    """Scalar loops alone mean what they say, and so are never cut."""
-    may_cut = has_arrays(program)
+def _in_sections(program: Program, arch: Arch, options: Options) -> Lowered:
+    """Scalar loops alone mean what they say, and so are cut only with `auto`."""
+    may_cut = options.auto or has_arrays(program)
     cuts = _first_cuts(program, arch, options) if may_cut else Cuts()
     while True:
         parts, lowered = split(program, cuts) if cuts else None, []

@@ -87,7 +87,8 @@ class Lowering:
 
     def _is_wanted(self, step: Pass[Any, Any]) -> bool:
         options = self.attempt.options
-        if step.name in options.skip or (step.name == "Retime" and not options.retime):
+        switches = {"Retime": options.retime, "RaiseLoops": options.auto}
+        if step.name in options.skip or not switches.get(step.name, True):
             return False
         if self.attempt.frugal and (step.costly or step.name == "ReduceTokens"):
             return not step.costly

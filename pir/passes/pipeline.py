@@ -43,6 +43,7 @@ from pir.passes.schedule.blocking.choose import block_nests
 from pir.passes.schedule.expand_nests import expand_nests
 from pir.passes.schedule.fuse import fuse_expressions, fuse_statements
 from pir.passes.schedule.place_temporaries import place_temporaries
+from pir.passes.schedule.raising.raise_loops import raise_loops
 from pir.passes.state import ContextState, MemoryState, ProgramState, UnitState
 from pir.passes.units.fit import fit
 from pir.passes.units.pack import pack
@@ -73,6 +74,7 @@ _TIDY = [Pass("Simplify", simplify, level=1), Pass("DeadCode", remove_dead_code)
 # These see the whole program. It is then cut into sections, and the rest see one at a time.
 WHOLE: list[Pass[ProgramState, None]] = [
     Pass("Predicate", predicate),
+    Pass("RaiseLoops", raise_loops),  # only with `auto`
     Pass("FuseExpressions", fuse_expressions),
     Pass("FuseStatements", fuse_statements, level=1),
 ]

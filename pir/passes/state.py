@@ -16,6 +16,7 @@ class Options:
     opt_level: int = 2
     retime: bool = True
     merge: bool = True
+    auto: bool = False
     keep_listings: bool = False
     warns: bool = True  # of each `par` that is refused
     may_be_frugal: bool = True  # or else a design that would have to be is refused

@@ -35,6 +35,7 @@ ALWAYS = {
 # Each kernel also gets one of these.
 IN_TURN = {
     **{f"no-{name}": (dict(skip=name), [dict(jitter=3)]) for name in OPTIONAL_PASSES},
+    "auto": (dict(net="p2p", auto=True, at_random=True), [dict(jitter=6)]),
     "shallow": (dict(net="p2p", fifo_depth=1), [dict(jitter=4)]),
 }
 OF_ARRAYS = {"scheduled": (dict(net="p2p", arch="large", at_random=True), [dict(jitter=5)])}

@@ -43,5 +43,6 @@ def random_schedules(seed):
     with (
         mock.patch.object(Planner, "choose", at_random),
         mock.patch.object(lower, "_first_cuts", cut_at_random),
+        mock.patch.object(lower, "_faster_way", lower._as_asked),
     ):
         yield

@@ -79,6 +79,7 @@ class Settings:
         "p2p is ideal, and skips place and route", "hybrid", "static", "dynamic", "p2p"
     )
     opt_level: int = _number("0 keeps the plain order of accesses", 0, 3, default=2)
+    auto: bool = _switch("schedule plain loops, as array expressions always are", False)
     retime: bool = _switch("buffer the short side of paths that rejoin", True)
     merge: bool = _switch("pack small contexts into one unit", True)
     seed: int = _number("the seed of place and route", 0, default=0)
@@ -105,6 +106,6 @@ OPTIONS: dict[str, Option] = {each.name: each.metadata["option"] for each in fie
 
 # The options that each step depends on.
 CHIP = ("arch", "row", "col", "fifo_depth", "mem_channels", "mem_tech")
-LOWERING = ("opt_level", "retime", "merge")
+LOWERING = ("opt_level", "auto", "retime", "merge")
 ROUTING = ("net", "seed", "fast")
 SIMULATION = ("engine", "max_cycles", "jitter")

@@ -18,8 +18,10 @@ from pir.graph.program.nodes import (
     Load,
     Loop,
     Memory,
+    Nest,
     Op,
     Parallel,
+    Reduce,
     Statement,
     Store,
     Tap,
@@ -71,7 +73,7 @@ class _Simplifier:
             self.replacements[statement] = self._op(statement, out)
         elif isinstance(statement, Load | Store) and statement.memory.space != "fifo":
             self._access(statement, out, recent, unread)
-        elif isinstance(statement, Loop | Parallel):
+        elif isinstance(statement, Loop | Parallel | Nest):
             inside = [inner for inner in walk([statement]) if isinstance(inner, Access)]
             for access in inside:
                 # A daemon's read must stay, to be checked against the writes that follow it.
@@ -81,14 +83,16 @@ class _Simplifier:
             unread[:] = [store for store in unread if store.memory not in touched]
             if isinstance(statement, Loop):
                 return self._loop(statement, out, recent)
-            for task in statement.tasks:
+            for node in nodes(statement.body) if isinstance(statement, Nest) else ():
+                node.map_operands(self.resolve)
+            for task in statement.tasks if isinstance(statement, Parallel) else ():
                 task.body = self.block(task.body, dict(recent))
             out.append(statement)
         elif not self._cannot_fail(statement):
             out.append(statement)
 
     def _never_happens(self, statement: Statement) -> None:
-        if isinstance(statement, Load):
+        if isinstance(statement, Load | Reduce):
             self.replacements[statement] = constant(0, statement.type)
         elif isinstance(statement, Loop):
             self.replacements.update({c.final: self.resolve(c.init) for c in statement.carries})

@@ -15,10 +15,12 @@ from pir.graph.program.form import Form
 from pir.graph.program.nodes import (
     Access,
     Block,
+    Const,
     Index,
     Load,
     Nest,
     Op,
+    Param,
     Reduce,
     Statement,
     Store,
@@ -28,13 +30,15 @@ from pir.graph.program.nodes import (
 )
 from pir.passes.schedule.lanes import lane_step
 
+_LONGEST = 1 << 30  # an axis that may be longer has no known bound
 _SUMS_OF_PRODUCTS = {"fadd": "fmul", "iadd": "imul"}
 
 
 class Axis(NamedTuple):
     variable: Index
-    extent: int
+    extent: int  # or the most that it is expected to be
     reduces: bool
+    length: Value | None  # if only the run knows it
 
 
 class Reading(NamedTuple):
@@ -70,9 +74,9 @@ class Anatomy:
         self.end: Block = [nest] if isinstance(nest, Reduce) else nest.body
         self.reduce = next((each for each in self.end if isinstance(each, Reduce)), None)
         self.axes = [
-            Axis(index, extent, part is self.reduce)
+            Axis(index, most, part is self.reduce, extent if known(extent) is None else None)
             for part in dict.fromkeys(filter(None, [nest, self.reduce]))
-            for index, extent in zip(part.indices, part.most, strict=True)
+            for index, most, extent in zip(part.indices, part.most, part.extents, strict=True)
         ]
         self.numbers: dict[Value, int] = {axis.variable: n for n, axis in enumerate(self.axes)}
         self.parallel = tuple(n for n, axis in enumerate(self.axes) if not axis.reduces)
@@ -139,6 +143,9 @@ class Anatomy:
             plain = [
                 self.numbers[a] for a, factor in form.terms.items() if a in atoms and factor == 1
             ]
+            moving = [self.axes[self.numbers[atom]] for atom in form.terms if atom in atoms]
+            if len(moving) > 1 and any(axis.length for axis in moving):
+                continue
             if parallel := [n for n in plain if n in self.parallel]:
                 leaders[max(parallel, key=lambda n: self.axes[n].extent)] = form
         return leaders
@@ -190,10 +197,16 @@ class Anatomy:
         )
 
 
+def _is_steady(value: Value) -> bool:
+    return isinstance(value, Const | Param) or (
+        isinstance(value, Op) and all(map(_is_steady, value.args))
+    )
+
+
 def is_regular(nest: Nest) -> bool:
-    """Whether it has a fixed shape, at most one reduction, and one result for each point."""
+    """Whether its shape follows from the arguments, and it has one store and one sum at most."""
     reductions = [each for each in walk([nest]) if isinstance(each, Reduce)]
-    *statements, last = nest.body
+    (*statements, last), inside = nest.body, set[object](walk(nest.body))
 
     def is_plain(statement: Statement) -> bool:
         return isinstance(statement, Op | Load | Reduce | Term)
@@ -201,8 +214,10 @@ def is_regular(nest: Nest) -> bool:
     return (
         nest.par is None
         and len(reductions) <= 1
-        and all(each.opcode != "fmul" and not each.enable for each in reductions)
-        and all([*map(known, each.extents)] == each.most for each in (nest, *reductions))
+        and all(each.opcode != "fmul" and (each is nest or not each.enable) for each in reductions)
+        and all(_is_steady(x) for each in (nest, *reductions) for x in each.extents)
+        and all(0 < most < _LONGEST for each in (nest, *reductions) for most in each.most)
+        and not any(x in inside for each in reductions for x in each.extents)
         and all(map(is_plain, walk(statements)))
         and isinstance(last, Term | Store)
     )

@@ -40,17 +40,18 @@ def build(anatomy: Anatomy, schedule: Schedule) -> tuple[Block, Value | None]:
     """The statements that replace the nest, and its value if it is a reduction."""
     builder, block = _Builder(anatomy, schedule), Block()
     builder.tile(0, block)
+    emit = Emitter([], builder.loc)
     for statement in block:
         if isinstance(statement, Effect) and anatomy.nest.enable:
-            assert statement.enable is None
-            statement.enable = anatomy.nest.enable
-    return block, builder.total if anatomy.nest is anatomy.reduce else None
+            statement.enable = emit.both(statement.enable, anatomy.nest.enable)
+        emit.block.append(statement)
+    return emit.block, builder.total if anatomy.nest is anatomy.reduce else None
 
 
 class _Builder:
     def __init__(self, anatomy: Anatomy, schedule: Schedule) -> None:
         self.anatomy, self.schedule, self.cuts = anatomy, schedule, schedule.cuts
-        self.loc = anatomy.nest.loc
+        self.loc = (anatomy.reduce or anatomy.nest).loc
         self.corner: Point = {axis: Form({}) for axis in schedule.order}  # of the tile
         self.parts: dict[Operand, list[Memory]] = {}
         self.totals: list[Memory] = []
@@ -68,7 +69,14 @@ class _Builder:
             self.totals = self.allocate(name, anatomy.reduce.type, anatomy.end_axes, shape, block)
         if depth < len(schedule.tile_loops):
             axis = schedule.tile_loops[depth]
-            block.append(loop := self.loop(f"{self.name(axis)}_tile", self.cuts[axis].tiles))
+            loop = self.loop(f"{self.name(axis)}_tile", self.cuts[axis].tiles)
+            if length := anatomy.axes[axis].length:  # a sum of nothing must still be started
+                emit, least = Emitter(block, self.loc), int(axis in anatomy.reducing)
+                last = emit(
+                    "idiv", emit("isub", emit("imax", length, least), 1), self.cuts[axis].span
+                )
+                loop.stop = emit("iadd", last, 1)
+            block.append(loop)
             self.corner[axis] = Form({loop.index: self.cuts[axis].span})
             self.tile(depth + 1, loop.body)
         else:
@@ -112,9 +120,12 @@ class _Builder:
         """Whether a point is not in the padding. None if there is none."""
         test = None
         for axis, form in place.items():
-            cut, extent = self.cuts[axis], self.anatomy.axes[axis].extent
-            if cut.tiles * cut.span > extent:
-                test = emit.both(test, emit("ilt", emit.linear(form), extent + halo.get(axis, 0)))
+            cut, (_, extent, _, length) = self.cuts[axis], self.anatomy.axes[axis]
+            if length or cut.tiles * cut.span > extent:
+                inside = emit(
+                    "ilt", emit.linear(form.shifted(-halo.get(axis, 0))), length or extent
+                )
+                test = emit.both(test, inside)
         return test
 
     def repeat(
@@ -230,7 +241,11 @@ class _Builder:
                         found[key] = self.read(operand, reading, inner, own, emit)
                     clone.values[reading.value] = found[key]
             heads[-1] += map(clone, anatomy.core)
-            return clone.value(anatomy.root)
+            if anatomy.reduce is None or anatomy.may_pad_sums:
+                return clone.value(anatomy.root)
+            emit, along = Emitter(heads[-1], self.loc), {a: copy[a] for a in anatomy.reducing}
+            exists = self.exists(self.place(inner, along), emit, {})
+            return _chosen(clone.value(anatomy.root), exists, emit, anatomy.reduce.identity)
 
         for copy in self.copies(anatomy.parallel):
             emit = Emitter(heads[-1], (anatomy.reduce or anatomy.nest).loc)

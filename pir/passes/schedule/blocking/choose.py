@@ -18,12 +18,13 @@ from pir.passes.schedule.blocking.build import build
 from pir.passes.schedule.blocking.forecast import Forecaster
 from pir.passes.schedule.blocking.schedule import plain
 from pir.passes.schedule.blocking.search import Option, search
+from pir.passes.schedule.lanes import Chooser
 from pir.passes.schedule.sites import Sites, share_of
 from pir.passes.state import ProgramState
 from tungsten.arch import Arch
 from tungsten.grid import site_counts
 
-_WORTHWHILE = 0.02  # of the whole run: a step that gains less is a tie, and fewer units win
+_WORTHWHILE = 0.01  # of the whole run: a step that gains less is a tie, and fewer units win
 _WORTH_A_CUT = 0.05  # since statements in one section also overlap, and keep arrays on the chip
 _SHORTEST_RUN = 2000  # cycles, below which nothing is worth more units
 
@@ -32,7 +33,7 @@ def block_nests(state: ProgramState) -> None:
     planner = Planner(state.program, state.arch, state.attempt.share)
     results: dict[Value, Value] = {}
     for anatomy, option in planner.choose(state.program.body).items():
-        if not option.schedule.is_plain:
+        if option is not planner.plain[anatomy]:
             nest, block = anatomy.nest, planner.sites[anatomy.nest].block
             state.decide(nest.loc, _describe(anatomy, option))
             statements, value = build(anatomy, option.schedule)
@@ -49,7 +50,7 @@ class Planner:
         nests = [x for x in sites if isinstance(x, Nest) and not sites.nest_of(x) and is_regular(x)]
         self.anatomies: dict[Statement, Anatomy] = {x: Anatomy(x, sites.facts) for x in nests}
         self.times = {a: sites.repeats(sites[x].around) for x, a in self.anatomies.items()}
-        self.plain = {each: _best_plain(each, arch) for each in self.times}
+        self.plain = {each: _as_expanded(each, arch) for each in self.times}
         self.front = cache(lambda anatomy: search(anatomy, arch))
 
     def choose(self, block: Block) -> dict[Anatomy, Option]:
@@ -91,10 +92,14 @@ class Planner:
         return self.sites.repeats(self.sites[statement].around) / (self.arch.lanes if nest else 1)
 
 
-def _best_plain(anatomy: Anatomy, arch: Arch) -> Option:
-    forecast = Forecaster(anatomy, arch)
-    schedules = (plain(anatomy, axis) for axis in range(len(anatomy.axes)))
-    return min((Option(forecast(each), each) for each in schedules), key=lambda x: x.forecast)
+def _as_expanded(anatomy: Anatomy, arch: Arch) -> Option:
+    """What `ExpandNests` makes of a nest that is left to it."""
+    chooser, nest, inner = Chooser(arch, anatomy.facts), anatomy.nest, anatomy.reduce
+    choice = chooser.best(nest)
+    if inner and inner is not nest and not choice.by_rows:
+        nest, choice = inner, chooser.best(inner)
+    schedule = plain(anatomy, anatomy.numbers[nest.indices[choice.axis]])
+    return Option(Forecaster(anatomy, arch)(schedule), schedule)
 
 
 def _describe(anatomy: Anatomy, option: Option) -> str:

@@ -12,7 +12,7 @@ from pir.passes.schedule.blocking.schedule import Schedule
 from tungsten.arch import BURST_BYTES, Arch
 from tungsten.grid import site_counts
 
-_DRAM_EFFICIENCY = 0.9  # of a few long streams
+_DRAM_EFFICIENCY = 0.95  # of a few long streams
 _SCATTERED = 2  # times as long as a burst in a stream, for one on its own
 _MC_SHARE = 0.75  # that one nest may take
 _SHARPNESS = 8
@@ -56,7 +56,14 @@ class Forecaster:
             for x in whole.operands
         ]
         sums = whole.reduce and whole.reduce.opcode, whole.may_pad_sums, whole.end_axes
-        return [axis[1:] for axis in whole.axes], operands, sums, self.core, self.operands, self.end
+        return (
+            [(x.extent, x.reduces, bool(x.length)) for x in whole.axes],
+            operands,
+            sums,
+            self.core,
+            self.operands,
+            self.end,
+        )
 
     def _piece(self, statements: Block) -> _Piece:
         ops = (x for x in statements if isinstance(x, Op) and x not in self.anatomy.addressing)
@@ -152,6 +159,9 @@ class _Tally:
     def accumulate(self, opcode: str, core: int, end: _Piece) -> None:
         anatomy, schedule, arch = self.anatomy, self.schedule, self.arch
         totals, addition = schedule.copies(anatomy.parallel), arch.stages_of(opcode, 1)
+        core += 2 * (
+            not anatomy.may_pad_sums and not schedule.open_axes.isdisjoint(anatomy.reducing)
+        )
         chain = schedule.copies(anatomy.reducing) * (core + addition)
         updates, row = self.tiles, self.trips[schedule.lane_axis]
         if schedule.lane_axis in anatomy.reducing:

@@ -34,6 +34,7 @@ class Schedule:
     order: tuple[int, ...]  # of the loops over tiles, outermost first; reducing axes come last
     staged: frozenset[int] = frozenset()  # the operands that are fetched into scratchpads
     streams: int = 1  # that fetch one operand, or that store the results, at once
+    open_axes: frozenset[int] = frozenset()  # the run decides how many tiles these have
 
     @property
     def is_plain(self) -> bool:
@@ -41,7 +42,7 @@ class Schedule:
 
     @property
     def tile_loops(self) -> list[int]:
-        return [axis for axis in self.order if self.cuts[axis].tiles > 1]
+        return [axis for axis in self.order if self.cuts[axis].tiles > 1 or axis in self.open_axes]
 
     def depth_of(self, axes: Sequence[int]) -> int:
         """How many loops over tiles must be around what depends on these axes."""
@@ -72,7 +73,8 @@ class Schedule:
 
 def plain(anatomy: Anatomy, lane_axis: int) -> Schedule:
     cuts = tuple(Cut(1, 1, axis.extent) for axis in anatomy.axes)
-    return Schedule(lane_axis, cuts, (*anatomy.parallel, *anatomy.reducing))
+    open_axes = frozenset(n for n, axis in enumerate(anatomy.axes) if axis.length)
+    return Schedule(lane_axis, cuts, (*anatomy.parallel, *anatomy.reducing), open_axes=open_axes)
 
 
 def is_legal(schedule: Schedule, anatomy: Anatomy, arch: Arch) -> bool:
@@ -134,8 +136,8 @@ def _with_cut(
     schedule: Schedule, anatomy: Anatomy, axis: int, tiles: int, copies: int, multiple: int
 ) -> Schedule:
     """With about so many tiles and copies on an axis, and parts that are a multiple long."""
-    _, extent, reduces = anatomy.axes[axis]
-    if reduces and not anatomy.may_pad_sums:
+    _, extent, reduces, length = anatomy.axes[axis]
+    if reduces and not (anatomy.may_pad_sums or length):
         copies = _nearest_divisor(extent, copies)
         tiles, multiple = _nearest_divisor(extent // copies, tiles), 1
     size = -(-extent // (tiles * copies))

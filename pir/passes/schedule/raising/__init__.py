@@ -1,0 +1,1 @@
+"""Turns plain loops into nests, for the switch `auto`."""
