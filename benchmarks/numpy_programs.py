@@ -3,6 +3,7 @@
     python benchmarks/numpy_programs.py CHECKOUT [NAME ...]
 
 CHECKOUT is a clone of https://github.com/spcl/npbench. Some of its inputs need SciPy.
+Seconds are CPU time, and `roofline` is the cycles over those of benchmarks/roofline.py.
 The last column is the distance between NumPy's own results in 32 and 64 bits.
 """
 
@@ -15,7 +16,10 @@ from pathlib import Path
 
 import numpy as np
 
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
 import pir
+from benchmarks.roofline import roofline
 
 # The most that a result may differ from NumPy's, as a share of its norm.
 TOLERANCE = 1e-4
@@ -81,20 +85,21 @@ def distance(found, wanted):
 def run(checkout, name, config, simulates):
     """Whether a program matches, and its row of the table."""
     function, args = load(checkout, name)
-    given, start = [copied(arg) for arg in args], time.perf_counter()
+    given, start = [copied(arg) for arg in args], time.process_time()
     try:
         design = pir.compile(pir.kernel(function), *given, config=config)
-        compiled = time.perf_counter()
+        compiled = time.process_time()
         units = f"{sum(design.resources.values()):5} {compiled - start:9.1f}"
         if not simulates:
             return True, units
         outcome = design.run(*given)
     except pir.Error as error:
         return False, f"{type(error).__name__}: {error}"
-    found, seconds = results(outcome.value, given), time.perf_counter() - compiled
+    found, seconds = results(outcome.value, given), time.process_time() - compiled
+    ratio = outcome.cycles / roofline(pir.kernel(function), args, config.chip())
     narrow, wide = (in_numpy(function, args, each) for each in (copied, widened))
     error = min(distance(found, narrow), distance(found, wide))
-    row = f"{units} {seconds:10.1f} {outcome.cycles:12,} {error:8.0e} {distance(narrow, wide):8.0e}"
+    row = f"{units} {seconds:10.1f} {outcome.cycles:12,} {ratio:8.2f} {error:8.0e} {distance(narrow, wide):8.0e}"
     return error <= TOLERANCE, row + "  DIFFERS" * (not error <= TOLERANCE)
 
 
@@ -103,14 +108,15 @@ def main():
     parser.add_argument("checkout", type=Path)
     parser.add_argument("names", nargs="*")
     parser.add_argument("--net", default="hybrid")
+    parser.add_argument("--arch", default="reference")
     parser.add_argument("--compile-only", action="store_true")
     options = parser.parse_intermixed_args()
     sys.path.insert(0, str(options.checkout))
     names = options.names or sorted(p.stem for p in options.checkout.glob("bench_info/*.json"))
-    print(f"{'':26}units compile s simulate s       cycles    error  NumPy's")
+    print(f"{'':26}units compile s simulate s       cycles roofline    error  NumPy's")
     matching = 0
     for name in names:
-        config = pir.Config(net=options.net)
+        config = pir.Config(net=options.net, arch=options.arch)
         matches, row = run(options.checkout, name, config, not options.compile_only)
         print(f"{name:25} {row}", flush=True)
         matching += matches

@@ -1,5 +1,6 @@
 """Gives the nests that take longest a share of the chip, each where it gains most."""
 
+from dataclasses import replace
 from functools import cache
 
 from pir.graph.program.nodes import (
@@ -16,7 +17,7 @@ from pir.graph.program.rewrite import substitute
 from pir.passes.schedule.blocking.anatomy import Anatomy, is_regular
 from pir.passes.schedule.blocking.build import build
 from pir.passes.schedule.blocking.forecast import Forecaster
-from pir.passes.schedule.blocking.schedule import plain
+from pir.passes.schedule.blocking.schedule import Cut, plain
 from pir.passes.schedule.blocking.search import Option, search
 from pir.passes.schedule.lanes import Chooser
 from pir.passes.schedule.sites import Sites, share_of
@@ -99,6 +100,10 @@ def _as_expanded(anatomy: Anatomy, arch: Arch) -> Option:
     if inner and inner is not nest and not choice.by_rows:
         nest, choice = inner, chooser.best(inner)
     schedule = plain(anatomy, anatomy.numbers[nest.indices[choice.axis]])
+    if choice.by_rows:  # one row at a time
+        rows = [n for n in anatomy.parallel if n != schedule.lane_axis]
+        cuts = (Cut(cut.size, 1, 1) if n in rows else cut for n, cut in enumerate(schedule.cuts))
+        schedule = replace(schedule, cuts=tuple(cuts))
     return Option(Forecaster(anatomy, arch)(schedule), schedule)
 
 

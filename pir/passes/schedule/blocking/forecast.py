@@ -95,7 +95,9 @@ class Forecaster:
             tally.stages / self.arch.pcu.stages / max(self.sites["pcu"], 1),
             tally.pmus / max(self.sites["pmu"], 1),
         )
-        lacks_mcs = tally.streams > _MC_SHARE * self.sites["mc"] and not schedule.is_plain
+        lacks_mcs = (
+            tally.streams > _MC_SHARE * self.sites["mc"] and schedule.copies(tally.order) > 1
+        )
         return Forecast(cycles, math.inf if lacks_mcs else max(shares) + sum(shares) / 100)
 
 

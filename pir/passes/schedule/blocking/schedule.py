@@ -37,10 +37,6 @@ class Schedule:
     open_axes: frozenset[int] = frozenset()  # the run decides how many tiles these have
 
     @property
-    def is_plain(self) -> bool:
-        return not self.staged and all(cut.tiles == cut.copies == 1 for cut in self.cuts)
-
-    @property
     def tile_loops(self) -> list[int]:
         return [axis for axis in self.order if self.cuts[axis].tiles > 1 or axis in self.open_axes]
 
@@ -102,21 +98,35 @@ def is_legal(schedule: Schedule, anatomy: Anatomy, arch: Arch) -> bool:
 
 def varied(schedule: Schedule, anatomy: Anatomy, lanes: int, rng: Random) -> Schedule:
     """A schedule that differs in one way but for its lanes, and may not be legal."""
-    axis, choice = rng.randrange(len(anatomy.axes)), rng.random()
-    if choice < 0.08:
+    choice = rng.random()
+    if choice < 0.05:
         parallel = rng.sample(anatomy.parallel, len(anatomy.parallel))
         return replace(schedule, order=(*parallel, *anatomy.reducing))
-    if choice < 0.2:
+    if choice < 0.13:
         return replace(schedule, streams=_near(schedule.streams, _MOST_STREAMS, rng))
     stageable = [n for n, operand in enumerate(anatomy.operands) if operand.is_stageable]
-    if choice < 0.3 and stageable:
+    if choice < 0.18 and stageable:
         return replace(schedule, staged=schedule.staged ^ {rng.choice(stageable)})
-    (tiles, copies, _), extent = schedule.cuts[axis], anatomy.axes[axis].extent
-    if choice < 0.7:
-        copies = _near(copies, min(extent, _MOST_COPIES), rng)
-    else:
-        tiles = _near(tiles, extent, rng)
-    return _with_cut(schedule, anatomy, axis, tiles, copies, rng.choice((1, lanes)))
+
+    def with_copies(base: Schedule, axis: int, wanted: float) -> Schedule:
+        """Its tiles keep their span, or its parts their size."""
+        cut, extent = base.cuts[axis], anatomy.axes[axis].extent
+        copies = max(1, min(round(wanted), extent, _MOST_COPIES))
+        tiles = rng.choice((cut.tiles, -(-extent // (copies * cut.size))))
+        return _with_cut(base, anatomy, axis, tiles, copies, rng.choice((1, lanes)))
+
+    axis, other = (rng.randrange(len(anatomy.axes)) for _ in range(2))
+    tiles, copies, _ = schedule.cuts[axis]
+    if choice < 0.45:
+        tiles = _near(tiles, anatomy.axes[axis].extent, rng)
+        return _with_cut(schedule, anatomy, axis, tiles, copies, rng.choice((1, lanes)))
+    changed = with_copies(schedule, axis, _near(copies, _MOST_COPIES, rng))
+    if choice < 0.7 or other == axis:
+        return changed
+    # On a full chip, one axis gains copies only if another gives some up.
+    return with_copies(
+        changed, other, schedule.cuts[other].copies * copies / changed.cuts[axis].copies
+    )
 
 
 def tiled(anatomy: Anatomy, lane_axis: int, lanes: int) -> Schedule:

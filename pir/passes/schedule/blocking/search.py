@@ -19,10 +19,11 @@ _SHARES = (
     2 / 3,
     0.84,
 )  # of the chip, for which it anneals in turn
-_STEPS = 90  # for each share and axis
+_STEPS = 130  # for each share and axis
 _MOST_LANE_AXES = 3
-_HOTTEST = 0.05  # a schedule this much slower is taken about one time in three, at first
-_HOPELESS = 2.5  # times as slow as the best, for a choice of lanes to be given up
+_HOTTEST = 0.04  # a schedule this much slower is taken about one time in three, at first
+_AGAIN = 0.3  # the chance of one more change in the same step
+_HOPELESS = 1.6  # times as slow as the best, for a choice of lanes to be given up
 
 
 class Option(NamedTuple):
@@ -63,7 +64,7 @@ def _search(forecaster: Forecaster) -> list[Option]:
         now = best = start
         for step in range(steps):
             other = varied(now, anatomy, arch.lanes, rng)
-            while rng.random() < 0.5:
+            while rng.random() < _AGAIN:
                 other = varied(other, anatomy, arch.lanes, rng)
             loss, heat = cost(other) - cost(now), _HOTTEST * (1 - step / steps)
             if not loss > 0 or rng.random() < exp(-loss / heat):

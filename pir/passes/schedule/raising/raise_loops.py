@@ -273,7 +273,7 @@ class _Raiser:
             return
         for each in place.block:
             if isinstance(each, Effect):
-                each.enable = happens
+                each.enable = self.loop.enable if isinstance(each, Reduce) else happens
         emit.block += place.block
 
 
