@@ -33,11 +33,19 @@ def has_arrays(program: Program) -> bool:
     return any(isinstance(each, Nest) and each.par is None for each in walk(program.body))
 
 
+def pmus_for(memory: Memory, arch: Arch) -> int:
+    return -(-prod(memory.shape) // arch.sram.words)
+
+
 def share_of(block: Block, arch: Arch) -> float:
     """About how much of the chip some statements take as they stand."""
     tiles, inside = site_counts(arch), list(walk(block))
     stages = sum(arch.stages_of(x.opcode, 1) if isinstance(x, Op) else 1 for x in inside)
-    scratchpads = sum(isinstance(x, Alloc) and x.memory.space == "sram" for x in inside)
+    scratchpads = sum(
+        pmus_for(x.memory, arch)
+        for x in inside
+        if isinstance(x, Alloc) and x.memory.space == "sram"
+    )
     return max(stages / arch.pcu.stages / max(tiles["pcu"], 1), scratchpads / max(tiles["pmu"], 1))
 
 

@@ -146,7 +146,7 @@ def _elementwise(s, shape, depth):
         *(f"np.{name}({first}, {second})" for name in ("minimum", "maximum")),
         *(f"({a} {sign} {s.pick(2, 3, -4)})" for sign in ("//", "%")),
         *[f"np.where({condition(s, shape, depth)}, {first}, {second})"] * 2,
-        s.pick(f"(-{a})", f"abs({a})", f"({a} ** 2)", f"({a} / 2)", f"np.clip({a}, -2, {b})"),
+        s.pick(f"(-{a})", f"abs({a})", f"(({a} + 0) ** 2)", f"({a} / 2)", f"np.clip({a}, -2, {b})"),
         f"{a}.astype({s.pick('np.int32', 'np.float32', 'float', 'np.int16')})",
         condition(s, shape, depth),
     )

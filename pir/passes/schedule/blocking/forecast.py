@@ -6,9 +6,10 @@ from math import prod
 from typing import NamedTuple
 
 from pir.graph.analysis.latency import between_loops, update_in_place
-from pir.graph.program.nodes import Access, Block, Op, Store
+from pir.graph.program.nodes import Access, Block, Load, Op, Store
 from pir.passes.schedule.blocking.anatomy import Anatomy
 from pir.passes.schedule.blocking.schedule import Schedule
+from pir.passes.schedule.sites import pmus_for
 from tungsten.arch import BURST_BYTES, Arch
 from tungsten.grid import site_counts
 
@@ -28,7 +29,7 @@ class _Piece(NamedTuple):
 
     stages: int  # without addresses, since other tiles work those out
     reaches: list[list[int]]  # for each DRAM access: the bytes that a step on each axis moves it
-    reads_on_chip: int
+    pmus_read: int  # each further reader needs a copy of these
     writes_on_chip: bool
 
 
@@ -73,9 +74,10 @@ class Forecaster:
             for access in accesses
             if access.memory.space == "dram" and (steps := self.anatomy.steps[access])
         ]
-        on_chip = [isinstance(each, Store) for each in accesses if each.memory.space != "dram"]
+        on_chip = [each for each in accesses if each.memory.space != "dram"]
+        pmus = sum(pmus_for(each.memory, self.arch) for each in on_chip if isinstance(each, Load))
         stages = sum(self.arch.stages_of(op.opcode, 1) for op in ops)
-        return _Piece(stages, reaches, on_chip.count(False), any(on_chip))
+        return _Piece(stages, reaches, pmus, any(isinstance(each, Store) for each in on_chip))
 
     def __call__(self, schedule: Schedule) -> Forecast:
         tally, rate = _Tally(self, schedule), self.bursts_a_cycle
@@ -133,7 +135,7 @@ class _Tally:
 
     def use(self, piece: _Piece, copies: int) -> None:
         self.streams += copies * len(piece.reaches)
-        self.pmus += (copies - 1) * piece.reads_on_chip
+        self.pmus += (copies - 1) * piece.pmus_read
         self.stages += copies * (piece.stages + 2 * len(piece.reaches))
 
     def in_place(self, piece: _Piece, axes: Sequence[int], readings: int) -> None:

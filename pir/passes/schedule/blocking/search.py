@@ -23,6 +23,7 @@ _STEPS = 130  # for each share and axis
 _MOST_LANE_AXES = 3
 _HOTTEST = 0.04  # a schedule this much slower is taken about one time in three, at first
 _AGAIN = 0.3  # the chance of one more change in the same step
+_POLISHES = 5  # of the fastest
 _HOPELESS = 1.6  # times as slow as the best, for a choice of lanes to be given up
 
 
@@ -78,7 +79,8 @@ def _search(forecaster: Forecaster) -> list[Option]:
         starts = [best for cost, best in found if not cost > least + log(_HOPELESS)]
         if forecast(winner).share < share / 3:  # something else limits it
             break
-    anneal(winner, share)
+    for _ in range(_POLISHES):
+        least, winner = min((least, winner), anneal(winner, share), key=lambda each: each[0])
 
     front: list[Option] = []
     for option in sorted(seen, key=lambda option: option.forecast[::-1]):
