@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 from pir.cost import dram
 from pir.cost.accesses import bank_turns, bursts
+from pir.cost.latency import MERGE_DELAY
 from pir.cost.links import way
-from pir.cost.samples import UNKNOWN_TRIPS, Samples
-from pir.cost.work import DRAM, Arc, Step, Work
+from pir.cost.samples import Samples
+from pir.cost.work import DRAM, UNKNOWN_TRIPS, Arc, Step, Work
 from pir.graph.recursion import deep_recursion
 from tungsten.modules.context.register_plan import RegisterPlan
 from tungsten.netlist import READS, Client, Context, Merge, Netlist, Port, Stream
 
-_MERGE_DELAY = 2
 _PYTHON_FRAMES = 100_000
 
 
@@ -168,7 +168,7 @@ class _Reader:
         if merge := self.merges.get(client.request.link):
             for port in (client.request, merge.reply):
                 link = self.links[port.link]
-                passed += way(link, port.sink, self.arch).latency + _MERGE_DELAY
+                passed += way(link, port.sink, self.arch).latency + MERGE_DELAY
             for each in merge.clients:
                 self._add_clients(each, server, unit, passed)
             return

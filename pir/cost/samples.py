@@ -15,11 +15,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pir.cost.work import UNKNOWN_TRIPS
 from tungsten.netlist import Context, Input, Netlist, Operand
 from tungsten.ops import OPS
 from tungsten.runtime.lanes import evaluate
 
-UNKNOWN_TRIPS = 128  # a guess, for a loop that the data ends
 _SAMPLES = 128
 
 Numbers = NDArray[np.int64]

@@ -6,6 +6,7 @@ from math import prod
 
 from tungsten.netlist import Port
 
+UNKNOWN_TRIPS = 128  # a guess, for a loop that the data ends
 DRAM = "dram"  # the resource that all channels are together
 
 

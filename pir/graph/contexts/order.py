@@ -1,15 +1,12 @@
 """The order in which contexts act within one iteration."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import networkx as nx
 
-from pir.graph.analysis.latency import update_in_place
 from pir.graph.contexts.graph import ContextGraph
 from pir.graph.contexts.nodes import Context, Edge
 from pir.graph.program.invalid import InvalidGraphError
-from pir.graph.program.nodes import Loop
-from tungsten.arch import Arch
 
 Sets = list[int]  # a bit mask of contexts for each context, all numbered in topological order
 
@@ -17,16 +14,6 @@ Sets = list[int]  # a bit mask of contexts for each context, all numbered in top
 def forward_edges(graph: ContextGraph) -> list[Edge]:
     """The streams between contexts that a context waits for within the same iteration."""
     return [edge for edge in (*graph.streams(), *graph.tokens) if edge.is_forward]
-
-
-def least_periods(edges: Iterable[Edge], arch: Arch) -> dict[Loop, float]:
-    """For each loop that one of these edges goes back round, the cycles that an iteration takes."""
-    periods: dict[Loop, float] = {}
-    for edge in edges:
-        if edge.target and edge.level and edge.goes_round:
-            loop = edge.target.place.loops[edge.level - 1]
-            periods[loop] = max(periods.get(loop, 0), update_in_place(arch) / max(1, edge.initial))
-    return periods
 
 
 def topological(contexts: list[Context], forward: list[Edge]) -> list[Context]:

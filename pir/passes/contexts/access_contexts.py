@@ -3,9 +3,9 @@
 import copy
 from collections import defaultdict
 
+from pir.cost.latency import update_in_place
+from pir.cost.loops import LoopTimes
 from pir.graph.analysis.affine import Facts
-from pir.graph.analysis.estimates import Estimates
-from pir.graph.analysis.latency import update_in_place
 from pir.graph.analysis.scopes import is_reduction
 from pir.graph.blueprint import TapSite
 from pir.graph.contexts.graph import ContextGraph
@@ -42,11 +42,11 @@ def access_contexts(state: MemoryState) -> ContextGraph:
             elif not path.linked:
                 residents[access.memory].append(made[0])
 
-    estimates = Estimates(Facts(state.program.body))
-    hurried = set() if state.attempt.frugal else _on_tight_recurrences(graph, estimates)
+    times = LoopTimes(Facts(state.program.body), state.arch)
+    hurried = set() if state.attempt.frugal else _on_tight_recurrences(graph, times)
     for memory, contexts in residents.items():
         ports = [PORT_CONTEXT for port in state.plan.ports if port.members[0].memory is memory]
-        for context in sorted(contexts, key=lambda c: -estimates.firings(c.place.loops)):
+        for context in sorted(contexts, key=lambda c: -times.firings(c.place.loops)):
             if context.access in hurried:
                 continue
             others = [graph.demand(c) + _TOKENS_AND_REPLY for c in contexts if c is not context]
@@ -70,7 +70,7 @@ def access_contexts(state: MemoryState) -> ContextGraph:
     return graph
 
 
-def _on_tight_recurrences(graph: ContextGraph, estimates: Estimates) -> set[Access]:
+def _on_tight_recurrences(graph: ContextGraph, times: LoopTimes) -> set[Access]:
     """The accesses whose addresses had better be worked out ahead, in another context.
 
     One operation would put all the PMU's stages on the way from one iteration to the next.
@@ -81,8 +81,8 @@ def _on_tight_recurrences(graph: ContextGraph, estimates: Estimates) -> set[Acce
     for first, second, level, initial, role, _ in graph.plan.orderings:
         if role == "recurrence":
             nest = places[first].loops[:level]
-            slack = round_trip - initial * estimates.period(nest[-1])
-            if slack > 0 and estimates.firings(nest) > _FEWEST_ROUNDS * initial:
+            slack = round_trip - initial * times.period(nest[-1])
+            if slack > 0 and times.firings(nest) > _FEWEST_ROUNDS * initial:
                 tight |= {first, second}
     return set(filter(_can_run_ahead, tight))
 

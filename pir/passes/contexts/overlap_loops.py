@@ -14,12 +14,13 @@ from math import inf
 
 import networkx as nx
 
+from pir.cost.latency import through_pipelines
+from pir.cost.loops import LoopTimes, least_periods
 from pir.graph.analysis.affine import Facts
-from pir.graph.analysis.estimates import Estimates
 from pir.graph.analysis.scopes import Loops
 from pir.graph.contexts.graph import ContextGraph
 from pir.graph.contexts.nodes import Context, Edge
-from pir.graph.contexts.order import forward_edges, least_periods
+from pir.graph.contexts.order import forward_edges
 from pir.graph.program.nodes import Loop
 from pir.passes.contexts.row_tokens import follow_in_step, follow_loosely
 from pir.passes.state import ContextState
@@ -27,7 +28,6 @@ from pir.passes.state import ContextState
 _GAIN_IN_STEP = 0.01  # the least that is worth having, as a share of the run
 _GAIN_LOOSELY = 0.04  # more, since it takes several contexts
 _MOST_ROWS = 1024  # whose tokens a buffer is made for
-_FEWEST_CYCLES = 32  # that an overlap must save each time, since finer tokens take time too
 
 Step = Loop | Context  # what a block does: its loops, and the contexts that are in none of them
 Wait = tuple[Step, Step]  # the second waits for the first
@@ -48,8 +48,10 @@ def overlap_loops(state: ContextState) -> None:
     backward = (e for e in (*graph.streams(), *graph.tokens) if e.role in ("recurrence", "carry"))
     recurrent = least_periods(backward, state.arch)
     facts = Facts(graph.program.body)
-    estimates = Estimates(facts, recurrent)
-    whole_run = estimates.cycles(graph.program.body)
+    times = LoopTimes(facts, state.arch, recurrent)
+    whole_run = times.cycles(graph.program.body)
+
+    fewest = through_pipelines(state.arch)  # finer tokens take time too
 
     blocks: dict[Loops, list[Edge]] = defaultdict(list)
     for edge in forward_edges(graph):
@@ -58,7 +60,7 @@ def overlap_loops(state: ContextState) -> None:
     for nest, edges in blocks.items():
         # Overlapping iterations hide a wait, so it shows only once in each sequential one.
         exposed = max((n for n, loop in enumerate(nest, 1) if loop.sequential), default=0)
-        if any(loop in recurrent and estimates.trips(loop) > 1 for loop in nest[exposed:]):
+        if any(loop in recurrent and times.trips(loop) > 1 for loop in nest[exposed:]):
             continue  # a leader that is ahead by whole buffers would be drawn into the recurrence
         waits: dict[Wait, list[Edge]] = defaultdict(list)
         for edge in edges:
@@ -76,11 +78,11 @@ def overlap_loops(state: ContextState) -> None:
             if all(0 < (facts.most_trips(loop) or 0) <= _MOST_ROWS for loop in loops)
         ]
         bufferable.sort(key=lambda pair: graph.scopes.places[pair[1]].position)
-        span = whole_run / estimates.firings(nest[:exposed])
+        span = whole_run / times.firings(nest[:exposed])
         chosen: dict[Pair, bool] = {}
         for stretch in _stretches([*waits], graph) if row_loops else ():
             own = ([pair for pair in pairs if pair in stretch] for pairs in (close, bufferable))
-            chosen |= _Timeline([*stretch], estimates, span).choose(*own)
+            chosen |= _Timeline([*stretch], times, span, fewest).choose(*own)
         for pair, in_step in chosen.items():
             follower = pair[1]
             for leader in dict.fromkeys(row_loops[pair]):
@@ -89,7 +91,7 @@ def overlap_loops(state: ContextState) -> None:
                     follow_in_step(leader, follower, tokens, graph)
                 else:  # a second pass of room keeps the double buffering of overlapping iterations
                     passes = 1 if exposed == len(nest) else 2
-                    room = passes * min(estimates.trips(leader), estimates.trips(follower))
+                    room = passes * min(times.trips(leader), times.trips(follower))
                     follow_loosely(leader, follower, tokens, room, graph)
                 state.decide(follower.loc, f"follows the loop at line {leader.loc.line} row by row")
 
@@ -150,18 +152,19 @@ def _by_source_loop(pairs: list[Pair]) -> list[list[Pair]]:
 class _Timeline:
     """How long one pass through a block takes, given which of its steps wait for which."""
 
-    def __init__(self, waits: list[Wait], estimates: Estimates, span: float) -> None:
+    def __init__(self, waits: list[Wait], times: LoopTimes, span: float, fewest: int) -> None:
         self._waits = waits
-        self._estimates = estimates
+        self._times = times
         self._span = span  # the share of the run in which a wait here shows once
+        self._fewest = fewest  # the cycles that an overlap must save each time
 
     def choose(self, close: list[Pair], bufferable: list[Pair]) -> dict[Pair, bool]:
         """The pairs to overlap, and whether each keeps step."""
-        gain = max(_FEWEST_CYCLES, _GAIN_IN_STEP * self._span)
+        gain = max(self._fewest, _GAIN_IN_STEP * self._span)
         lasting = [pair for pair in close if min(map(self._duration, pair)) >= gain]
         chosen = self._extend([], _offers(lasting), gain, close)
 
-        gain = max(_FEWEST_CYCLES, _GAIN_LOOSELY * self._span)
+        gain = max(self._fewest, _GAIN_LOOSELY * self._span)
         loose = [pair for pair in bufferable if pair not in close]
         offers = _offers([pair for pair in loose if self._duration(pair[0]) >= gain])
         for offer in offers:  # a short follower may matter as the link to a long one
@@ -207,7 +210,7 @@ class _Timeline:
         return chosen
 
     def _duration(self, loop: Loop) -> int:
-        return self._estimates.cycles([loop])
+        return self._times.cycles([loop])
 
     @cached_property
     def _direct(self) -> set[Wait]:

@@ -7,17 +7,15 @@ producer, and at most what its buffer covers beyond that. Where both cannot hold
 from collections import defaultdict, deque
 from collections.abc import Iterator
 
+from pir.cost.latency import through_busy_dram, through_merges
+from pir.cost.loops import LoopTimes, least_periods
 from pir.graph.analysis.affine import Facts
-from pir.graph.analysis.estimates import Estimates
 from pir.graph.contexts.graph import ContextGraph
 from pir.graph.contexts.nodes import Context, Edge, unfinished
-from pir.graph.contexts.order import forward_edges, least_periods, topological
+from pir.graph.contexts.order import forward_edges, topological
 from pir.graph.program.nodes import Access, Load, Loop, Store
 from pir.passes.state import ContextState
 
-_DRAM_LATENCY = 96  # cycles, with some queueing
-_DRAM_WRITE_LATENCY = 512  # a channel holds writes back, to serve many together
-_MERGE_LATENCY = 12
 _SMALLEST_GAIN = 0.1  # of throughput, for a buffer to be worth a context
 
 
@@ -35,10 +33,10 @@ def _port_latency(edge: Edge, graph: ContextGraph) -> int:
     if edge.role != "request" or access is None:
         return 0
     port = graph.plan.paths[access].port
-    merged = _MERGE_LATENCY * (port is not None and len(port.members) > 1)
+    merged = through_merges(graph.arch) * (port is not None and len(port.members) > 1)
     if access.memory.space != "dram":
         return merged + graph.arch.sram.latency
-    return merged + (_DRAM_LATENCY if isinstance(access, Load) else _DRAM_WRITE_LATENCY)
+    return merged + through_busy_dram(graph.arch, isinstance(access, Store))
 
 
 def _is_address(edge: Edge) -> bool:
@@ -97,8 +95,8 @@ def _recurrences(
 
 def retime(state: ContextState) -> None:
     graph = state.graph
-    estimates = Estimates(Facts(graph.program.body))
-    periods = {loop: float(estimates.period(loop)) for loop in graph.scopes.loops}
+    times = LoopTimes(Facts(graph.program.body), state.arch)
+    periods = {loop: float(times.period(loop)) for loop in graph.scopes.loops}
     for loop, least in least_periods((*graph.streams(), *graph.tokens), state.arch).items():
         periods[loop] = max(periods[loop], least)
 
@@ -111,11 +109,11 @@ def retime(state: ContextState) -> None:
         loops = edge.source.place.loops
         delay: float = _latency(edge.source, graph) + _port_latency(edge, graph)
         if len(loops) > edge.level:  # it is sent when the loops within have ended
-            delay += (estimates.trips(loops[edge.level]) - 1) * periods[loops[edge.level]]
+            delay += (times.trips(loops[edge.level]) - 1) * periods[loops[edge.level]]
         if edge in head_starts:
-            delay += max(0, state.arch.mc_buffer - _DRAM_LATENCY)
+            delay += state.arch.mc_buffer - through_busy_dram(state.arch)
         delays[edge] = delay
-        if edge.level and estimates.firings(loops[: edge.level]) > 2 * state.arch.fifo_depth:
+        if edge.level and times.firings(loops[: edge.level]) > 2 * state.arch.fifo_depth:
             around = loops[edge.level - 1], edge.target.place.loops[edge.level - 1]
             limited.append((edge, delay, around))
 

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable
 from functools import cache
 
+from pir.cost.loops import LoopTimes
 from pir.errors import FitError
 from pir.graph.analysis.affine import Facts
-from pir.graph.analysis.estimates import Estimates
 from pir.graph.analysis.scopes import Scopes
 from pir.graph.contexts.memory import Path, Port, access_kind
 from pir.graph.contexts.nodes import streamed
@@ -25,10 +25,10 @@ PORT_CONTEXT = Demand(contexts=1, counters=1, inputs=(2, 0, 0), outputs=(1, 0, 0
 
 def assign_ports(state: MemoryState) -> None:
     scopes, facts = Scopes(state.program), Facts(state.program.body)
-    estimates = Estimates(facts)
+    times = LoopTimes(facts, state.arch)
 
     def firings(access: Access) -> int:
-        return estimates.firings(scopes.places[access].loops)
+        return times.firings(scopes.places[access].loops)
 
     def stream_kind(access: Access) -> Hashable:
         dtype = access.memory.dtype

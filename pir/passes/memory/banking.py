@@ -3,8 +3,8 @@
 from collections import Counter
 from math import prod
 
+from pir.cost.loops import LoopTimes
 from pir.graph.analysis.affine import Facts
-from pir.graph.analysis.estimates import Estimates
 from pir.graph.analysis.scopes import Scopes
 from pir.graph.contexts.memory import MemoryLayout
 from pir.graph.program.build import known
@@ -16,7 +16,7 @@ Pattern = tuple[tuple[int, ...], int, int]
 
 
 def patterns(
-    accesses: list[Access], scopes: Scopes, facts: Facts, estimates: Estimates, banks: int
+    accesses: list[Access], scopes: Scopes, facts: Facts, times: LoopTimes, banks: int
 ) -> list[Pattern]:
     found = []
     readers = [scopes.places[access] for access in accesses if isinstance(access, Load)]
@@ -24,7 +24,7 @@ def patterns(
         place = scopes.places[access]
         if not place.loops or not (step := known(place.loops[-1].step)):
             continue
-        loop, firings = place.loops[-1], estimates.firings(place.loops)
+        loop, firings = place.loops[-1], times.firings(place.loops)
         moves = tuple(facts.form(i).terms.get(loop.index, 0) * step for i in access.indices)
         if scopes.lanes(access) > 1:
             found.append((moves, loop.lanes, firings))

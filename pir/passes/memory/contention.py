@@ -3,15 +3,14 @@
 from collections import defaultdict
 from math import prod
 
+from pir.cost.latency import between_loops, through_merges
+from pir.cost.loops import LoopTimes
 from pir.graph.analysis.dependence import Dependences
-from pir.graph.analysis.estimates import Estimates
-from pir.graph.analysis.latency import between_loops
 from pir.graph.program.nodes import Access, Memory, Parallel, Store
 from pir.passes.memory.following import row_loop
 from pir.passes.state import MemoryState
 
 _TOLERANCE = 1.03
-_MERGES = 24  # the cycles that merges add, from a write to the credit from a read
 
 
 class Contention:
@@ -19,8 +18,8 @@ class Contention:
         self._arch = state.arch
         self._analysis = analysis
         self._scopes = analysis.scopes
-        self._estimates = Estimates(analysis.facts)
-        self._whole_run = self._estimates.cycles(state.program.body)
+        self._times = LoopTimes(analysis.facts, state.arch)
+        self._whole_run = self._times.cycles(state.program.body)
         self._firings: dict[Access, int] = {}
 
     def is_small(self, memory: Memory) -> bool:
@@ -29,15 +28,15 @@ class Contention:
     def reuses_buffers_soon(self, memory: Memory) -> bool:
         """Whether its buffers come round again too soon to hide the latency of shared ports."""
         around = self._scopes.home(memory).loops
-        round_trip = between_loops(self._arch) + _MERGES
+        round_trip = between_loops(self._arch) + 2 * through_merges(self._arch)
         return (
-            self._estimates.firings(around) > self._arch.fifo_depth
-            and self._estimates.period(around[-1]) * self._arch.fifo_depth < round_trip
+            self._times.firings(around) > self._arch.fifo_depth
+            and self._times.period(around[-1]) * self._arch.fifo_depth < round_trip
         )
 
     def firings(self, access: Access) -> int:
         if access not in self._firings:
-            self._firings[access] = self._estimates.firings(self._scopes.places[access].loops)
+            self._firings[access] = self._times.firings(self._scopes.places[access].loops)
         return self._firings[access]
 
     def can_share(self, accesses: list[Access], ports: int | None = None) -> bool:
@@ -46,7 +45,7 @@ class Contention:
         shared = first.loops[: min(map(first.shared_depth, others), default=0)]
         time = self._whole_run
         if shared:
-            time = self._estimates.firings(shared) * self._estimates.period(shared[-1])
+            time = self._times.firings(shared) * self._times.period(shared[-1])
         # Where steps follow one another, no other step hides what the copies of one lose.
         steps: dict[Parallel, list[Access]] = defaultdict(list)
         if not shared or shared[-1].sequential:
@@ -88,7 +87,7 @@ class Contention:
 
     def _duration(self, step: Parallel) -> int:
         around = self._scopes.places[step].loops
-        return self._estimates.firings(around) * self._estimates.cycles([step])
+        return self._times.firings(around) * self._times.cycles([step])
 
     def _fit(self, accesses: list[Access], time: int, ports: int | None) -> bool:
         # A scalar takes one bank, but a vector that needs that bank waits whole.

@@ -4,10 +4,10 @@ from collections import Counter
 from dataclasses import replace
 from math import prod
 
+from pir.cost.latency import between_loops
+from pir.cost.loops import LoopTimes
 from pir.errors import FitError
 from pir.graph.analysis.affine import Facts
-from pir.graph.analysis.estimates import Estimates
-from pir.graph.analysis.latency import between_loops
 from pir.graph.analysis.scopes import Scopes
 from pir.graph.blueprint import Constant, Parameter
 from pir.graph.contexts.memory import MemoryLayout
@@ -26,7 +26,7 @@ def bytes_in_dram(memory: Memory) -> int:
 
 def lay_out(state: MemoryState) -> None:
     scopes, facts = Scopes(state.program), Facts(state.program.body)
-    estimates = Estimates(facts)
+    times = LoopTimes(facts, state.arch)
     _lay_out_dram(state, scopes)
     capacity = state.arch.sram.words
     plans = {}
@@ -37,10 +37,10 @@ def lay_out(state: MemoryState) -> None:
         elif memory.space != "dram":
             everything = capacity * site_counts(state.arch)["pmu"]
             _check_size(state, memory, prod(memory.shape), everything, "all PMUs together hold")
-            found = patterns(accesses, scopes, facts, estimates, state.arch.sram.banks)
+            found = patterns(accesses, scopes, facts, times, state.arch.sram.banks)
             layout = bank(memory.shape, found, state.arch.sram)
             layout.level = len(scopes.home(memory).loops)
-            layout.buffers = _buffers(state, memory, layout, scopes, estimates)
+            layout.buffers = _buffers(state, memory, layout, scopes, times)
             state.plan.layouts[memory] = layout
             skew = f", skew {layout.skew}" if layout.skew else ""
             state.decide(
@@ -104,7 +104,7 @@ def _check_size(state: MemoryState, memory: Memory, need: int, have: int, holder
 
 
 def _buffers(
-    state: MemoryState, memory: Memory, layout: MemoryLayout, scopes: Scopes, estimates: Estimates
+    state: MemoryState, memory: Memory, layout: MemoryLayout, scopes: Scopes, times: LoopTimes
 ) -> int:
     """Enough for each step that uses the memory to work on a different iteration."""
     around = scopes.home(memory).loops
@@ -116,11 +116,11 @@ def _buffers(
         place.loops[level] if len(place.loops) > level else None
         for place in map(scopes.places.__getitem__, scopes.accesses_from(accesses[0], accesses[-1]))
     }
-    wanted = len(steps) + -(-len(steps) * between_loops(state.arch) // estimates.period(around[-1]))
+    wanted = len(steps) + -(-len(steps) * between_loops(state.arch) // times.period(around[-1]))
     room = state.arch.sram.words // layout.size
     if not state.attempt.frugal:
         room = max(room, 2)  # overlap is worth the extra PMUs
-    return max(1, min(wanted, room, state.arch.fifo_depth, estimates.firings(around)))
+    return max(1, min(wanted, room, state.arch.fifo_depth, times.firings(around)))
 
 
 def _divide(state: MemoryState, memory: Memory, words: int) -> tuple[list[Memory], Dispatch]:

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from itertools import pairwise
 from math import prod
 
+from pir.cost.latency import update_in_place
 from pir.graph.analysis.affine import static_firings
 from pir.graph.analysis.dependence import Dependences, Subscripts
-from pir.graph.analysis.latency import update_in_place
 from pir.graph.contexts.memory import Ordering
 from pir.graph.program.nodes import Access, Carry, Load, Op, Store
 from pir.passes.memory.chains import Chains

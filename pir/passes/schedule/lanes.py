@@ -7,9 +7,9 @@ Or it goes *by rows*: it keeps a row of partial results, and adds a whole vector
 from math import prod
 from typing import NamedTuple
 
+from pir.cost.latency import update_in_place
 from pir.graph.analysis.affine import Facts
 from pir.graph.analysis.flat import place_of
-from pir.graph.analysis.latency import update_in_place
 from pir.graph.program.nodes import Access, Index, Load, Loop, Nest, Op, Reduce, Value
 from tungsten.arch import Arch
 

@@ -4,8 +4,8 @@ from collections import Counter as Tally
 from collections import defaultdict
 from collections.abc import Sequence
 
+from pir.cost.loops import LoopTimes
 from pir.graph.analysis.affine import Facts
-from pir.graph.analysis.estimates import Estimates
 from pir.graph.analysis.scopes import Loops
 from pir.graph.counts import CountsBuilder
 from pir.graph.program.nodes import Loc, Memory, Program
@@ -38,7 +38,7 @@ class NetlistBuilder:
         self.host = Host()
         self.units = [Unit(name="host", kind="host", host=self.host, **program.loc._asdict())]
         self.links: list[Link] = []
-        self.estimates = Estimates(Facts(program.body))
+        self.times = LoopTimes(Facts(program.body), arch)
         self.counting = CountsBuilder(program)
         self.nests: list[Sequence[Loops]] = []  # by link: it carries an element per iteration
         self.bank_uses: dict[int, list[BankUse]] = defaultdict(list)  # by unit
@@ -74,7 +74,7 @@ class NetlistBuilder:
             role=role,
             name=name,
             memory=memory.label if memory else None,
-            traffic=float(sum(map(self.estimates.firings, nests))),
+            traffic=float(sum(map(self.times.firings, nests))),
             critical=1.0,
             **loc._asdict(),
         )

@@ -2,15 +2,14 @@
 
 from collections import defaultdict
 
-from pir.graph.analysis.estimates import Estimates
+from pir.cost.latency import across_chip
+from pir.cost.loops import LoopTimes
 from pir.graph.contexts.graph import ContextGraph
 from pir.graph.contexts.nodes import Context, Edge
 from pir.graph.contexts.order import closure, forward_edges, members, topological
 
-_COMFORTABLE = 64  # cycles of slack that no route is likely to use up
 
-
-def criticality(graph: ContextGraph, estimates: Estimates) -> dict[Edge, float]:
+def criticality(graph: ContextGraph, times: LoopTimes) -> dict[Edge, float]:
     """For the streams that lie on a recurrence."""
     forward = forward_edges(graph)
     numbers: dict[Context | None, int] = {
@@ -31,8 +30,8 @@ def criticality(graph: ContextGraph, estimates: Estimates) -> dict[Edge, float]:
         first, last = numbers[back.target], numbers[back.source]
         cycle = (after[first] | 1 << first) & (before[last] | 1 << last)
         nest, turns = back.target.place.loops[: back.level], max(1, back.initial)
-        if cycle and (turns - 1) * estimates.period(nest[-1]) < _COMFORTABLE:
+        if cycle and (turns - 1) * times.period(nest[-1]) < across_chip(graph.arch):
             on_it = (e for n in members(cycle) for e, end in leaving[n] if cycle >> end & 1)
             for edge in (back, *on_it):
-                losses[edge] = max(losses[edge], estimates.firings(nest) / turns)
+                losses[edge] = max(losses[edge], times.firings(nest) / turns)
     return losses

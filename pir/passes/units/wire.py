@@ -32,7 +32,7 @@ def wire(state: ContextState) -> UnitState:
         links=builder.links,
         dram_bytes=graph.plan.dram_bytes,
     )
-    run_time = builder.estimates.cycles(graph.program.body)
+    run_time = builder.times.cycles(graph.program.body)
     return UnitState(state.attempt, wired, builder.counting.counts, builder.bank_uses, run_time)
 
 
@@ -45,7 +45,7 @@ class _Wirer:
         self.sent: dict[tuple[Context | None, Value | int], Link] = {}  # by value, or token level
         self.replies: dict[Access, Link] = {}
         self.edges = [*self.graph.streams(), *map(self.graph.at_request, self.graph.tokens)]
-        self.losses = criticality(self.graph, self.builder.estimates)
+        self.losses = criticality(self.graph, self.builder.times)
         self.requests: dict[Access | None, list[Edge]] = defaultdict(list)
         for edge in self.edges:
             if edge.role == "request" and edge.target:
@@ -111,7 +111,7 @@ class _Wirer:
             elif memory.words is not None:
                 unit.tables.append(netlist.Table(base=0, words=_table(memory, layout)))
             for access in self.graph.scopes.accesses[memory]:
-                firings = self.builder.estimates.firings(self.graph.scopes.places[access].loops)
+                firings = self.builder.times.firings(self.graph.scopes.places[access].loops)
                 lanes = self.graph.scopes.lanes(access)
                 self.builder.bank_uses[number].append(
                     BankUse(isinstance(access, Store), lanes, firings)

@@ -67,7 +67,8 @@ def eager(monkeypatch):
         return inf if length(timeline, pairs) == inf else -len(pairs)
 
     monkeypatch.setattr(overlap_loops._Timeline, "_length", the_more_the_shorter)
-    for threshold in ("_FEWEST_CYCLES", "_GAIN_IN_STEP", "_GAIN_LOOSELY"):
+    monkeypatch.setattr(overlap_loops, "through_pipelines", lambda arch: 0)
+    for threshold in ("_GAIN_IN_STEP", "_GAIN_LOOSELY"):
         monkeypatch.setattr(overlap_loops, threshold, 0)
 
 

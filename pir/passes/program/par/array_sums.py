@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from math import prod
 from typing import NamedTuple
 
+from pir.cost.loops import LoopTimes
 from pir.graph.analysis.dependence import Dependences
-from pir.graph.analysis.estimates import Estimates
 from pir.graph.analysis.reductions import Reduction, find_reduction
 from pir.graph.analysis.scopes import Scopes
 from pir.graph.program.build import constant
@@ -24,6 +24,7 @@ from pir.graph.program.nodes import (
     walk,
 )
 from pir.graph.program.rewrite import Emitter, hazards_of, section
+from tungsten.arch import Arch
 from tungsten.number_types import I32, WORD_BITS
 
 
@@ -122,7 +123,7 @@ class ArraySum:
 
 
 def find_array_sum(
-    loop: Loop, accesses: list[Access], dependences: Dependences, lanes: int, most_words: int
+    loop: Loop, accesses: list[Access], dependences: Dependences, arch: Arch
 ) -> ArraySum | None:
     """The array sum that these accesses, all those of a loop to one memory, amount to."""
     scopes, facts, memory = dependences.scopes, dependences.facts, accesses[0].memory
@@ -165,13 +166,14 @@ def find_array_sum(
         for axis, length in enumerate(memory.shape)
         if axis not in fixed
     }
-    found_sum = ArraySum(memory, reductions[0], fixed, windows, lanes, bool(hazards))
+    found_sum = ArraySum(memory, reductions[0], fixed, windows, arch.lanes, bool(hazards))
     swept = prod(window.length for window in windows.values())
     if hazards and swept == 1:  # its check needs a loop to itself
         return None
-    cycles = Estimates(facts).cycles([found_sum.outermost(loop, scopes)])
-    worthwhile = swept <= cycles * lanes  # or clearing and adding would outlast the loops
-    return found_sum if 0 < prod(found_sum.private().shape) <= most_words and worthwhile else None
+    cycles = LoopTimes(facts, arch).cycles([found_sum.outermost(loop, scopes)])
+    worthwhile = swept <= cycles * arch.lanes  # or clearing and adding would outlast the loops
+    fits = 0 < prod(found_sum.private().shape) <= arch.sram.words
+    return found_sum if fits and worthwhile else None
 
 
 def _window(forms: list[Form], length: int, depth: int, dependences: Dependences) -> Window:

@@ -75,8 +75,7 @@ def examine(
         if memory in partials:
             found.partials.append(memory)
         elif obstacle := _carried_element(loop, lanes, accesses, analysis):
-            words = arch.sram.words
-            total = None if lanes else find_array_sum(loop, accesses, analysis, arch.lanes, words)
+            total = None if lanes else find_array_sum(loop, accesses, analysis, arch)
             if total is None:
                 return obstacle
             found.array_sums.append(total)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from math import prod
 from typing import NamedTuple
 
-from pir.graph.analysis.latency import between_loops, update_in_place
+from pir.cost.latency import between_loops, update_in_place
 from pir.graph.program.nodes import Access, Block, Load, Op, Store
 from pir.passes.schedule.blocking.anatomy import Anatomy
 from pir.passes.schedule.blocking.schedule import Schedule
