@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from pir.cost.design_time import predicted_cycles
 from pir.cost.netlist_work import Observed, netlist_work
 from pir.cost.time import Timing
 from pir.cost.work import DRAM
@@ -108,8 +109,8 @@ class Adviser:
     def _predict(self, design: Blueprint | None, scale: float) -> float:
         if design is None:
             return float("inf")
-        work = netlist_work(design.netlist, self.workshop.words, self.observed)
-        return scale * Timing(work).cycles
+        observed = None if design.later else self.observed  # sections number their own loops
+        return scale * predicted_cycles(design, self.workshop.words, observed)
 
     def _is_in_force(self, remedy: list[Suggestion]) -> bool:
         options = self.workshop.options
