@@ -9,7 +9,7 @@ from pir.cost.netlist_work import Observed, netlist_work
 from pir.cost.time import Timing
 from pir.cost.work import DRAM
 from pir.diagnose import dram
-from pir.diagnose.finding import Finding, Suggestion, suggest_par
+from pir.diagnose.finding import Finding, Suggestion, suggest_option, suggest_par
 from pir.diagnose.loops import Pace
 from pir.diagnose.measured import Measured, loc_of
 from pir.diagnose.par_search import Knob, ParSearch, Turns, knobs
@@ -71,9 +71,11 @@ class Adviser:
         of_chip = [each for each in remedies if each[0].get("name") in _CHIP_OPTIONS]
         # The model does not see links share a router, so it is wrong only on the run that was.
         scale = 1 if finding.verdict == "network" and self.is_done else self._scale
+        auto = self._with_auto()
         found = (
             self._first([each for each in remedies if each not in of_chip], scale)
             or self._best_par()
+            or auto
             or self._first(of_chip, scale)
         )
         if found is None:
@@ -87,6 +89,8 @@ class Adviser:
             f" {self._cycles / found.cycles:.1f} times as fast."
         )
         text = f"{finding.advice} {self._text(found.suggestions)} {promise}"
+        if auto and auto is not found:
+            text += f" Or leave the loops to `--auto`, for about {round(auto.cycles):,} cycles."
         return Advice(text.strip(), found.suggestions, cycles)
 
     @cached_property
@@ -122,6 +126,16 @@ class Adviser:
             if self._gains(cycles):
                 return _Checked(suggestions, cycles)
         return None
+
+    def _with_auto(self) -> _Checked | None:
+        """It is for kernels that nobody has tuned, and the others are spared a compile."""
+        loops = [loop for loop in self.run.blueprint.loops if loop.kind == "for"]
+        if self.workshop.options.get("auto") or {loop.par_asked for loop in loops} != {1}:
+            return None
+        suggestions = [suggest_option("auto", True)]
+        design = self.workshop.compile(suggestions, routed=False)
+        cycles = predicted_cycles(design, self.workshop.words) if design else float("inf")
+        return _Checked(suggestions, cycles) if self._gains(cycles) else None
 
     def _best_par(self) -> _Checked | None:
         search = ParSearch(self.run.blueprint, self.work)
