@@ -99,7 +99,8 @@ def run(checkout, name, config, simulates):
     ratio = outcome.cycles / roofline(pir.kernel(function), args, config.chip())
     narrow, wide = (in_numpy(function, args, each) for each in (copied, widened))
     error = min(distance(found, narrow), distance(found, wide))
-    row = f"{units} {seconds:10.1f} {outcome.cycles:12,} {ratio:8.2f} {error:8.0e} {distance(narrow, wide):8.0e}"
+    errors = f"{error:8.0e} {distance(narrow, wide):8.0e}"
+    row = f"{units} {seconds:10.1f} {outcome.cycles:12,} {ratio:8.2f} {errors}"
     return error <= TOLERANCE, row + "  DIFFERS" * (not error <= TOLERANCE)
 
 

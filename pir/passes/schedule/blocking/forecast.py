@@ -15,6 +15,7 @@ from tungsten.grid import site_counts
 
 _DRAM_EFFICIENCY = 0.95  # of a few long streams
 _SCATTERED = 2  # times as long as a burst in a stream, for one on its own
+_RUSHED = 1.25  # times as long, for the bursts of transfers that all start at once
 _MC_SHARE = 0.75  # that one nest may take
 _SHARPNESS = 8
 
@@ -84,7 +85,7 @@ class Forecaster:
         transfers = *tally.fills, *tally.drains
         # Only the first fill and the last drain have nothing to hide behind.
         ends = sum(
-            max([sum(each.bursts for each in group) / rate, *(each.cycles for each in group)])
+            max([_RUSHED * sum(x.bursts for x in group) / rate, *(x.cycles for x in group)])
             + between_loops(self.arch)
             for group in (tally.fills, tally.drains)
             if group
