@@ -15,6 +15,7 @@ class Bursts(NamedTuple):
 
     in_mc: float  # cycles
     in_channels: float
+    blocks: tuple[int, ...] = ()  # the first and the last that these firings touch
 
 
 def bank_turns(addresses: Addresses, banks: int) -> float:
@@ -40,7 +41,9 @@ def bursts(addresses: Addresses, stream: Stream, elements: int, arch: Arch) -> B
     each = dram.burst_time(arch, writes, dram.row_misses(arch, gaps, span) if len(gaps) else 0)
     each *= 1 if writes or addresses.are_known else dram.unshared(arch, span)
     firings = len(addresses.words)
-    return Bursts(float(touched / firings), (1 + len(gaps)) * each / firings)
+    return Bursts(
+        float(touched / firings), (1 + len(gaps)) * each / firings, (blocks[0], blocks[-1])
+    )
 
 
 def _distinct(numbers: Numbers, taking_part: Flags) -> tuple[Numbers, Flags]:

@@ -19,10 +19,15 @@ class LoopTimes:
     """The passes weigh their choices against these times, which hold if nothing stalls."""
 
     def __init__(
-        self, facts: Facts, arch: Arch, least_periods: Mapping[Loop, float] | None = None
+        self,
+        facts: Facts,
+        arch: Arch,
+        least_periods: Mapping[Loop, float] | None = None,
+        with_dram: bool = True,
     ) -> None:
         self._facts = facts
         self._arch = arch
+        self._with_dram = with_dram
         self._least_periods = least_periods or {}
         self._trips: dict[Loop, int] = {}
         self._periods: dict[Loop, int] = {}
@@ -54,7 +59,8 @@ class LoopTimes:
                 times.append(self.trips(statement) * self.period(statement))
             elif isinstance(statement, Parallel):
                 times.append(max(map(self.cycles, statement.blocks()), default=1))
-        return max(sum(times) if one_by_one else max(times), int(self._dram_time(block, 1)))
+        in_dram = int(self._dram_time(block, 1)) if self._with_dram else 0
+        return max(sum(times) if one_by_one else max(times), in_dram)
 
     def _carried(self, loop: Loop) -> int:
         """The stages of the longest chain from a carried variable to its next value."""

@@ -4,7 +4,7 @@ Buffers that only retime a stream, and merges, become part of the arcs that pass
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from itertools import accumulate
 from math import isnan, nan, prod
 from typing import NamedTuple
@@ -76,6 +76,7 @@ class _Reader:
         self.bank_users: dict[tuple[int, bool], list[tuple[Step, int, float]]] = defaultdict(list)
         self.taken: list[tuple[Port, int, int, bool]] = []  # by which step, at what level, carried
         self.reading_loops: set[int | None] = set()  # the labels of those that read DRAM
+        self.alike: dict[Hashable, list[Step]] = defaultdict(list)  # reads of the same bursts
         self.held: dict[tuple[int, int], float] = {}  # the latency of the MC at a link and sink
 
     def read(self) -> Work:
@@ -106,6 +107,9 @@ class _Reader:
                 fifos.append(([_End(arc.source)], [_End(step)]))
         self._guess_trips(fifos)
         self._share_banks()
+        for readers in self.alike.values():
+            for reader in readers:
+                reader.loads[DRAM] /= len(readers)
         for (number, queue), (puts, gets) in self.queues.items():
             self.work.arcs += self._through_queue(puts, gets, units[number].queues[queue].depth)
         return self.work
@@ -185,10 +189,12 @@ class _Reader:
             delay = dram.latency(self.arch, client.data is not None) + step.interval - 1
             if not client.data:
                 self.reading_loops.update(nest.loops)
-                # Copies that ask for one burst at about the same time share it in its channel.
                 counters = [context.counters[n - 1] for n in self.samples.repeating(context)]
                 step.rereading = tuple(counter.loop for counter in counters)
-                step.loads[DRAM] /= prod(counter.stride / counter.lanes for counter in counters)
+                # Those that start together ask for each burst at once, and share it in its channel.
+                waits = any(taken.register is None for taken in context.inputs)
+                key = context.access.base, cost.blocks, *step.trips, *(nest.loops if waits else ())
+                self.alike[key if addresses.are_known else number].append(step)
             elif passed and self.reading_loops.intersection(nest.loops[-1:]):
                 delay += dram.giving_way(self.arch)
         else:
@@ -211,7 +217,9 @@ class _Reader:
         assert access and server.access
         turns: float = -(-access.lanes // banks)
         is_scattered = access.lanes > 1 and not access.dense and server.access.queue is None
-        if is_scattered or access.enable != 1:
+        # A part of a divided scratchpad ignores the addresses that it does not hold.
+        may_be_part = 2 * access.size * access.buffers > self.arch.sram.words
+        if is_scattered or may_be_part or access.enable != 1:
             addresses = self.samples.addresses(asker, in_a_row=False)
             turns = bank_turns(addresses, banks)
             if is_scattered and not addresses.are_known:

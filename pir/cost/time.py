@@ -118,7 +118,7 @@ class Timing:
                 users[self._group(n) if level else 0, resource][n] = load * self._firings[n]
 
         edges, times = self._schedule(inside, lasting, level)
-        if _stretch(users.values(), lasting, times):
+        if _stretch(users.values(), lasting, self._at_work(inside, times, level)):
             edges, times = self._schedule(inside, lasting, level)
         for n in lasting:
             self._spans[n][level] = times[2 * n + 1] - times[2 * n]
@@ -133,6 +133,18 @@ class Timing:
             for n, group in groups.items():
                 pace[n] = least[group]
         return times
+
+    def _at_work(self, inside: list[int], times: list[float], level: int) -> list[float]:
+        """The same times, but later for each step that fills its buffers and then must wait."""
+        later = [*times]
+        for n in reversed(inside):
+            for arc in self._inputs[n]:
+                if prod(self._steps[arc.source].trips[level : arc.sent_at]) > 2 * arc.room:
+                    first = 2 * arc.source
+                    if (wait := later[2 * n] - arc.latency - later[first]) > 0:
+                        later[first] += wait
+                        later[first + 1] += wait
+        return later
 
     def _schedule(
         self, inside: list[int], lasting: dict[int, float], level: int

@@ -229,6 +229,8 @@ def _observed(run: Measured, paces: list[Pace]) -> Observed:
     for actor in run.actors.values():
         access = actor.context.access if actor.context else None
         if access and access.kind != "request" and not access.dense and actor.counters["active"]:
-            key, each = (access.memory, access.lanes), actor.busy / actor.counters["active"]
-            turns[key] = min(each, turns.get(key, each))  # the others also lose to their rivals
+            # Rivals that are as busy take as many of the turns.
+            fired = sum(each.counters["active"] for each in (actor, *run.rivals(actor)))
+            key, each = (access.memory, access.lanes), max(1, actor.busy / fired)
+            turns[key] = max(each, turns.get(key, each))
     return Observed(iterations, turns)

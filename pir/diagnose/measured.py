@@ -177,6 +177,17 @@ class Measured:
         ports = [client.request for client in actor.clients] or actor.inputs[:1]
         return [found for port in ports for found in self.requesters(self.senders[port.link][0])]
 
+    def rivals(self, actor: Actor) -> list[Actor]:
+        """The other contexts that read the banks which it reads, or write those that it writes."""
+        access = actor.context.access if actor.context else None
+        return [
+            self.actors[other.name]
+            for other in actor.unit.contexts
+            if access and other.access and other is not actor.context
+            if (other.access.kind in nl.READS) == (access.kind in nl.READS)
+            if other.access.kind != "request"
+        ]
+
     def looks_back(self, taken: nl.Input) -> bool:
         """Whether an input takes what an earlier iteration sent."""
         sink = self.links[taken.port.link].sinks[taken.port.sink]

@@ -198,14 +198,7 @@ class Stages:
         least = -(-access.lanes // banks)
         steps = netlist_work(self.run.netlist, self.run.words).steps
         alone = max((s.interval for s in steps if s.name == actor.name), default=least)
-        rivals = [
-            user.loc
-            for context in actor.unit.contexts
-            if context.access
-            and context.access.kind == access.kind
-            and context is not actor.context
-            for user in self.run.requesters(self.run.actors[context.name])
-        ]
+        rivals = [u.loc for rival in self.run.rivals(actor) for u in self.run.requesters(rival)]
         if alone > least * (1 + _CONFLICTED):
             return (
                 f"Spread the addresses at line {actor.loc.line} over the {banks} banks: an odd"

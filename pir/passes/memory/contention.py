@@ -18,7 +18,8 @@ class Contention:
         self._arch = state.arch
         self._analysis = analysis
         self._scopes = analysis.scopes
-        self._times = LoopTimes(analysis.facts, state.arch)
+        # Waits for DRAM do not hide conflicts well, and a gather's are more than can be seen here.
+        self._times = LoopTimes(analysis.facts, state.arch, with_dram=False)
         self._whole_run = self._times.cycles(state.program.body)
         self._firings: dict[Access, int] = {}
 
