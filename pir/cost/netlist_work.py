@@ -13,7 +13,7 @@ from pir.cost import dram
 from pir.cost.accesses import bank_turns, bursts
 from pir.cost.latency import MERGE_DELAY
 from pir.cost.links import way
-from pir.cost.samples import Samples
+from pir.cost.samples import Flags, Samples
 from pir.cost.work import DRAM, UNKNOWN_TRIPS, Arc, Step, Work
 from pir.graph.recursion import deep_recursion
 from tungsten.modules.context.register_plan import RegisterPlan
@@ -34,6 +34,13 @@ class _Relay(NamedTuple):
     port: Port
     delay: int
     room: int  # of its queue
+
+
+class _BankUser(NamedTuple):
+    step: Step
+    lanes: int
+    turns: float  # in an average firing
+    active: Flags | None  # in which of the sampled firings it takes any; None: in all
 
 
 class _End(NamedTuple):
@@ -73,7 +80,7 @@ class _Reader:
         self.samples = Samples(netlist, arguments, relayed, observed.iterations)
         self.merges: dict[int, Merge] = {}  # by the link of their requests
         self.queues: dict[tuple[int, int], tuple[list[_End], list[_End]]] = {}
-        self.bank_users: dict[tuple[int, bool], list[tuple[Step, int, float]]] = defaultdict(list)
+        self.bank_users: dict[tuple[int, bool], list[_BankUser]] = defaultdict(list)
         self.taken: list[tuple[Port, int, int, bool]] = []  # by which step, at what level, carried
         self.reading_loops: set[int | None] = set()  # the labels of those that read DRAM
         self.alike: dict[Hashable, list[Step]] = defaultdict(list)  # reads of the same bursts
@@ -216,25 +223,32 @@ class _Reader:
         access, banks = asker.access, self.arch.sram.banks
         assert access and server.access
         turns: float = -(-access.lanes // banks)
+        active = None
         is_scattered = access.lanes > 1 and not access.dense and server.access.queue is None
         # A part of a divided scratchpad ignores the addresses that it does not hold.
         may_be_part = 2 * access.size * access.buffers > self.arch.sram.words
         if is_scattered or may_be_part or access.enable != 1:
             addresses = self.samples.addresses(asker, in_a_row=False)
-            turns = bank_turns(addresses, banks)
+            turns, active = bank_turns(addresses, banks), addresses.taking_part.any(axis=1)
             if is_scattered and not addresses.are_known:
                 turns = self.observed.turns.get((access.memory, access.lanes), turns)
         step.interval = max(step.interval, turns)
-        self.bank_users[unit, server.access.kind in READS].append((step, access.lanes, turns))
+        self.bank_users[unit, server.access.kind in READS].append(
+            _BankUser(step, access.lanes, turns, active)
+        )
 
     def _share_banks(self) -> None:
         """An access waits whole for any bank, so two that cannot lie side by side take turns."""
         banks = self.arch.sram.banks
         for resource, users in self.bank_users.items():
             by_width: dict[int, float] = defaultdict(float)
-            for step, lanes, _ in users:
+            for step, lanes, _, _ in users:
                 by_width[lanes] += step.firings
-            for step, lanes, turns in users if len(users) > 1 else ():
+            for step, lanes, turns, active in users if len(users) > 1 else ():
+                # Two that move from part to part together clash all the way, if not all in this one.
+                together = (u for u in users if u.step is not step and u.step.trips == step.trips)
+                if active is not None and any(_coincide(active, u.active) for u in together):
+                    turns /= float(active.mean())
                 rivals = sum(count for width, count in by_width.items() if lanes + width > banks)
                 rivals -= step.firings * (2 * lanes > banks)
                 clashes = min(1, rivals / max(1, step.firings))
@@ -319,3 +333,9 @@ class _Reader:
                     arc = Arc(put.step, get.step, *levels, 1, 1, depth / put.lanes)
                     arc.initial = max(0, put_before - got_before) / put.lanes * (given == taken)
                     yield arc
+
+
+def _coincide(active: Flags, other: Flags | None) -> bool:
+    if other is None or len(other) != len(active):
+        return False
+    return bool(2 * (active & other).sum() > active.sum())

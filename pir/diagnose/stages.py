@@ -196,8 +196,8 @@ class Stages:
         assert actor.context and actor.context.access
         access, banks = actor.context.access, self.run.netlist.arch.sram.banks
         least = -(-access.lanes // banks)
-        steps = netlist_work(self.run.netlist, self.run.words).steps
-        alone = max((s.interval for s in steps if s.name == actor.name), default=least)
+        steps = [] if access.dense else netlist_work(self.run.netlist, self.run.words).steps
+        alone = max((step.interval for step in steps if step.name == actor.name), default=least)
         rivals = [u.loc for rival in self.run.rivals(actor) for u in self.run.requesters(rival)]
         if alone > least * (1 + _CONFLICTED):
             return (
