@@ -28,9 +28,8 @@ cdef class Sink:
 
     cpdef inline int64_t arrival(self) noexcept
     cdef inline int64_t arrival_of(self, int64_t number) noexcept
-    cdef inline int64_t foreseeable(self) noexcept
-    @cython.locals(ahead=int64_t, wrap=int64_t, offset=int64_t)
-    cdef inline void foresee(self, int64_t* keys, int64_t count, int64_t tag) noexcept
+    @cython.locals(count=int64_t)
+    cdef inline int64_t run_from(self, int64_t now, int64_t most) noexcept
     cdef uint32_t word(self, int64_t lane) noexcept
     cpdef inline uint64_t mask(self) noexcept
     cdef inline uint64_t load(self, uint32_t* target, int64_t to) noexcept
@@ -67,8 +66,8 @@ cdef class Link(Component):
     cdef inline int64_t room_for(self, int64_t number) noexcept
     cdef inline int64_t true_limit(self) noexcept
     cdef Trail room_trail(self, int64_t promised)
-    @cython.locals(ahead=int64_t)
-    cdef inline void foresee(self, int64_t* keys, int64_t count, int64_t tag) noexcept
+    @cython.locals(count=int64_t)
+    cdef inline int64_t run_from(self, int64_t now, int64_t most) noexcept
     cdef inline void stamp_slot(self, int64_t slot, int64_t stamp, Trail trail) noexcept
     cdef int offer_room(self, int64_t seen) except -1
     cdef inline int put(self, int64_t now, int64_t delay, uint32_t* source, int64_t start, uint64_t mask, Trail trail) except -1

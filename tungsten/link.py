@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from tungsten.module import Component, Module
 from tungsten.runtime import native
-from tungsten.runtime.native import Ints, Words
+from tungsten.runtime.native import Words
 from tungsten.runtime.trail import Trail
 
 LONG_AGO = -(1 << 40)  # when initial tokens left
@@ -66,17 +66,16 @@ class Sink:
         """When an element that has been sent arrives, but for jitter."""
         return (self.link.stamps[number & self.link.wrap] >> 16) + self.latency
 
-    def foreseeable(self) -> int:
-        """How many elements `foresee` can tell of."""
-        sent = self.link.sent - self.position
-        return min(1, sent) if self.noise else sent
-
-    def foresee(self, keys: Ints, count: int, tag: int) -> None:
-        """Raises key n, from 1 on, to `arrival << 16 | tag` of the element n past the next."""
-        stamps, wrap, position = self.link.stamps, self.link.wrap, self.position
-        offset = (self.latency << 16) + tag
-        for ahead in range(1, count):
-            keys[ahead] = max(keys[ahead], (stamps[(position + ahead) & wrap] & ~0xFFFF) + offset)
+    def run_from(self, now: int, most: int) -> int:
+        """How many elements, up to `most`, can be taken in a row. The first must be there."""
+        most = 1 if self.noise else min(most, self.link.sent - self.position)
+        # They arrive a cycle apart or more, so if the last is on time, all are.
+        if most == 1 or self.arrival_of(self.position + most - 1) < now + most:
+            return most
+        count = 1
+        while self.arrival_of(self.position + count) <= now + count:
+            count += 1
+        return count
 
     def word(self, lane: int) -> int:
         """One word of the next element, which must have arrived."""
@@ -248,11 +247,12 @@ class Link(Component):
             self.limit, self.limit_has_moved = self.first.limit(), False
         return self.limit
 
-    def foresee(self, keys: Ints, count: int, tag: int) -> None:
-        """The same as `Sink.foresee`, for the slots that it has room in."""
-        frees, wrap, sent = self.frees, self.wrap, self.sent
-        for ahead in range(1, count):
-            keys[ahead] = max(keys[ahead], frees[(sent + ahead) & wrap] & ~0xFFFF | tag)
+    def run_from(self, now: int, most: int) -> int:
+        """How many elements, up to `most`, can be sent in a row. The first must have room."""
+        most, count = min(most, self.true_limit() - self.sent), 1
+        while count < most and self.frees[(self.sent + count) & self.wrap] >> 16 <= now + count:
+            count += 1
+        return count
 
     def room_trail(self, promised: int) -> Trail | None:
         """That of the slot that `vacancy_after` waits for, from the sink that freed it last."""

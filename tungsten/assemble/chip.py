@@ -15,6 +15,7 @@ from tungsten.link import Link
 from tungsten.module import Component, Module
 from tungsten.modules.context.context import Context
 from tungsten.modules.context.recorder import Recorder
+from tungsten.modules.context.register_file import Workspace
 from tungsten.modules.host import Host
 from tungsten.modules.merge import Merge
 from tungsten.modules.scratchpad import Queue, Scratchpad
@@ -41,6 +42,7 @@ class Chip:
         self.wiring = build_wiring(netlist, depth_factor)
         self.recorder = Recorder()
         self.queues: list[Queue] = []
+        workspace = Workspace()
         # In the order of stepping. It matters only among the contexts of one PMU, where it is the
         # fixed priority with which they book banks.
         self.modules: list[Module] = []
@@ -50,7 +52,7 @@ class Chip:
                 memory = Scratchpad(unit, netlist.arch.sram, depth_factor)
                 self.queues += memory.queues
             contexts = [
-                build_context(spec, number, self.wiring, memory, self.recorder)
+                build_context(spec, number, self.wiring, memory, self.recorder, workspace)
                 for spec in unit.contexts
             ]
             introduce_rivals(contexts)

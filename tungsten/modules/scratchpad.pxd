@@ -16,12 +16,13 @@ cdef class BankPorts:
     cdef int64_t* free
     cdef uint32_t* ramp
 
+    @cython.locals(banks=uint64_t)
     cdef inline int64_t claim_dense(self, int64_t now, int64_t first, uint64_t mask) noexcept
     @cython.locals(banks=uint64_t)
-    cdef int64_t claim(self, int64_t now, uint32_t* addresses, int64_t start, int64_t offset, uint64_t mask) noexcept
+    cdef int64_t claim(self, int64_t now, uint32_t* addresses, int64_t offset, uint64_t mask) noexcept
     cdef inline int64_t claim_alone(self, int64_t now, uint64_t banks) noexcept
-    cdef int64_t claim_in_turn(self, int64_t now, uint32_t* addresses, int64_t start, int64_t offset, uint64_t mask) noexcept
-    cdef inline bint repeats(self, uint32_t* addresses, int64_t start, int64_t lane, uint64_t mask) noexcept
+    cdef int64_t claim_in_turn(self, int64_t now, uint32_t* addresses, int64_t offset, uint64_t mask) noexcept
+    cdef inline bint repeats(self, uint32_t* addresses, int64_t lane, uint64_t mask) noexcept
 
 
 cdef class QueueEnd(Clock):

@@ -36,23 +36,26 @@ class BankPorts:
         if mask == self.every_bank and (self.all_free <= now or self.all_free == self.none_free):
             self.none_free = self.all_free = max(self.all_free, now) + 1
             return self.all_free - now - 1
-        if mask == 1 and self.count <= MASK_BITS and self.all_free <= now:
-            return self.claim_alone(now, native.bit(first & (self.count - 1)))
-        return self.claim(now, self.ramp, 0, first, mask)
+        if self.all_free <= now and self.count <= MASK_BITS and not mask >> self.count:
+            banks = mask << (first & (self.count - 1))
+            return self.claim_alone(
+                now, (banks | banks >> self.count) & native.low_bits(self.count)
+            )
+        return self.claim(now, self.ramp, first, mask)
 
-    def claim(self, now: int, addresses: Words, start: int, offset: int, mask: int) -> int:
-        """Books the word `offset + addresses[start + lane]` for each lane of the mask."""
+    def claim(self, now: int, addresses: Words, offset: int, mask: int) -> int:
+        """Books the word `offset + addresses[lane]` for each lane of the mask."""
         if self.all_free <= now and self.count <= MASK_BITS:
-            banks = native.residues(addresses, start, offset, self.count - 1, mask)
+            banks = native.residues(addresses, 0, offset, self.count - 1, mask)
             if native.count_bits(banks) == native.count_bits(mask):
                 return self.claim_alone(now, banks)
-        return self.claim_in_turn(now, addresses, start, offset, mask)
+        return self.claim_in_turn(now, addresses, offset, mask)
 
     def claim_alone(self, now: int, banks: int) -> int:
         self.all_free, self.lone_cycle, self.lone_banks = now + 1, now, banks
         return 0
 
-    def claim_in_turn(self, now: int, addresses: Words, start: int, offset: int, mask: int) -> int:
+    def claim_in_turn(self, now: int, addresses: Words, offset: int, mask: int) -> int:
         while self.lone_cycle == now and self.lone_banks:
             self.free[native.lowest_bit(self.lone_banks)] = now + 1
             self.lone_banks &= self.lone_banks - 1
@@ -62,19 +65,19 @@ class BankPorts:
         while left:
             lane = native.lowest_bit(left)
             left &= left - 1
-            bank = (offset + addresses[start + lane]) & (self.count - 1)
+            bank = (offset + addresses[lane]) & (self.count - 1)
             if self.free[bank] <= first:
                 self.free[bank] = first + 1
-            elif not self.repeats(addresses, start, lane, mask):
+            elif not self.repeats(addresses, lane, mask):
                 self.free[bank] += 1
                 end = max(end, self.free[bank])
         self.all_free = max(self.all_free, end)
         return end - now - 1
 
-    def repeats(self, addresses: Words, start: int, lane: int, mask: int) -> bool:
+    def repeats(self, addresses: Words, lane: int, mask: int) -> bool:
         """Whether a lower lane wants the same word, so that the two share a port."""
         for other in range(lane):
-            if addresses[start + other] == addresses[start + lane] and mask & native.bit(other):
+            if addresses[other] == addresses[lane] and mask & native.bit(other):
                 return True
         return False
 

@@ -13,7 +13,6 @@ cdef class Worker
 @cython.final
 cdef class Cause:
     cdef readonly int64_t cycles
-    cdef public int64_t tag
     cdef public Sink sink
     cdef public Link link
     cdef readonly str kind

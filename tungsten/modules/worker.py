@@ -19,7 +19,6 @@ class Cause:
         self.kind = kind
         self.name = name
         self.cycles = 0
-        self.tag = 0  # of two that end in one cycle, the wait is charged to the higher
         self.step = (owner, kind, name)
         self.sink: Sink | None = None  # where the awaited element arrives
         self.link: Link | None = None  # where the awaited slot is freed

@@ -146,7 +146,7 @@ class Logger(Probe):
             self.noted(now, "turn back")
             return
         fields = ["fire"]
-        for name, words in self.component.values.snapshot().items():
+        for name, words in self.component.snapshot().items():
             text = " ".join(map(self.show, words))
             fields.append(f"{name}=[{text}]" if len(words) > 1 else f"{name}={text}")
         self.noted(now, " ".join(fields))

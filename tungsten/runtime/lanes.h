@@ -6,7 +6,13 @@
 
 #include "tungsten/runtime/native.h"
 
-#define TG_INSTRUCTION 6
+typedef struct {
+    int32_t code, lanes;
+    tg_column result, a, b, c;
+} tg_instruction;
+
+#define tg_new_program(owner, count) \
+    ((tg_instruction *)tg_allocate(owner, count, sizeof(tg_instruction)))
 
 TG_INLINE float tg_float(uint32_t word) {
     float value;
@@ -159,19 +165,28 @@ static inline int64_t tg_encode(const char *opcode, int64_t lanes) {
     return -1;
 }
 
+static inline int tg_assemble(tg_instruction *program, int64_t position, const char *opcode,
+                              int64_t lanes, tg_column result, tg_column a, tg_column b,
+                              tg_column c) {
+    program[position] = (tg_instruction){tg_encode(opcode, lanes), lanes, result, a, b, c};
+    return program[position].code < 0 ? -1 : 0;
+}
+
 #define TG_EACH(count) for (int lane = 0; lane < (count); lane++)
-/* A result never overlaps an operand, which the compiler cannot know. */
+/* A vector never overlaps an operand, which the compiler cannot know. */
 #define TG_EACH_AT_ONCE _Pragma("GCC ivdep") TG_EACH(TG_VECTOR)
 
-#define TG_OPERANDS \
-    uint32_t *result = registers + at[2]; \
-    const uint32_t *a = registers + at[3], *b = registers + at[4], *c = registers + at[5]; \
-    (void)b, (void)c;
-
-#define TG_RUN(code, statement) \
+/* Rows go in order, since a carry's row is the result of the row before. */
+#define TG_RUN(code, ...) \
     case code: { \
-        TG_OPERANDS \
-        statement; \
+        const tg_instruction op = *at; \
+        uint32_t *result = tg_row(op.result, firing); \
+        const uint32_t *const end = result + count * op.result.stride, *a = tg_row(op.a, firing), \
+                       *b = tg_row(op.b, firing), *c = tg_row(op.c, firing); \
+        do { \
+            __VA_ARGS__; \
+            a += op.a.stride, b += op.b.stride, c += op.c.stride; \
+        } while ((result += op.result.stride) != end); \
         break; \
     }
 
@@ -180,69 +195,67 @@ static inline int64_t tg_encode(const char *opcode, int64_t lanes) {
     TG_RUN(TG_VECTOR_##name, TG_EACH_AT_ONCE result[lane] = tg_op_##name(a[lane], b[lane], c[lane]))
 
 #define TG_RUN_NARROW(name, ...) \
-    TG_RUN(TG_OP_##name, TG_EACH((int)at[1]) result[lane] = tg_op_##name(a[lane], b[lane], c[lane]))
+    TG_RUN(TG_OP_##name, TG_EACH(op.lanes) result[lane] = tg_op_##name(a[lane], b[lane], c[lane]))
 
-#define TG_RUN_REDUCE(name, expression, identity) \
-    case TG_REDUCE_##name: { \
-        TG_OPERANDS \
+#define TG_PICK(v, w, s, t, u, x) {v[s], v[t], w[s], w[t], v[u], v[x], w[u], w[x]}
+
+/* The tree joins neighbours, then neighbouring pairs, and so on, each level in one vector. */
+#define TG_DEFINE_REDUCE(name, expression, identity) \
+    TG_INLINE tg_half tg_join_##name(tg_half left, tg_half right) { \
+        tg_half joined; \
+        _Pragma("GCC unroll 1") TG_EACH(8) joined[lane] = tg_op_##name(left[lane], right[lane], 0); \
+        return joined; \
+    } \
+    TG_INLINE uint32_t tg_reduce_##name(const uint32_t *words, uint32_t on) { \
         const int skips_nan = TG_REDUCE_##name == TG_REDUCE_fmin || TG_REDUCE_##name == TG_REDUCE_fmax; \
-        uint32_t all[16], half[8], quarter[4]; \
-        TG_EACH(16) { \
-            uint32_t word = a[lane]; \
-            int counts = (on & tg_lane_bits[lane]) && !(skips_nan && tg_op_fne(word, word, 0)); \
-            all[lane] = counts ? word : identity; \
+        uint32_t all[TG_VECTOR]; \
+        if (skips_nan || on != 0xFFFF) { \
+            TG_EACH(TG_VECTOR) { \
+                uint32_t word = words[lane]; \
+                int counts = (on & tg_lane_bits[lane]) && !(skips_nan && tg_op_fne(word, word, 0)); \
+                all[lane] = counts ? word : identity; \
+            } \
+            words = all; \
         } \
-        TG_EACH(8) half[lane] = tg_op_##name(all[2 * lane], all[2 * lane + 1], 0); \
-        TG_EACH(4) quarter[lane] = tg_op_##name(half[2 * lane], half[2 * lane + 1], 0); \
-        *result = tg_op_##name(tg_op_##name(quarter[0], quarter[1], 0), \
-                               tg_op_##name(quarter[2], quarter[3], 0), 0); \
-        break; \
+        const tg_half low = ((const tg_half *)words)[0], high = ((const tg_half *)words)[1]; \
+        tg_half v = tg_join_##name((tg_half)TG_PICK(low, high, 0, 2, 4, 6), \
+                                   (tg_half)TG_PICK(low, high, 1, 3, 5, 7)); \
+        v = tg_join_##name(v, (tg_half){v[1], v[0], v[3], v[2], v[5], v[4], v[7], v[6]}); \
+        v = tg_join_##name(v, (tg_half){v[4], v[5], v[6], v[7], v[0], v[1], v[2], v[3]}); \
+        return tg_op_##name(v[0], v[2], 0); \
     }
+TG_COMBINING(TG_DEFINE_REDUCE)
 
-#define TG_RUN_SPLAT \
-    case TG_SPLAT: { \
-        uint32_t word = registers[at[3]], *result = registers + at[2]; \
-        TG_EACH(TG_VECTOR) result[lane] = word; \
-        break; \
-    }
+#define TG_RUN_REDUCE(name, ...) TG_RUN(TG_REDUCE_##name, *result = tg_reduce_##name(a, *c))
 
-/* Any register may be read as a whole vector: the file is padded to allow it. */
+/* Any register may be read as a whole vector: buffers are padded to allow it. */
 __attribute__((noinline))
-static void tg_run_any(const uint32_t *at, const uint32_t *end, uint32_t *registers, uint32_t on) {
+static void tg_run_narrow(const tg_instruction *at, uint32_t firing, int64_t count) {
+    switch (at->code) {
+        TG_NARROW(TG_RUN_NARROW)
+        TG_RUN(TG_REDUCE_last, *result = 0;
+               TG_EACH(op.lanes) if (*c >> lane & 1 && b[lane]) *result = a[lane])
+    }
+}
+
+/* The wide ops need no call, and so no registers saved around one. */
+__attribute__((noinline))
+static void tg_run(const tg_instruction *at, const tg_instruction *stop, uint32_t firing,
+                   int64_t count) {
     do {
-        switch (at[0]) {
+        switch (at->code) {
             TG_WIDE(TG_RUN_WIDE)
-            TG_NARROW(TG_RUN_NARROW)
             TG_COMBINING(TG_RUN_REDUCE)
-            TG_RUN_SPLAT
-        case TG_REDUCE_last: {
-            TG_OPERANDS
-            *result = 0;
-            TG_EACH((int)at[1]) if (on >> lane & 1 && b[lane]) *result = a[lane];
-            break;
-        }
+            TG_RUN(TG_SPLAT, const uint32_t word = *a; TG_EACH(TG_VECTOR) result[lane] = word)
         default:
-            __builtin_unreachable();
+            tg_run_narrow(at, firing, count);
         }
-    } while ((at += TG_INSTRUCTION) < end);
+    } while (++at < stop);
 }
 
-/* The same for as long as the ops are wide. They need no call, which costs as much. */
-TG_INLINE void tg_run_wide(const uint32_t *at, const uint32_t *end, uint32_t *registers,
-                           uint32_t on) {
-    do {
-        switch (at[0]) {
-            TG_WIDE(TG_RUN_WIDE)
-            TG_RUN_SPLAT
-        default:
-            return tg_run_any(at, end, registers, on);
-        }
-    } while ((at += TG_INSTRUCTION) < end);
-}
-
-static inline void tg_execute(const uint32_t *program, int64_t start, int64_t stop,
-                              uint32_t *registers, uint32_t on) {
-    if (start < stop) tg_run_wide(program + start, program + stop, registers, on);
+static inline void tg_execute(const tg_instruction *program, int64_t start, int64_t stop,
+                              int64_t firing, int64_t count) {
+    if (start < stop) tg_run(program + start, program + stop, firing, count);
 }
 
 #endif

@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tungsten.ops import OPS
-from tungsten.runtime.native import VECTOR, Words
+from tungsten.runtime.native import VECTOR, Column, row
 from tungsten.runtime.real_functions import REAL_FUNCTIONS
 
 Lanes = NDArray[np.uint32]
 Function = Callable[..., Any]
+Program = dict[int, tuple[str, int, tuple[Column, ...]]]  # tg_instruction *
 
 NAN = 0x7FC00000
-INSTRUCTION = 6  # the length of one: code, lanes, and the positions of a result and three operands
 
 
 def _signed(function: Function) -> Function:
@@ -144,29 +144,33 @@ def evaluate(opcode: str, *operands: Lanes) -> Lanes:
         return result
 
 
-# `splat` is no op of the chip's: it makes the copy of a scalar that ops on vectors read.
-_OPCODES = [*OPS, "splat"]
-_LANE_BITS = np.uint64(1) << np.arange(VECTOR, dtype=np.uint64)
+_LANE_BITS = np.uint32(1) << np.arange(VECTOR, dtype=np.uint32)
 
 
-def encode(opcode: bytes, lanes: int) -> int:
-    """The code of an instruction that works on so many lanes."""
-    return _OPCODES.index(opcode.decode())
+def new_program(owner: list[object], count: int) -> Program:
+    return {}
 
 
-def execute(program: Words, start: int, stop: int, registers: Words, on: int) -> None:
-    """Runs the instructions in `program[start:stop]`. `on` is the mask that reductions use."""
-    words = np.frombuffer(registers, np.uint32)
+def assemble(program: Program, position: int, opcode: bytes, lanes: int, *columns: Column) -> None:
+    """The columns are the result and three operands. A reduction's third is the mask of lanes."""
+    program[position] = opcode.decode(), lanes, columns
+
+
+def execute(program: Program, start: int, stop: int, firing: int, count: int) -> None:
+    """Runs instructions start..stop-1, each for so many firings, in which no column may wrap."""
     with np.errstate(all="ignore"):
-        for at in range(start, stop, INSTRUCTION):
-            code, lanes, result, *operands = program[at : at + INSTRUCTION]
-            opcode = _OPCODES[code]
-            if opcode == "splat":
-                words[result : result + lanes] = words[operands[0]]
-                continue
-            info = OPS[opcode]
-            args = [words[operand : operand + lanes] for operand in operands[: info.arity]]
-            if info.combines:
-                words[result] = _reduce(opcode, _LANE_BITS[:lanes] & np.uint64(on) != 0, args)[0]
-            else:
-                words[result : result + lanes] = _ELEMENTWISE[opcode](*args)
+        for position in range(start, stop):
+            opcode, lanes, columns = program[position]
+            for number in range(firing, firing + (count if columns[0].stride else 1)):
+                _perform(opcode, *[np.asarray(row(each, number)[:lanes]) for each in columns])
+
+
+def _perform(opcode: str, result: Lanes, *operands: Lanes) -> None:
+    if opcode == "splat":  # no op of the chip's: the copy of a scalar that ops on vectors read
+        result[:] = operands[0][0]
+        return
+    args = list(operands[: OPS[opcode].arity])
+    if OPS[opcode].combines:
+        result[0] = _reduce(opcode, _LANE_BITS[: len(args[0])] & operands[2][0] != 0, args)[0]
+    else:
+        result[:] = _ELEMENTWISE[opcode](*args)

@@ -15,9 +15,10 @@
 
 static inline void tg_release(PyObject *capsule) { free(PyCapsule_GetPointer(capsule, NULL)); }
 
-/* calloc, so that the untouched part of a scratchpad costs no memory. */
+/* calloc, so that the untouched part of a scratchpad costs no memory. One line more than
+ * alignment needs, so that the last word may be read as the start of a vector. */
 static inline void *tg_allocate(PyObject *owner, size_t count, size_t size) {
-    char *block = calloc(count + TG_CACHE_LINE / size, size);
+    char *block = calloc(count * size + 2 * TG_CACHE_LINE, 1);
     if (!block) return PyErr_NoMemory();
     PyObject *capsule = PyCapsule_New(block, NULL, tg_release);
     if (!capsule) {
@@ -29,6 +30,18 @@ static inline void *tg_allocate(PyObject *owner, size_t count, size_t size) {
     return failed ? NULL : block + (-(uintptr_t)block & (TG_CACHE_LINE - 1));
 }
 
+typedef struct {
+    uint32_t *words, stride, wrap;
+} tg_column;
+
+#define tg_new_column(words, start, stride, rows) \
+    ((tg_column){(words) + (start), (stride), (stride) * (rows) - 1})
+
+TG_INLINE uint32_t *tg_row(tg_column of, uint32_t firing) {
+    return of.words + (firing * of.stride & of.wrap);
+}
+
+#define tg_new_columns(owner, count) ((tg_column *)tg_allocate(owner, count, sizeof(tg_column)))
 #define tg_new_words(owner, count) ((uint32_t *)tg_allocate(owner, count, 4))
 #define tg_new_ints(owner, count) ((int64_t *)tg_allocate(owner, count, 8))
 #define tg_new_masks(owner, count) ((uint64_t *)tg_allocate(owner, count, 8))
@@ -80,15 +93,15 @@ static inline uint64_t tg_lanes_below(const uint32_t *source, int64_t start, uin
 
 #define TG_IF_ON(lane, on, word) (-(uint32_t)((on & tg_lane_bits[lane]) != 0) & (word))
 
-static inline void tg_gather(uint32_t *registers, int64_t to, const uint32_t *source,
-                             int64_t offset, int64_t addresses, uint32_t on) {
+static inline void tg_gather(uint32_t *target, const uint32_t *source, int64_t offset,
+                             const uint32_t *addresses, uint32_t on) {
     int32_t at[TG_VECTOR];
     uint32_t words[TG_VECTOR];
     for (int lane = 0; lane < TG_VECTOR; lane++)
-        at[lane] = TG_IF_ON(lane, on, registers[addresses + lane]);
+        at[lane] = TG_IF_ON(lane, on, addresses[lane]);
     for (int lane = 0; lane < TG_VECTOR; lane++)
         words[lane] = TG_IF_ON(lane, on, source[offset + at[lane]]);
-    tg_copy_vector(registers, to, words, 0);
+    tg_copy_vector(target, 0, words, 0);
 }
 
 static inline uint64_t tg_residues(const uint32_t *source, int64_t start, uint32_t offset,

@@ -5,18 +5,25 @@ cdef extern from "tungsten/runtime/native.h":
     const int64_t VECTOR "TG_VECTOR"
     const int64_t WINDOW "TG_WINDOW"
 
+    ctypedef struct Column "tg_column":
+        uint32_t* words
+        uint32_t stride, wrap
+
+    Column column "tg_new_column"(uint32_t* words, int64_t start, int64_t stride, int64_t rows)
+    uint32_t* row "tg_row"(Column of, int64_t firing)
+
+    Column* new_columns "tg_new_columns"(list owner, int64_t count) except NULL
     uint32_t* new_words "tg_new_words"(list owner, int64_t count) except NULL
     int64_t* new_ints "tg_new_ints"(list owner, int64_t count) except NULL
     uint64_t* new_masks "tg_new_masks"(list owner, int64_t count) except NULL
     uint8_t* bytes_of "tg_bytes_of"(list owner, object array) except? NULL
 
     void copy "tg_copy"(uint32_t* target, int64_t to, uint32_t* source, int64_t start, int64_t count)
-    void copy_vector "tg_copy_vector"(uint32_t* target, int64_t to, uint32_t* source, int64_t start)
     void fill "tg_fill"(uint32_t* target, int64_t to, uint32_t word, int64_t count)
     void ramp "tg_ramp"(uint32_t* target, int64_t to, int64_t first, int64_t step, int64_t count)
     void unpack "tg_unpack"(uint32_t* target, int64_t to, uint8_t* source, int64_t start, int64_t count, int64_t itemsize)
     void pack "tg_pack"(uint8_t* target, int64_t to, uint32_t* source, int64_t start, int64_t count, int64_t itemsize)
-    void gather "tg_gather"(uint32_t* registers, int64_t to, uint32_t* source, int64_t offset, int64_t addresses, uint64_t on)
+    void gather "tg_gather"(uint32_t* target, uint32_t* source, int64_t offset, uint32_t* addresses, uint64_t on)
     uint64_t residues "tg_residues"(uint32_t* source, int64_t start, int64_t offset, int64_t wrap, uint64_t on)
     uint64_t true_lanes "tg_true_lanes"(uint32_t* source, int64_t start)
     uint64_t lanes_below "tg_lanes_below"(uint32_t* source, int64_t start, int64_t limit)

@@ -5,7 +5,7 @@ pointer: it has no length, takes no slices, and lives as long as the `owner` lis
 """
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,30 @@ Masks: TypeAlias = list[int]  # uint64_t *
 NEVER = 1 << 62  # a cycle later than any other
 VECTOR = 16  # the most lanes that a chip can have
 WINDOW = 256  # cycles; no module runs ahead into the next window
+
+
+class Column(NamedTuple):
+    """Where a value lies in each firing: a ring of rows, or one place if `stride` is 0."""
+
+    words: Words
+    stride: int
+    wrap: int
+
+
+Columns: TypeAlias = dict[int, Column]  # tg_column *
+
+
+def column(words: Words, start: int, stride: int, rows: int) -> Column:
+    """`stride` is 0 or a power of two, and so is the number of rows."""
+    return Column(words[start:], stride, stride * rows - 1)
+
+
+def row(of: Column, firing: int) -> Words:
+    return of.words[firing * of.stride & of.wrap :]
+
+
+def new_columns(owner: list[object], count: int) -> Columns:
+    return {}
 
 
 def new_words(owner: list[object], count: int) -> Words:
@@ -41,10 +65,6 @@ def copy(target: Words, to: int, source: Words, start: int, count: int) -> None:
     target[to : to + count] = source[start : start + count]
 
 
-def copy_vector(target: Words, to: int, source: Words, start: int) -> None:
-    copy(target, to, source, start, VECTOR)
-
-
 def fill(target: Words, to: int, word: int, count: int) -> None:
     for position in range(to, to + count):
         target[position] = word
@@ -56,11 +76,10 @@ def ramp(target: Words, to: int, first: int, step: int, count: int) -> None:
         target[to + lane] = (first + lane * step) & 0xFFFFFFFF
 
 
-def gather(registers: Words, to: int, source: Words, offset: int, addresses: int, on: int) -> None:
-    """Fills a vector register from `offset` past the addresses in another; 0 in lanes not on."""
+def gather(target: Words, source: Words, offset: int, addresses: Words, on: int) -> None:
+    """Fills a vector from `offset` past the addresses in another; 0 in the lanes not on."""
     for lane in range(VECTOR):
-        is_on = on >> lane & 1
-        registers[to + lane] = source[offset + registers[addresses + lane]] if is_on else 0
+        target[lane] = source[offset + addresses[lane]] if on >> lane & 1 else 0
 
 
 def residues(source: Words, start: int, offset: int, wrap: int, on: int) -> int:

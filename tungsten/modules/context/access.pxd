@@ -8,12 +8,17 @@ from tungsten.modules.scratchpad cimport BankPorts, Queue, Scratchpad
 
 
 cdef class Access:
-    cdef RegisterFile file
-    cdef uint32_t* registers
-    cdef int64_t address, data, enable, lanes, size, base, end, offset
+    cdef native.Column address_column, data_column, enable_column, on_column
+    cdef uint32_t* address
+    cdef uint32_t* data
+    cdef uint32_t* enable
+    cdef int64_t lost, lanes, offset, size, base, end
     cdef uint64_t every_lane
     cdef bint vector_enable, dense
+    cdef RegisterFile file
 
+    @cython.final
+    cdef inline void turn_to(self, int64_t firing) noexcept
     @cython.final
     cdef inline uint64_t enabled(self, uint64_t on) noexcept
     @cython.final
@@ -23,37 +28,50 @@ cdef class Access:
     cdef void next_buffer(self) noexcept
     cdef int64_t ready(self, int64_t now, uint64_t on, Trail trail) except -1
     cdef int64_t perform(self, int64_t now, uint64_t on, Trail trail) except -1
+    cdef int64_t perform_batch(self, int64_t now, int64_t firing, int64_t count, Trail trail) except -1
 
 
 cdef class Request(Access):
-    cdef int64_t mask_position
+    cdef native.Column mask_column
+    cdef int64_t width
 
     cdef int64_t perform(self, int64_t now, uint64_t on, Trail trail) except -1
+    @cython.locals(number=int64_t)
+    cdef int64_t perform_batch(self, int64_t now, int64_t firing, int64_t count, Trail trail) except -1
+    @cython.final
+    cdef inline uint64_t compose(self, uint64_t on) noexcept
 
 
-cdef class Transfer(Access):
-    cdef Scratchpad memory
+cdef class BankAccess(Access):
     cdef BankPorts ports
+    cdef bint writes
+    cdef Scratchpad memory
+
+
+cdef class Transfer(BankAccess):
     cdef uint32_t* words
     cdef int64_t last_whole
-    cdef bint writes
 
+    @cython.locals(done=int64_t, lost=int64_t)
+    cdef int64_t perform_batch(self, int64_t now, int64_t firing, int64_t count, Trail trail) except -1
+    cdef int64_t perform(self, int64_t now, uint64_t on, Trail trail) except -1
+    @cython.locals(is_whole=bint, first=int64_t, mask=uint64_t, off=uint64_t)
+    @cython.final
+    cdef inline int64_t transfer(self, int64_t now, uint64_t on) noexcept
     @cython.final
     cdef inline void move_all(self, int64_t first) noexcept
     @cython.final
-    cdef int64_t perform_by_lane(self, int64_t now, uint64_t mask) except -1
-    @cython.locals(is_whole=bint, first=int64_t, mask=uint64_t, off=uint64_t)
-    cdef int64_t perform(self, int64_t now, uint64_t on, Trail trail) except -1
+    cdef int64_t transfer_by_lane(self, int64_t now, uint64_t mask) noexcept
 
 
-cdef class Push(Transfer):
+cdef class Push(BankAccess):
     cdef Queue queue
 
     cdef int64_t ready(self, int64_t now, uint64_t on, Trail trail) except -1
     cdef int64_t perform(self, int64_t now, uint64_t on, Trail trail) except -1
 
 
-cdef class Pop(Transfer):
+cdef class Pop(BankAccess):
     cdef Queue queue
     cdef bint removes
 

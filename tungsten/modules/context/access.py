@@ -1,31 +1,26 @@
 """What a context does to memory in each firing that runs its ops."""
 
-from typing import NamedTuple
-
 from tungsten import netlist as nl
-from tungsten.modules.context.register_file import LANES_ACCESSED, RegisterFile
+from tungsten.modules.context.register_file import RegisterFile
 from tungsten.modules.scratchpad import Queue, Scratchpad
 from tungsten.runtime import native
 from tungsten.runtime.trail import Trail
 
 
-class AccessSlots(NamedTuple):
-    address: int
-    data: int
-    enable: int
-    vector_enable: bool
-
-
 class Access:
     """Works out which lanes take part. Its subclasses move the words."""
 
-    def __init__(self, spec: nl.Access, slots: AccessSlots, registers: RegisterFile) -> None:
-        self.file = registers
-        self.registers = self.file.words
-        self.address = slots.address
-        self.data = slots.data
-        self.enable = slots.enable
-        self.vector_enable = slots.vector_enable
+    def __init__(self, spec: nl.Access, file: RegisterFile) -> None:
+        self.file = file
+        slots = file.plan.access
+        assert slots is not None
+        self.address_column = self.file.column(slots.address)
+        self.data_column = self.file.column(slots.data)
+        self.enable_column = self.file.column(slots.enable)
+        self.on_column = self.file.column(file.plan.lanes_on)
+        Access.turn_to(self, 0)
+        self.lost = 0  # by the last firing of a batch
+        self.vector_enable = slots.enable in file.plan.vectors
         self.lanes = spec.lanes
         self.every_lane = native.low_bits(spec.lanes)
         self.dense = spec.dense or spec.lanes == 1
@@ -34,18 +29,23 @@ class Access:
         self.end = spec.base + spec.size * spec.buffers
         self.offset = spec.base  # of the present buffer
 
+    def turn_to(self, firing: int) -> None:
+        self.address = native.row(self.address_column, firing)
+        self.data = native.row(self.data_column, firing)
+        self.enable = native.row(self.enable_column, firing)
+
     def enabled(self, on: int) -> int:
         if self.vector_enable:
-            return on & self.every_lane & native.true_lanes(self.registers, self.enable)
-        return on & self.every_lane if self.registers[self.enable] else 0
+            return on & self.every_lane & native.true_lanes(self.enable, 0)
+        return on & self.every_lane if self.enable[0] else 0
 
     def first_address(self) -> int:
-        return native.signed_word(self.registers[self.address])
+        return native.signed_word(self.address[0])
 
     def taking_part(self, on: int) -> int:
         if self.dense:
             return self.enabled(on) & native.ramp_below(self.first_address(), self.size)
-        return self.enabled(on) & native.lanes_below(self.registers, self.address, self.size)
+        return self.enabled(on) & native.lanes_below(self.address, 0, self.size)
 
     def next_buffer(self) -> None:
         self.offset += self.size
@@ -60,92 +60,120 @@ class Access:
         """Gives the cycles lost to bank conflicts."""
         raise NotImplementedError
 
+    def perform_batch(self, now: int, firing: int, count: int, trail: Trail) -> int:
+        """Stops after the first firing that has `lost` any cycles. Gives how many it performed."""
+        self.lost = self.perform(now, self.on_column.words[0], trail)
+        return 1
+
 
 class Request(Access):
-    """Leaves the words' numbers in `data` and their mask in `LANES_ACCESSED`, to be sent."""
+    """Leaves the words' numbers in `data`, and their mask beside it, to be sent."""
 
-    def __init__(self, spec: nl.Access, slots: AccessSlots, registers: RegisterFile) -> None:
-        Access.__init__(self, spec, slots, registers)
-        self.mask_position = LANES_ACCESSED
+    def __init__(self, spec: nl.Access, file: RegisterFile) -> None:
+        Access.__init__(self, spec, file)
+        assert file.plan.access is not None
+        self.mask_column = self.file.column(file.plan.access.mask)
+        self.width = spec.lanes if file.plan.access.data in file.plan.vectors else 1
 
     def perform(self, now: int, on: int, trail: Trail) -> int:
-        registers = self.registers
-        self.file.masks[self.mask_position] = Access.taking_part(self, on)
-        if self.dense:
-            native.ramp(
-                registers, self.data, self.offset + Access.first_address(self), 1, self.lanes
-            )
-        else:
-            for lane in range(self.lanes):
-                word = self.offset + registers[self.address + lane]
-                registers[self.data + lane] = native.wrap(word)
+        self.mask_column.words[0] = self.compose(on)
         return 0
 
+    def perform_batch(self, now: int, firing: int, count: int, trail: Trail) -> int:
+        for number in range(firing, firing + count):
+            Access.turn_to(self, number)
+            on = native.row(self.on_column, number)[0]
+            native.row(self.mask_column, number)[0] = self.compose(on)
+        return count
 
-class Transfer(Access):
-    """A read or a write of the scratchpad."""
+    def compose(self, on: int) -> int:
+        if self.dense:
+            native.ramp(self.data, 0, self.offset + Access.first_address(self), 1, self.width)
+        else:
+            for lane in range(self.width):
+                self.data[lane] = native.wrap(self.offset + self.address[lane])
+        return Access.taking_part(self, on)
 
-    def __init__(
-        self, spec: nl.Access, slots: AccessSlots, registers: RegisterFile, memory: Scratchpad
-    ) -> None:
-        Access.__init__(self, spec, slots, registers)
+
+class BankAccess(Access):
+    """One that goes through the ports of a scratchpad's banks."""
+
+    def __init__(self, spec: nl.Access, file: RegisterFile, memory: Scratchpad) -> None:
+        Access.__init__(self, spec, file)
         self.memory = memory
-        self.words = self.memory.words
-        # The last address from which all lanes lie side by side and in range.
-        self.last_whole = spec.size - spec.lanes if self.dense and not self.vector_enable else -1
         self.writes = spec.kind not in nl.READS
         self.ports = self.memory.write_ports if self.writes else self.memory.read_ports
 
+
+class Transfer(BankAccess):
+    """A read or a write of the scratchpad."""
+
+    def __init__(self, spec: nl.Access, file: RegisterFile, memory: Scratchpad) -> None:
+        BankAccess.__init__(self, spec, file, memory)
+        self.words = self.memory.words
+        # The last address from which all lanes lie side by side and in range.
+        self.last_whole = spec.size - spec.lanes if self.dense and not self.vector_enable else -1
+
+    def perform_batch(self, now: int, firing: int, count: int, trail: Trail) -> int:
+        done = lost = 0
+        while done < count and not lost:
+            Access.turn_to(self, firing + done)
+            lost = self.transfer(now + done, native.row(self.on_column, firing + done)[0])
+            done += 1
+        self.lost = lost
+        return done
+
     def perform(self, now: int, on: int, trail: Trail) -> int:
+        return self.transfer(now, on)
+
+    def transfer(self, now: int, on: int) -> int:
         first, mask = Access.first_address(self), on & self.every_lane
-        is_whole = 0 <= first <= self.last_whole and self.registers[self.enable]
+        is_whole = 0 <= first <= self.last_whole and self.enable[0]
         if not is_whole or not mask or (self.writes and mask != self.every_lane):
-            return self.perform_by_lane(now, Access.taking_part(self, on))
+            return self.transfer_by_lane(now, Access.taking_part(self, on))
         self.move_all(self.offset + first)
         off = mask ^ self.every_lane
         while off:
-            self.registers[self.data + native.lowest_bit(off)] = 0
+            self.data[native.lowest_bit(off)] = 0
             off &= off - 1
         return self.ports.claim_dense(now, self.offset + first, mask)
 
     def move_all(self, first: int) -> None:
         if self.writes:
-            native.copy(self.words, first, self.registers, self.data, self.lanes)
+            native.copy(self.words, first, self.data, 0, self.lanes)
         else:
-            native.copy(self.registers, self.data, self.words, first, self.lanes)
+            native.copy(self.data, 0, self.words, first, self.lanes)
 
-    def perform_by_lane(self, now: int, mask: int) -> int:
-        registers, words = self.registers, self.words
+    def transfer_by_lane(self, now: int, mask: int) -> int:
+        data, words = self.data, self.words
         first = self.offset + Access.first_address(self)
         if self.dense and mask == self.every_lane:
             self.move_all(first)
             return self.ports.claim_dense(now, first, mask)
         if mask and not self.writes and not self.dense:
-            native.gather(registers, self.data, words, self.offset, self.address, mask)
-            return self.ports.claim(now, registers, self.address, self.offset, mask)
+            native.gather(data, words, self.offset, self.address, mask)
+            return self.ports.claim(now, self.address, self.offset, mask)
         if not self.writes:
-            native.fill(registers, self.data, 0, self.lanes)
+            native.fill(data, 0, 0, self.lanes)
         if not mask:
             return 0
         left = mask
         while left:
             lane = native.lowest_bit(left)
             left &= left - 1
-            word = first + lane if self.dense else self.offset + registers[self.address + lane]
+            word = first + lane if self.dense else self.offset + self.address[lane]
             if self.writes:
-                words[word] = registers[self.data + lane]
+                words[word] = data[lane]
             else:
-                registers[self.data + lane] = words[word]
+                data[lane] = words[word]
         if self.dense:
             return self.ports.claim_dense(now, first, mask)
-        return self.ports.claim(now, registers, self.address, self.offset, mask)
+        return self.ports.claim(now, self.address, self.offset, mask)
 
 
-class Push(Transfer):
-    def __init__(
-        self, spec: nl.Access, slots: AccessSlots, registers: RegisterFile, memory: Scratchpad
-    ) -> None:
-        Transfer.__init__(self, spec, slots, registers, memory)
+class Push(BankAccess):
+    def __init__(self, spec: nl.Access, file: RegisterFile, memory: Scratchpad) -> None:
+        BankAccess.__init__(self, spec, file, memory)
         self.queue: Queue = memory.queues[spec.queue or 0]
 
     def ready(self, now: int, on: int, trail: Trail) -> int:
@@ -157,18 +185,16 @@ class Push(Transfer):
         if not mask:
             return 0
         lost = self.ports.claim_dense(now, queue.address(queue.link.sent), mask)
-        queue.link.put(now, lost, self.registers, self.data, mask, trail)
+        queue.link.put(now, lost, self.data, 0, mask, trail)
         queue.peak = max(queue.peak, queue.link.sent - queue.sink.position)
         return lost
 
 
-class Pop(Transfer):
+class Pop(BankAccess):
     """A pop, or a peek."""
 
-    def __init__(
-        self, spec: nl.Access, slots: AccessSlots, registers: RegisterFile, memory: Scratchpad
-    ) -> None:
-        Transfer.__init__(self, spec, slots, registers, memory)
+    def __init__(self, spec: nl.Access, file: RegisterFile, memory: Scratchpad) -> None:
+        BankAccess.__init__(self, spec, file, memory)
         self.queue: Queue = memory.queues[spec.queue or 0]
         self.removes = spec.kind == "pop"
 
@@ -181,11 +207,11 @@ class Pop(Transfer):
         lost = 0
         if mask:
             lost = self.ports.claim_dense(now, queue.address(queue.sink.position), mask)
-            queue.sink.load(self.registers, self.data)
+            queue.sink.load(self.data, 0)
             if self.removes:
                 queue.sink.drop(now, trail)
         if mask != self.every_lane:
             for lane in range(self.lanes):
                 if not mask & native.bit(lane):
-                    self.registers[self.data + lane] = 0
+                    self.data[lane] = 0
         return lost

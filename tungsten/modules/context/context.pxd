@@ -1,36 +1,35 @@
 cimport cython
-from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from tungsten.runtime cimport lanes, native
 from tungsten.modules.context.access cimport Access
 from tungsten.modules.context.inlet cimport Inlet
-from tungsten.modules.context.level cimport Level
+from tungsten.modules.context.level cimport Level, Move
 from tungsten.modules.context.outlet cimport Outlet
 from tungsten.modules.context.register_file cimport RegisterFile
 from tungsten.modules.context.taps cimport Tap
 from tungsten.modules.worker cimport Cause, Worker
 from tungsten.runtime.trail cimport Trail
 
-cdef int64_t MOST_PLANNED, HOPS
+cdef int64_t HOPS
 
 
 cdef class Context(Worker):
-    cdef public int64_t time, early_tags
-    cdef int64_t limit, planned, fired, run_length
-    cdef int64_t* plan
-    cdef public list tagged
+    cdef public int64_t time, rows
+    cdef int64_t limit, planned, run_length
     cdef public Inlet inputs
     cdef public Outlet outputs
     cdef Cause delayer
     cdef readonly Level level, innermost
+    cdef public Level top
+    cdef public Move seeds, updates
     cdef uint32_t* registers
-    cdef uint64_t* masks
-    cdef uint32_t* program
-    cdef int64_t delay, stop, lanes_on, stale
+    cdef lanes.Instruction* program
+    cdef int64_t delay
+    cdef int32_t stop, lanes_on, stale
     cdef readonly int32_t interval
-    cdef public int32_t port_mask
     cdef char has_turned, has_computed
-    cdef public char computes_early, goes_straight_on, is_unforeseeable
+    cdef public char computes_early, copies_inputs, is_unforeseeable
     cdef readonly bint runs_ops
     cdef public Tap checks
     cdef public Access access
@@ -45,26 +44,25 @@ cdef class Context(Worker):
     @cython.locals(awake=bint, loop=Level)
     cpdef int64_t step(self, int64_t now) except? -1
     @cython.final
+    @cython.locals(count=int64_t)
     cdef inline bint advance(self, Level loop, int64_t now) except -1
     @cython.final
-    cdef inline bint is_planned(self, Level loop) noexcept
+    @cython.locals(count=int64_t, ahead=int64_t, is_free=bint)
+    cdef inline int64_t batch_size(self, Level loop) noexcept
     @cython.final
     @cython.locals(is_waiting=bint, count=int64_t)
     cdef bint prepare(self, Level loop, int64_t now) except -1
-    @cython.final
-    @cython.locals(ahead=int64_t)
-    cdef inline void make_plan(self, int64_t count) noexcept
     @cython.final
     cdef inline bint wait(self, Cause cause, int64_t until) noexcept
     @cython.final
     cdef inline int settle(self) except -1
     @cython.final
-    cdef inline void load(self, Level loop) noexcept
+    cdef inline void load(self, Level loop, int64_t count) noexcept
     @cython.final
-    cdef inline int compute(self, Level loop, int64_t now) except -1
-    @cython.locals(now=int64_t, stamp=int64_t, lost=int64_t, is_over=bint)
+    cdef inline int compute(self, Level loop, int64_t count) except -1
+    @cython.locals(start=int64_t, firing=int64_t, now=int64_t, lost=int64_t)
     @cython.final
-    cdef inline int commit(self, Level loop) except -1
+    cdef inline int commit(self, Level loop, int64_t count) except -1
     @cython.final
     cdef int finish_iteration(self, Level loop, int64_t now, int64_t lost) except -1
     @cython.final

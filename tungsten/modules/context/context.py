@@ -6,10 +6,11 @@ commits, coming back up. A field that holds a position in the registers is calle
 -1 where there is none.
 
 A context has its own clock, `time`. A firing happens at the latest of the stamps that it needs, so
-one step does many, for as long as those are known and lie before the engine's horizon. Once a
-firing can go, the context reads the stamps of those after it in one pass, as its `plan`. Firings in
-consecutive cycles form a run, which the links book as one. With the horizon one cycle away, plans
-and runs have one firing, and the same code keeps step with all other modules.
+one step does many, for as long as those are known and lie before the engine's horizon. Firings in
+consecutive cycles form a *run*, which the links book as one. Those of a run that have nothing but
+counting between them form a *batch*, for which each op runs once, over columns of values. With the
+horizon one cycle away, runs and batches have one firing, and the same code keeps step with all
+other modules.
 
 Inlets, outlets, moves and levels are chains whose methods recur. A loop over them would make the
 compiled code count references, which costs as much as the work.
@@ -20,15 +21,14 @@ from typing import Any
 from tungsten import netlist as nl
 from tungsten.modules.context.access import Access
 from tungsten.modules.context.inlet import Inlet
-from tungsten.modules.context.level import Level
+from tungsten.modules.context.level import Level, Move
 from tungsten.modules.context.outlet import Outlet
-from tungsten.modules.context.register_file import LANES_ON, RegisterFile
+from tungsten.modules.context.register_file import RegisterFile
 from tungsten.modules.context.taps import Tap
 from tungsten.modules.worker import Cause, Worker
 from tungsten.runtime import lanes, native
 from tungsten.runtime.trail import Trail
 
-MOST_PLANNED = 32
 HOPS = 8  # how far a context follows what its rivals wait for
 
 
@@ -38,10 +38,9 @@ class Context(Worker):
         self.spec = spec
         self.values = registers
         self.registers = self.values.words
-        self.masks = self.values.masks
         self.program = self.values.program
-        self.stop = self.values.stop
-        self.lanes_on = LANES_ON
+        self.stop = len(registers.plan.instructions)
+        self.lanes_on = registers.plan.lanes_on
         self.delay = delay
         self.interval = interval
         self.levels = [
@@ -49,21 +48,22 @@ class Context(Worker):
             for number, counter in enumerate([nl.Counter(), *spec.counters])
         ]
         self.innermost: Level = self.levels[len(spec.counters)]
+        self.top = self.innermost  # the outermost level whose iterations a batch may span
+        self.rows = 1  # a power of two: no batch goes past a multiple of so many firings
+        self.seeds: Move | None = None  # which start the carries' columns
+        self.updates: Move | None = None  # of the carries
+        self.copies_inputs = False  # whether any of `inputs` is not read where it lies
         # The links that every firing of the ops uses. The levels hold all others.
         self.inputs: Inlet | None = None
         self.outputs: Outlet | None = None
         self.checks: Tap | None = None  # the taps that fire before the access
         self.access: Access | None = None
-        self.port_mask = -1  # the position of the mask that replaces the lanes that are on
         self.queue_cause: Cause | None = None
         self.bank_cause = self.cause("bank")
         self.carry_cause = self.cause("carry")
         self.rival: Context | None = None  # the next in a ring of those that share its banks
         self.computes_early = False  # whether its ops must run before it waits for room
         self.is_unforeseeable = False  # whether its ops or its inputs decide what it waits for
-        self.goes_straight_on = False  # whether an iteration needs nothing done before the next
-        self.tagged: list[Cause] = []  # those of `outputs` and then of `inputs`, each last to first
-        self.early_tags = 0  # how many of those it must compute before waiting for
 
         self.level: Level = self.levels[0]  # where the present firing has got to
         self.stale = 0  # the first instruction whose operands may have changed since it ran
@@ -76,10 +76,7 @@ class Context(Worker):
         self.delayer = self.bank_cause  # what made it that late, if that is after `idle_from`
         self.limit = 0  # the present step ends before this cycle
         self.unrivalled_until = 0
-        # For each of the next firings: `cycle << 16 | tag` of the last of its links to be ready.
-        self.plan = native.new_ints(self.owned, MOST_PLANNED)
-        self.planned = 0
-        self.fired = 0  # of those
+        self.planned = 0  # the next firings, which `inputs` and `outputs` will not hold up
         self.run_length = 0  # the firings that those links have yet to hear of
 
     def step(self, now: int) -> int:
@@ -92,7 +89,7 @@ class Context(Worker):
         self.end_run()
         if awake and self.inputs is not None and self.level is loop and loop.goes_on():
             # This saves a step that would only find an input missing.
-            awake = self.inputs.await_next(self) > 0
+            awake = self.inputs.await_next(self)
         if awake or self.blocker is None:
             self.blocker = None
             return self.time
@@ -104,57 +101,55 @@ class Context(Worker):
             return False
         if self.has_turned:
             return self.turn_back()
-        if not self.is_planned(loop) and not self.prepare(loop, now):
-            return False
-        self.commit(loop)
+        count = self.batch_size(loop)
+        if not count:
+            if not self.prepare(loop, now):
+                return False
+            count = max(1, self.batch_size(loop))
+        self.commit(loop, count)
         return True
 
-    def is_planned(self, loop: Level) -> bool:
-        """Whether the plan tells when it next fires. If so, its clock moves on to then."""
-        if self.fired == self.planned:
-            return False
-        key = self.plan[self.fired]
-        if key >> 16 > self.time:
-            if key >> 16 >= self.limit or key & 0xFFFF < self.early_tags:
-                return False
-            self.time = key >> 16
-            if not native.holds(self.tagged, key & 0xFFFF, self.delayer):
-                self.delayer = self.tagged[key & 0xFFFF]
-        return loop.left != 1 or loop.has_room(self.time)
+    def batch_size(self, loop: Level) -> int:
+        """How many firings can go at once, from its present time on, with no wait."""
+        if not self.planned:
+            return 0
+        count = min(
+            self.planned, self.limit - self.time, self.rows - (loop.iterations & self.rows - 1)
+        )
+        ahead = 1 + loop.firings_ahead()
+        if count < ahead:
+            return count
+        is_free = self.top.outer is None or self.top.outer.has_room(self.time + ahead - 1)
+        return ahead if is_free else ahead - 1
 
     def prepare(self, loop: Level, now: int) -> bool:
         """Waits for all that the next firing needs, and plans those after it. False to sleep."""
         self.end_run()
-        self.planned = self.fired = 0
-        count = MOST_PLANNED if self.inputs is None else self.inputs.await_next(self)
-        if not count:
+        self.planned = 0
+        if self.inputs is not None and not self.inputs.await_next(self):
             return False
         if self.computes_early and not self.has_computed:
-            self.load(loop)
+            self.load(loop, 1)
             if loop.inlets is not None and not loop.inlets.read(self):
                 return False
-            self.compute(loop, self.time)
+            self.compute(loop, 1)
             self.has_computed = True
         if self.queue_cause is not None and self.access is not None:
-            self.queue_due = self.access.ready(now, self.masks[self.lanes_on], self.trail)
+            self.queue_due = self.access.ready(now, self.registers[self.lanes_on], self.trail)
             is_waiting = self.queue_due > now or self.blocker is self.queue_cause
             if is_waiting and not self.wait(self.queue_cause, max(self.queue_due, now)):
                 return False
-        if self.outputs is not None:
-            count = min(count, self.outputs.await_next(self))
-        if not count or not loop.find_room(self):
+        if self.outputs is not None and not self.outputs.await_next(self):
             return False
-        self.make_plan(1 if self.is_unforeseeable else min(count, self.limit - self.time))
-        return True
-
-    def make_plan(self, count: int) -> None:
-        self.planned = count = min(count, MOST_PLANNED)
-        for ahead in range(count):
-            self.plan[ahead] = 0
+        if not loop.find_room(self):
+            return False
+        count = 1 if self.is_unforeseeable else self.limit - self.time
         if count > 1 and self.inputs is not None:
-            self.inputs.foresee(self.plan, count)
+            count = self.inputs.run_from(self.time, count)
         if count > 1 and self.outputs is not None:
-            self.outputs.foresee(self.plan, count)
+            count = self.outputs.run_from(self.time, count)
+        self.planned = count
+        return True
 
     def wait(self, cause: Cause, until: int) -> bool:
         """Moves its clock on. False if that is past the limit, so that it must sleep."""
@@ -173,52 +168,47 @@ class Context(Worker):
             self.end_run()
             self.delayer.end_wait(self, self.time)
 
-    def load(self, loop: Level) -> None:
-        loop.show_iteration(self)
-        if self.inputs is not None:
-            self.inputs.load(self, self.registers, loop.iterations)
+    def load(self, loop: Level, count: int) -> None:
+        loop.show(loop.iterations, count)
+        if self.copies_inputs and self.inputs is not None:
+            self.inputs.load(loop.iterations, count)
 
-    def compute(self, loop: Level, now: int) -> None:
-        if self.port_mask >= 0:
-            self.masks[self.lanes_on] = self.masks[self.port_mask]
-        on = self.masks[self.lanes_on]
-        lanes.execute(self.program, self.stale, self.stop, self.registers, on)
-        self.stale = loop.instructions
+    def compute(self, loop: Level, count: int) -> None:
+        if self.seeds is not None:
+            self.seeds.run(loop.iterations)
+        lanes.execute(self.program, self.stale, self.stop, loop.iterations, count)
+        self.stale = self.top.instructions
         if self.checks is not None:
-            self.checks.fire_all(now, on)
+            self.checks.fire_all(self.time, self.registers[self.lanes_on])
 
-    def commit(self, loop: Level) -> None:
-        """Fires, and goes on for as long as the plan and the innermost loop do."""
-        lost = 0
-        while True:
-            self.settle()
-            now = self.time
-            if not self.has_computed:
-                self.load(loop)
-                self.compute(loop, now)
-            self.has_computed = False
-            loop.iterations += 1
-            if self.access is not None:
-                lost = self.access.perform(now, self.masks[self.lanes_on], self.trail)
-            if self.outputs is not None:
-                stamp = (now + self.delay + lost) << 16
-                self.outputs.store(self, self.registers, loop.iterations - 1, stamp)
-            if loop.has_extras:
-                self.finish_iteration(loop, now, lost)
-            if loop.updates is not None:
-                loop.updates.run(self.registers)
-            loop.count_iteration()
-            self.fired += 1
-            self.run_length += 1
-            self.time = self.idle_from = now + 1
-            is_over = lost or not loop.left or not self.goes_straight_on
-            if is_over or now >= self.sample_at or self.watched:
-                self.runs_ops = True
-                loop.go_on(self, now, self.delay + lost)
-                self.conclude(now, lost)
-                break
-            if now + 1 == self.limit or not self.is_planned(loop):
-                break
+    def commit(self, loop: Level, count: int) -> None:
+        """Fires a batch, up to the first firing that is sampled, watched or held up by a bank."""
+        self.settle()
+        start, firing, lost = self.time, loop.iterations, 0
+        count = 1 if self.watched else max(1, min(count, self.sample_at - start + 1))
+        if not self.has_computed:
+            self.load(loop, count)
+            self.compute(loop, count)
+        self.has_computed = False
+        loop.iterations += 1  # before the access, whose guards tell iterations apart by it
+        if self.access is not None:
+            count = self.access.perform_batch(start, firing, count, self.trail)
+            lost = self.access.lost
+        if self.outputs is not None:
+            self.outputs.store(firing, count, start + self.delay, lost)
+        if count > 1:
+            loop.pass_over(count - 1)
+        now = start + count - 1
+        if loop.has_extras:
+            self.finish_iteration(loop, now, lost)
+        if self.updates is not None:
+            self.updates.run(firing + count - 1)
+        self.planned -= count
+        self.run_length += count
+        self.idle_from = now + 1
+        self.runs_ops = True
+        loop.go_on(self, now, self.delay + lost)
+        self.conclude(now, lost)
 
     def finish_iteration(self, loop: Level, now: int, lost: int) -> None:
         if loop.inlets is not None:
@@ -288,6 +278,10 @@ class Context(Worker):
     def reached(self) -> int:
         """The last cycle that it has looked at."""
         return self.time if self.blocker and self.time < self.limit else self.last_active
+
+    def snapshot(self) -> dict[str, list[int]]:
+        """The words in every named register, for a probe that has just heard of a firing."""
+        return self.values.snapshot(self.innermost.iterations - 1)
 
     def report(self, cycle: int) -> dict[str, Any]:
         loops = []

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from tungsten import netlist as nl
-from tungsten.modules.context.access import Access, AccessSlots
+from tungsten.modules.context.access import Access
 from tungsten.modules.context.context import Context
 from tungsten.modules.context.level import Level
 from tungsten.modules.context.shadow import Pages, Shadow
@@ -26,13 +26,12 @@ class Post(NamedTuple):
 
     context: Context
     access: nl.Access
-    slots: AccessSlots
     inner: Access  # the access itself, or another guard around it
 
 
 class Guard(Access):
     def __init__(self, spec: nl.Guard, post: Post, shadow: Shadow, listener: Listener) -> None:
-        Access.__init__(self, post.access, post.slots, post.context.values)
+        Access.__init__(self, post.access, post.context.values)
         self.inner = post.inner
         self.listener = listener
         self.site = spec.site
@@ -59,7 +58,7 @@ class Guard(Access):
         while lanes:
             lane = native.lowest_bit(lanes)
             lanes &= lanes - 1
-            address = self.registers[self.address + (0 if self.dense else lane)]
+            address = self.address[0 if self.dense else lane]
             self.touch(now, lane, native.wrap(address + (lane if self.dense else 0)))
 
     def touch(self, now: int, lane: int, address: int) -> None:

@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 from tungsten.link import Sink
+from tungsten.modules.context.register_file import RegisterFile
 from tungsten.modules.worker import Cause
 from tungsten.runtime import native
-from tungsten.runtime.native import Ints, Words
 from tungsten.runtime.trail import Trail
 
 if TYPE_CHECKING:
@@ -13,26 +13,27 @@ if TYPE_CHECKING:
 
 
 class Inlet:
-    def __init__(self, sink: Sink, cause: Cause, slot: int, enable: int, mask: int) -> None:
+    def __init__(self, sink: Sink, cause: Cause, enable: int) -> None:
         self.sink = cause.sink = sink
         self.cause = cause
-        self.slot = slot
         self.enable = enable
-        self.mask = mask  # the position in the masks that keeps its element's
-        self.passes_mask = False  # whether anything reads that
         self.next: Inlet | None = None
-        # What a firing needs of the link, so that it does not have to look there.
-        self.is_vector = False  # whether it takes all of a vector, and no mask
-        self.words, self.wrap, self.skew = self.sink.link.words, self.sink.link.wrap, sink.position
+
+    def connect(self, file: RegisterFile, slot: int, mask: int) -> None:
+        """Tells it the slots for an element's words and for its mask, if anything reads them."""
+        self.copies_words = slot >= 0 and file.moved.get(slot) is not self.sink.link
+        self.copies_mask = mask >= 0
+        self.value, self.mask = file.column(slot), file.column(mask)
 
     def read(self, context: "Context") -> bool:
         """Copies the inputs' next elements into registers. False if it must sleep for one."""
         if self.enable >= 0 and not context.registers[self.enable]:
-            context.masks[self.mask] = 0
-            if self.slot >= 0:
-                native.fill(context.registers, self.slot, 0, self.sink.link.lanes)
+            if self.copies_mask:
+                self.mask.words[0] = 0
+            if self.copies_words:
+                native.fill(self.value.words, 0, 0, self.sink.link.lanes)
         elif self.arrives(context):
-            self.copy(context, self.sink.position)
+            self.copy(0, self.sink.position)
         else:
             return False
         return self.next is None or self.next.read(context)
@@ -40,12 +41,12 @@ class Inlet:
     def arrives(self, context: "Context") -> bool:
         return self.sink.head <= context.time or context.wait(self.cause, self.sink.head)
 
-    def copy(self, context: "Context", number: int) -> None:
-        if self.passes_mask:
-            context.masks[self.mask] = self.sink.link.mask_of(number)
-        if self.slot >= 0:
-            start = self.sink.link.place(number)
-            native.copy(context.registers, self.slot, self.words, start, self.sink.link.lanes)
+    def copy(self, firing: int, number: int) -> None:
+        if self.copies_mask:
+            native.row(self.mask, firing)[0] = self.sink.link.mask_of(number)
+        if self.copies_words:
+            target, start = native.row(self.value, firing), self.sink.link.place(number)
+            native.copy(target, 0, self.sink.link.words, start, self.sink.link.lanes)
 
     def take(self, context: "Context", now: int, trail: Trail) -> None:
         """Removes the elements that `read` has copied."""
@@ -56,26 +57,20 @@ class Inlet:
 
     # The rest are for inputs that every firing of the ops takes.
 
-    def await_next(self, context: "Context") -> int:
-        """Waits for the next elements. Gives how many each can tell of, or 0 to sleep."""
-        if not self.arrives(context):
-            return 0
-        most = native.NEVER if self.next is None else self.next.await_next(context)
-        return min(most, self.sink.foreseeable())
+    def await_next(self, context: "Context") -> bool:
+        """Waits for the next elements. False if it must sleep for one."""
+        return self.arrives(context) and (self.next is None or self.next.await_next(context))
 
-    def foresee(self, keys: Ints, count: int) -> None:
-        self.sink.foresee(keys, count, self.cause.tag)
-        if self.next is not None:
-            self.next.foresee(keys, count)
+    def run_from(self, now: int, most: int) -> int:
+        most = self.sink.run_from(now, most)
+        return most if self.next is None else self.next.run_from(now, most)
 
-    def load(self, context: "Context", registers: Words, firing: int) -> None:
-        if self.is_vector:
-            start = ((firing + self.skew) & self.wrap) * native.VECTOR
-            native.copy_vector(registers, self.slot, self.words, start)
-        else:
-            self.copy(context, firing + self.skew)
+    def load(self, firing: int, count: int) -> None:
+        if self.copies_words or self.copies_mask:
+            for number in range(firing, firing + count):
+                self.copy(number, number - self.sink.initial)
         if self.next is not None:
-            self.next.load(context, registers, firing)
+            self.next.load(firing, count)
 
     def take_run(self, now: int, count: int, trail: Trail) -> None:
         self.sink.drop_run(now, count, trail)

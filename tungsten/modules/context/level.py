@@ -6,9 +6,9 @@ from tungsten import netlist as nl
 from tungsten.modules.context.inlet import Inlet
 from tungsten.modules.context.outlet import Outlet
 from tungsten.modules.context.register_file import RegisterFile
+from tungsten.modules.context.register_plan import is_ragged
 from tungsten.modules.context.taps import Tap
 from tungsten.runtime import native
-from tungsten.runtime.native import Words
 
 if TYPE_CHECKING:
     from tungsten.modules.context.context import Context
@@ -19,33 +19,48 @@ MOST_FORESEEN = 1 << 30
 class Move:
     """Copies a register: the start of a carry or of a carried input, or a carry's update."""
 
-    def __init__(self, target: int, source: int, count: int = 1, broadcast: bool = True) -> None:
-        self.target = target
-        self.source = source
+    def __init__(self, count: int = 1, broadcast: bool = True) -> None:
         self.count = count
         self.broadcast = broadcast
         self.next: Move | None = None
 
-    def run(self, registers: Words) -> None:
+    def between_slots(self, file: RegisterFile, target: int, source: int) -> "Move":
+        self.target, self.source = file.fixed(target), file.fixed(source)
+        return self
+
+    def from_column(self, file: RegisterFile, target: int, source: int) -> "Move":
+        self.target, self.source = file.fixed(target), file.column(source)
+        return self
+
+    def into_column(self, file: RegisterFile, slot: int) -> "Move":
+        self.target, self.source = file.column(slot), file.fixed(slot)
+        return self
+
+    def run(self, firing: int) -> None:
+        target, source = native.row(self.target, firing), native.row(self.source, firing)
         if self.broadcast:
-            native.fill(registers, self.target, registers[self.source], self.count)
+            native.fill(target, 0, source[0], self.count)
         else:
-            native.copy(registers, self.target, registers, self.source, self.count)
+            native.copy(target, 0, source, 0, self.count)
         if self.next is not None:
-            self.next.run(registers)
+            self.next.run(firing)
 
 
 class Level:
     """A loop, and what happens in each iteration. Level 0 is a loop of one iteration."""
 
-    def __init__(self, number: int, spec: nl.Counter, registers: RegisterFile) -> None:
-        slot = registers.plan.slot
+    def __init__(self, number: int, spec: nl.Counter, file: RegisterFile) -> None:
+        self.file = file
+        slot = file.plan.slot
         self.number = number
-        self.instructions = registers.starts[number]  # where those that depend on it begin
+        # Where the instructions that depend on it begin.
+        self.instructions = sum([item.level < number for item in file.plan.instructions])
         self.start, self.stop, self.step = slot(spec.start), slot(spec.stop), slot(spec.step)
         self.enable, self.proceed = slot(spec.enable), slot(spec.proceed)
-        self.index, self.first = slot(spec.index), slot(spec.first)
-        self.counts = max(self.index, self.first) >= 0  # whether anything reads its index
+        self.index = self.file.column(slot(spec.index))
+        self.first = self.file.column(slot(spec.first))
+        self.mask = self.file.column(file.plan.counted_lanes)
+        self.has_index, self.has_first = spec.index is not None, spec.first is not None
         self.lanes, self.skip, self.stride = spec.lanes, spec.skip, spec.stride
         self.outer: Level | None = None
         self.inner: Level | None = None
@@ -53,11 +68,12 @@ class Level:
         self.carried: Inlet | None = None
         self.outlets: Outlet | None = None
         self.inits: Move | None = None
-        self.updates: Move | None = None  # of the carries, in the innermost level
         self.taps: Tap | None = None
         self.looks_ahead = True
         self.rotates = False  # whether the access moves to its next buffer after each iteration
         self.has_extras = False  # whether it has inlets, or `close` has anything to do
+        self.restarts = False  # whether a batch may go on from its end into its next start
+        self.span = 1  # the firings in an iteration, if a batch may span those
 
         self.origin = 0  # start and step, as they were when the loop was entered
         self.pace = 0
@@ -72,7 +88,13 @@ class Level:
         self.varies = any(isinstance(operand, str) for operand in bounds)
         self.every_lane = native.low_bits(spec.lanes)
         if number:
-            self.measure(registers)
+            self.measure()
+        self.is_ragged = is_ragged(spec)
+
+    def let_restart(self) -> None:
+        """Lets batches span its entries. Tell the inner levels first."""
+        assert self.outer is not None
+        self.restarts, self.outer.span = True, self.firings * self.span
 
     def descend(self, context: "Context") -> bool:
         """Goes down the nest, to the ops or to where it turns back. False if it must sleep."""
@@ -84,8 +106,8 @@ class Level:
         if self.inner is None:
             return True
         context.stale = min(context.stale, self.instructions)
-        if self.counts:
-            self.write_index(context.registers)
+        if self.has_index or self.has_first:
+            self.write_indices(0, 1, self.iteration, 0)
         if self.inlets is not None:
             if not self.inlets.read(context):
                 return False
@@ -110,19 +132,17 @@ class Level:
 
     def enter(self, context: "Context") -> bool:
         if self.varies:
-            self.measure(context.values)
+            self.measure()
         self.entries += 1
         self.iteration, self.left = self.skip, self.firings
-        if self.lanes > 1:
-            context.masks[context.lanes_on] = self.every_lane
         if self.inits is not None:
-            self.inits.run(context.registers)
+            self.inits.run(0)
         context.level = self
         return self.descend(context)
 
-    def measure(self, file: RegisterFile) -> None:
+    def measure(self) -> None:
         """Reads the loop's bounds."""
-        registers = file.words
+        registers = self.file.words
         self.origin = native.signed_word(registers[self.start])
         self.pace = native.signed_word(registers[self.step])
         if self.pace == 0 or not registers[self.enable]:
@@ -136,19 +156,67 @@ class Level:
             last = trips - (self.firings - 1) * self.stride
             self.last_lanes = native.low_bits(min(self.lanes, last))
 
-    def show_iteration(self, context: "Context") -> None:
-        """Sets the index and the lanes that are on, in the innermost level."""
-        if self.counts:
-            self.write_index(context.registers)
-        if self.left == 1 and self.lanes > 1:
-            context.masks[context.lanes_on] = self.last_lanes
+    def firings_ahead(self) -> int:
+        """The most that a batch can have, after those of the present iteration."""
+        own = (min(self.left, MOST_FORESEEN) - 1) * self.span
+        return own + self.outer.firings_ahead() if self.restarts and self.outer is not None else own
 
-    def write_index(self, registers: Words) -> None:
-        index = self.origin + self.iteration * self.pace
-        if self.index >= 0:
-            native.ramp(registers, self.index, index, self.pace, self.lanes)
-        if self.first >= 0:
-            registers[self.first] = native.wrap(index)
+    def show(self, firing: int, count: int) -> None:
+        """Writes the indices and the lanes that are on for a batch, from the innermost level."""
+        if self.restarts and self.outer is not None:
+            self.outer.show_outer(firing, count, self.left)
+        if not (self.has_index or self.has_first or self.is_ragged):
+            return
+        iteration, left, end = self.iteration, self.left, firing + count
+        while firing < end:
+            count = min(left, end - firing)
+            self.write_indices(firing, count, iteration, self.stride)
+            if self.is_ragged:
+                native.fill(native.row(self.mask, firing), 0, self.every_lane, count)
+                if count == left:
+                    native.row(self.mask, firing)[count - 1] = self.last_lanes
+            firing, iteration, left = firing + count, self.skip, self.firings
+
+    def show_outer(self, firing: int, count: int, held: int) -> None:
+        """The same for a level whose present iteration has `held` firings to go."""
+        if self.restarts and self.outer is not None:
+            self.outer.show_outer(firing, count, held + (self.left - 1) * self.span)
+        iteration, left, end = self.iteration, self.left, firing + count
+        while firing < end and (self.has_index or self.has_first):
+            self.write_indices(firing, min(held, end - firing), iteration, 0)
+            firing, held, iteration, left = (
+                firing + held,
+                self.span,
+                iteration + self.stride,
+                left - 1,
+            )
+            if not left:
+                iteration, left = self.skip, self.firings
+
+    def write_indices(self, firing: int, count: int, iteration: int, stride: int) -> None:
+        index, step = self.origin + iteration * self.pace, stride * self.pace
+        if self.has_first:
+            native.ramp(native.row(self.first, firing), 0, index, step, count)
+        if self.has_index and self.lanes == 1:
+            native.ramp(native.row(self.index, firing), 0, index, step, count)
+        elif self.has_index:
+            for row in range(count):
+                target = native.row(self.index, firing + row)
+                native.ramp(target, 0, index + row * step, self.pace, self.lanes)
+
+    def pass_over(self, count: int) -> None:
+        """Goes on by so many iterations of a batch, to the start of another."""
+        self.iterations += count
+        ends = 0
+        while count >= self.left:
+            count -= self.left
+            self.iteration, self.left = self.skip, self.firings
+            ends += 1
+        self.iteration += count * self.stride
+        self.left -= count
+        if ends and self.outer is not None:
+            self.entries += ends
+            self.outer.pass_over(ends)
 
     def goes_on(self) -> bool:
         """Whether it surely has another iteration."""
@@ -180,22 +248,19 @@ class Level:
         """Ends an iteration, and comes back up the nest as far as loops have ended."""
         if self.has_extras:
             self.close(context, now, delay)
-        self.count_iteration()
         self.go_on(context, now, delay)
 
     def close(self, context: "Context", now: int, delay: int) -> None:
         if self.taps is not None:
-            self.taps.fire_all(now, context.masks[context.lanes_on])
+            self.taps.fire_all(now, context.registers[context.lanes_on])
         if self.outlets is not None:
             self.outlets.send(context, now, delay, context.trail)
         if self.rotates and context.access is not None:
             context.access.next_buffer()
 
-    def count_iteration(self) -> None:
+    def go_on(self, context: "Context", now: int, delay: int) -> None:
         self.iteration += self.stride
         self.left -= 1
-
-    def go_on(self, context: "Context", now: int, delay: int) -> None:
         if self.left or not self.looks_ahead:
             self.owed = self.carried is not None
         elif self.outer is None:

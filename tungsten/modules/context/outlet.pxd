@@ -4,6 +4,7 @@ from libc.stdint cimport int32_t, int64_t, uint32_t
 from tungsten.runtime cimport native
 from tungsten.link cimport Link
 from tungsten.modules.context.context cimport Context
+from tungsten.modules.context.register_file cimport RegisterFile
 from tungsten.modules.worker cimport Cause
 from tungsten.runtime.trail cimport Trail
 
@@ -12,20 +13,21 @@ from tungsten.runtime.trail cimport Trail
 cdef class Outlet:
     cdef readonly Link link
     cdef public Outlet next
-    cdef uint32_t* words
-    cdef int64_t* stamps
-    cdef int64_t wrap, mask, keep, slot
-    cdef public char is_vector, spreads
-    cdef public int32_t enable, foreseen
+    cdef native.Column mask
+    cdef uint32_t keep
+    cdef char copies, spreads
     cdef readonly Cause cause
+    cdef public int32_t enable, foreseen
+    cdef native.Column value
 
+    cpdef connect(self, RegisterFile file, int64_t slot, int64_t mask, bint is_innermost)
     @cython.locals(wanted=bint)
     cdef inline bint find_room(self, Context context) noexcept
     cdef inline int send(self, Context context, int64_t now, int64_t delay, Trail trail) except -1
-    cdef inline void write(self, Context context, uint32_t* registers, int64_t number, int64_t stamp) noexcept
-    @cython.locals(most=int64_t)
-    cdef inline int64_t await_next(self, Context context) noexcept
-    cdef inline void store(self, Context context, uint32_t* registers, int64_t firing, int64_t stamp) noexcept
+    @cython.locals(row=int64_t, place=int64_t)
+    cdef inline void write(self, int64_t first, int64_t count, int64_t leaves, int64_t lost) noexcept
+    cdef inline bint await_next(self, Context context) noexcept
+    cdef inline int64_t run_from(self, int64_t now, int64_t most) noexcept
+    cdef inline void store(self, int64_t firing, int64_t count, int64_t leaves, int64_t lost) noexcept
     cdef inline int send_run(self, int64_t now, int64_t count, Trail trail) except -1
     cdef inline bint have_room(self, int64_t now) noexcept
-    cdef inline void foresee(self, int64_t* keys, int64_t count) noexcept

@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 from tungsten.link import Link
+from tungsten.modules.context.register_file import RegisterFile
 from tungsten.modules.worker import Cause
 from tungsten.runtime import native
-from tungsten.runtime.native import Ints, Words
 from tungsten.runtime.trail import Trail
 
 if TYPE_CHECKING:
@@ -13,19 +13,20 @@ if TYPE_CHECKING:
 
 
 class Outlet:
-    def __init__(self, link: Link, cause: Cause, slot: int, mask: int, keep: int) -> None:
+    def __init__(self, link: Link, cause: Cause, keep: int) -> None:
         self.link = cause.link = link
         self.cause = cause
-        self.slot = slot
-        self.spreads = False  # whether a scalar goes into every lane
-        self.mask = mask  # it sends masks[mask] & keep
-        self.keep = keep
+        self.keep = keep  # the lanes of the mask that it sends
         self.enable = -1
         self.foreseen = -1  # what `enable` will be once the ops' firing has committed, if known
         self.next: Outlet | None = None
-        # What a firing needs of the link, so that it does not have to look there.
-        self.is_vector = False  # whether it sends all of a vector register
-        self.words, self.stamps, self.wrap = self.link.words, self.link.stamps, self.link.wrap
+
+    def connect(self, file: RegisterFile, slot: int, mask: int, is_innermost: bool) -> None:
+        """Tells it the slots of the value and of the mask that it sends."""
+        self.value = file.column(slot) if is_innermost else file.fixed(slot)
+        self.mask = file.column(mask)
+        self.copies = file.moved.get(slot) is not self.link
+        self.spreads = slot not in file.plan.vectors  # a scalar goes into every lane
 
     def find_room(self, context: "Context") -> bool:
         """Waits until every enabled output has room. False if it must sleep for that."""
@@ -41,39 +42,43 @@ class Outlet:
 
     def send(self, context: "Context", now: int, delay: int, trail: Trail) -> None:
         if self.enable < 0 or context.registers[self.enable]:
-            self.write(context, context.registers, self.link.sent, (now + delay) << 16)
+            self.write(self.link.sent, 1, now + delay, 0)
             self.link.send_run(now, 1, trail)
         if self.next is not None:
             self.next.send(context, now, delay, trail)
 
-    def write(self, context: "Context", registers: Words, number: int, stamp: int) -> None:
-        place = number & self.wrap
-        self.stamps[place] = stamp | context.masks[self.mask] & self.keep
-        if self.is_vector:
-            native.copy_vector(self.words, place * native.VECTOR, registers, self.slot)
-        elif self.spreads:
-            native.fill(self.words, place * self.link.lanes, registers[self.slot], self.link.lanes)
-        else:
-            native.copy(self.words, place * self.link.lanes, registers, self.slot, self.link.lanes)
+    def write(self, first: int, count: int, leaves: int, lost: int) -> None:
+        """Fills the ring from element `first` on. The last leaves `lost` cycles late."""
+        stamps, place = self.link.stamps, first & self.link.wrap
+        masks, stride, keep = native.row(self.mask, first), self.mask.stride, self.keep
+        for row in range(count):
+            stamps[place + row] = (leaves + row) << 16 | masks[row * stride] & keep
+        stamps[place + count - 1] += lost << 16
+        if self.copies:
+            words, lanes = self.link.words, self.link.lanes
+            for row in range(count):
+                value = native.row(self.value, first + row)
+                if self.spreads:
+                    native.fill(words, (place + row) * lanes, value[0], lanes)
+                else:
+                    native.copy(words, (place + row) * lanes, value, 0, lanes)
 
     # The rest are for outputs that every firing of the ops sends.
 
-    def await_next(self, context: "Context") -> int:
-        """Waits for room. Gives for how many elements all will have some, or 0 to sleep."""
+    def await_next(self, context: "Context") -> bool:
+        """Waits for room. False if it must sleep for that."""
         if self.link.room > context.time and not context.wait(self.cause, self.link.room):
-            return 0
-        most = native.NEVER if self.next is None else self.next.await_next(context)
-        return min(most, self.link.true_limit() - self.link.sent)
+            return False
+        return self.next is None or self.next.await_next(context)
 
-    def foresee(self, keys: Ints, count: int) -> None:
-        self.link.foresee(keys, count, self.cause.tag)
-        if self.next is not None:
-            self.next.foresee(keys, count)
+    def run_from(self, now: int, most: int) -> int:
+        most = self.link.run_from(now, most)
+        return most if self.next is None else self.next.run_from(now, most)
 
-    def store(self, context: "Context", registers: Words, firing: int, stamp: int) -> None:
-        self.write(context, registers, firing, stamp)
+    def store(self, firing: int, count: int, leaves: int, lost: int) -> None:
+        self.write(firing, count, leaves, lost)
         if self.next is not None:
-            self.next.store(context, registers, firing, stamp)
+            self.next.store(firing, count, leaves, lost)
 
     def send_run(self, now: int, count: int, trail: Trail) -> None:
         self.link.send_run(now, count, trail)

@@ -3,11 +3,11 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 from tungsten.runtime cimport native
 from tungsten.runtime.trail cimport Trail
-from tungsten.modules.context.access cimport Transfer
+from tungsten.modules.context.access cimport BankAccess
 from tungsten.modules.scratchpad cimport Queue
 
 
-cdef class PackedAccess(Transfer):
+cdef class PackedAccess(BankAccess):
     cdef Queue queue
     cdef list owned
     cdef uint32_t* addresses

@@ -1,20 +1,18 @@
 """The pushes and pops of a packed queue, which move one element for each lane that is enabled."""
 
 from tungsten import netlist as nl
-from tungsten.modules.context.access import AccessSlots, Transfer
+from tungsten.modules.context.access import BankAccess
 from tungsten.modules.context.register_file import RegisterFile
 from tungsten.modules.scratchpad import Queue, Scratchpad
 from tungsten.runtime import native
 from tungsten.runtime.trail import Trail
 
 
-class PackedAccess(Transfer):
+class PackedAccess(BankAccess):
     """Moves its lowest lanes as soon as it can, so that no queue is too shallow for a vector."""
 
-    def __init__(
-        self, spec: nl.Access, slots: AccessSlots, registers: RegisterFile, memory: Scratchpad
-    ) -> None:
-        Transfer.__init__(self, spec, slots, registers, memory)
+    def __init__(self, spec: nl.Access, file: RegisterFile, memory: Scratchpad) -> None:
+        BankAccess.__init__(self, spec, file, memory)
         self.queue: Queue = memory.queues[spec.queue or 0]
         self.owned: list[object] = []
         self.addresses = native.new_words(self.owned, native.VECTOR)
@@ -45,7 +43,7 @@ class PackedAccess(Transfer):
             return 0
         for ahead in range(count):
             self.addresses[ahead] = self.queue.address(self.next_element() + ahead)
-        lost = self.ports.claim(now, self.addresses, 0, 0, native.low_bits(count))
+        lost = self.ports.claim(now, self.addresses, 0, native.low_bits(count))
         for _ in range(count):
             lane = native.lowest_bit(left & ~self.moved)
             self.move_lane(now, lane, lost, trail)
@@ -80,24 +78,22 @@ class PackedPush(PackedAccess):
     def move_lane(self, now: int, lane: int, lost: int, trail: Trail) -> None:
         queue = self.queue
         queue.link.last_leaves -= 1  # it may arrive together with the element before it
-        queue.link.put(now, lost, self.registers, self.data + lane, 1, trail)
+        queue.link.put(now, lost, self.data, lane, 1, trail)
         queue.peak = max(queue.peak, queue.link.sent - queue.sink.position)
 
 
 class PackedPop(PackedAccess):
     """A pop, or a peek of one lane."""
 
-    def __init__(
-        self, spec: nl.Access, slots: AccessSlots, registers: RegisterFile, memory: Scratchpad
-    ) -> None:
-        PackedAccess.__init__(self, spec, slots, registers, memory)
+    def __init__(self, spec: nl.Access, file: RegisterFile, memory: Scratchpad) -> None:
+        PackedAccess.__init__(self, spec, file, memory)
         self.removes = spec.kind == "pop"
 
     def perform(self, now: int, on: int, trail: Trail) -> int:
         enabled = self.enabled(on)
         for lane in range(self.lanes):
             if not enabled & native.bit(lane):
-                self.registers[self.data + lane] = 0
+                self.data[lane] = 0
         return PackedAccess.perform(self, now, on, trail)
 
     def next_element(self) -> int:
@@ -112,7 +108,7 @@ class PackedPop(PackedAccess):
         return self.queue.sink.arrival()
 
     def move_lane(self, now: int, lane: int, lost: int, trail: Trail) -> None:
-        self.registers[self.data + lane] = self.queue.sink.word(0)
+        self.data[lane] = self.queue.sink.word(0)
         if self.removes:
             self.queue.sink.next_seen = 0  # its slot may be filled together with the one before
             self.queue.sink.drop(now, trail)

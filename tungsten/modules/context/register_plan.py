@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tungsten import netlist as nl
 from tungsten.arch import Arch
 from tungsten.ops import OPS
-from tungsten.runtime.native import VECTOR
+from tungsten.runtime.native import VECTOR, low_bits, signed_word
 
 
 class Register(NamedTuple):
@@ -21,6 +21,28 @@ class Instruction(NamedTuple):
     lanes: int
     result: int
     operands: list[int]
+
+
+class AccessSlots(NamedTuple):
+    address: int
+    data: int
+    enable: int
+    mask: int  # of the lanes that take part in a request
+
+
+def fixed_trips(counter: nl.Counter) -> int | None:
+    """The indices in its range from the first that it does not skip, if they never change."""
+    bounds = [counter.start, counter.stop, counter.step]
+    words = [signed_word(bound) for bound in bounds if isinstance(bound, int)]
+    if len(words) < len(bounds) or isinstance(counter.enable, str):
+        return None
+    return max(0, len(range(*words)) - counter.skip) if counter.step and counter.enable else 0
+
+
+def is_ragged(counter: nl.Counter) -> bool:
+    """Whether the last iteration may have fewer lanes on than the others."""
+    trips = fixed_trips(counter)
+    return counter.lanes > 1 and (trips is None or 0 < trips % counter.stride < counter.lanes)
 
 
 def _operands(context: nl.Context) -> Iterator[nl.Operand | None]:
@@ -40,6 +62,7 @@ def _operands(context: nl.Context) -> Iterator[nl.Operand | None]:
 class RegisterPlan:
     def __init__(self, context: nl.Context, links: list[nl.Link]) -> None:
         self.context = context
+        self.links = links
         self.depth = len(context.counters)
         access = context.access
         self.lanes = max(
@@ -50,10 +73,19 @@ class RegisterPlan:
         # Ops also fill the lanes that only a wider output link carries.
         self.width = max([self.lanes] + [links[output.link].lanes for output in context.outputs])
         self.size = self.next_scalar = 0
+        self.vectors: set[int] = set()  # their slots
         self.registers: dict[nl.Operand, Register] = {}
         self.splats: dict[nl.Operand, int] = {}
         self.instructions: list[Instruction] = []
         self.loaded = access.data if access and access.kind in nl.READS else None
+
+        # Masks of lanes: each input's, the innermost counter's, and the one that the ops obey.
+        self.masks: dict[nl.Operand | None, int] = {
+            item.register: self.allocate(False) for item in context.inputs
+        }
+        self.counted_lanes = self.allocate(False)
+        is_port = access and access.masked
+        self.lanes_on = self.masks[access.address] if access and is_port else self.counted_lanes
 
         for level, counter in enumerate(context.counters, 1):
             self.define(counter.index, counter.lanes > 1, level)
@@ -71,13 +103,30 @@ class RegisterPlan:
         self.nexts: dict[nl.Operand, int] = {
             carry.register: self.next_slot(carry) for carry in context.carries
         }
+        self.all_lanes = self.slot(low_bits(VECTOR))
+        self.access = self.plan_access(access) if access else None
+        # So the instructions whose operands may have changed come last.
+        self.instructions.sort(key=lambda item: item.level)
+
+    def plan_access(self, access: nl.Access) -> AccessSlots:
+        vector = access.lanes > 1
+        if access.link is not None and access.kind == "request":
+            data = self.allocate(self.links[access.link].lanes > 1)
+        elif access.data is None:
+            data = self.allocate(vector)
+        else:
+            data = self.spread(access.data, vector)
+        address = self.spread(access.address, vector and not access.dense)
+        return AccessSlots(address, data, self.slot(access.enable), self.allocate(False))
 
     def allocate(self, vector: bool) -> int:
         """A new slot. The file grows a vector at a time, and scalars are packed into such."""
         if not vector and self.next_scalar % VECTOR:
             self.next_scalar += 1
             return self.next_scalar - 1
-        if not vector:
+        if vector:
+            self.vectors.add(self.size)
+        else:
             self.next_scalar = self.size + 1
         self.size += VECTOR
         return self.size - VECTOR
@@ -118,7 +167,10 @@ class RegisterPlan:
         vector = self.width > 1 if reduces else any(map(self.is_vector, op.args))
         # A reduction also depends on the lanes that are on.
         level = self.depth if reduces else max(self.find(arg).level for arg in op.args)
-        slot = self.emit(level, op.opcode, vector, [self.spread(arg, vector) for arg in op.args])
+        operands = [self.spread(arg, vector) for arg in op.args]
+        if reduces:
+            operands = [operands[0], operands[-1], self.lanes_on]
+        slot = self.emit(level, op.opcode, vector, operands)
         self.registers[op.result] = Register(slot, vector and not reduces, level)
 
     def next_slot(self, carry: nl.Carry) -> int:
