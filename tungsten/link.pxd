@@ -30,6 +30,7 @@ cdef class Sink:
     cdef inline int64_t arrival_of(self, int64_t number) noexcept
     @cython.locals(count=int64_t)
     cdef inline int64_t run_from(self, int64_t now, int64_t most) noexcept
+    cdef inline int64_t foreseeable(self) noexcept
     cdef uint32_t word(self, int64_t lane) noexcept
     cpdef inline uint64_t mask(self) noexcept
     cdef inline uint64_t load(self, uint32_t* target, int64_t to) noexcept
@@ -58,6 +59,7 @@ cdef class Link(Component):
     cdef public Module producer
     cdef uint64_t* valid_bits
     cdef public int64_t level
+    cdef uint32_t* masks
     cdef uint32_t* staged
     cdef readonly list sinks, ends
 
@@ -72,8 +74,8 @@ cdef class Link(Component):
     cdef int offer_room(self, int64_t seen) except -1
     cdef inline int put(self, int64_t now, int64_t delay, uint32_t* source, int64_t start, uint64_t mask, Trail trail) except -1
     cdef inline uint64_t mask_of(self, int64_t number) noexcept
-    @cython.locals(number=int64_t, first=int64_t, second=int64_t, last=int64_t)
-    cdef inline int send_run(self, int64_t now, int64_t count, Trail trail) except -1
+    @cython.locals(number=int64_t, first=int64_t, last=int64_t)
+    cdef inline int send_run(self, int64_t now, int64_t count, int64_t delay, int64_t lost, Trail trail) except -1
     cdef inline int64_t place(self, int64_t number) noexcept
     cdef int tell_sent(self, int64_t now) except -1
     cdef int tell_taken(self, int64_t now) except -1

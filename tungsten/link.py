@@ -9,7 +9,7 @@ A *run* is some elements that are sent, or taken, in consecutive cycles. It is b
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from tungsten.module import Component, Module
 from tungsten.runtime import native
@@ -64,13 +64,16 @@ class Sink:
 
     def arrival_of(self, number: int) -> int:
         """When an element that has been sent arrives, but for jitter."""
-        return (self.link.stamps[number & self.link.wrap] >> 16) + self.latency
+        return self.link.stamps[number & self.link.wrap] + self.latency
+
+    def foreseeable(self) -> int:
+        """How many elements are there or on their way, with known times. One at least must be."""
+        return 1 if self.noise else self.link.sent - self.position
 
     def run_from(self, now: int, most: int) -> int:
-        """How many elements, up to `most`, can be taken in a row. The first must be there."""
-        most = 1 if self.noise else min(most, self.link.sent - self.position)
+        """How many of `most` foreseeable elements can be taken in a row, if the first can now."""
         # They arrive a cycle apart or more, so if the last is on time, all are.
-        if most == 1 or self.arrival_of(self.position + most - 1) < now + most:
+        if self.arrival_of(self.position + most - 1) < now + most:
             return most
         count = 1
         while self.arrival_of(self.position + count) <= now + count:
@@ -91,7 +94,7 @@ class Sink:
 
     def trail(self) -> Trail | None:
         """That of the next element, if its producer gave it one."""
-        return self.link.trails[self.position & self.link.trail_wrap]
+        return cast(Trail, native.item(self.link.trails, self.position & self.link.trail_wrap))
 
     def has_trail(self, trail: Trail) -> bool:
         return native.holds(self.link.trails, self.position & self.link.trail_wrap, trail)
@@ -180,14 +183,15 @@ class Link(Component):
         # Element n is at n & wrap in these rings, and so is the slot that it will need.
         self.wrap = slots - 1
         self.words = native.new_words(self.owned, slots * lanes)
-        self.stamps = native.new_ints(self.owned, slots)  # `leaves << 16 | mask`
+        self.masks = native.new_words(self.owned, slots)
+        self.stamps = native.new_ints(self.owned, slots)  # when it leaves
         self.frees = native.new_ints(self.owned, slots)  # `seen << 16 | rank`, of the last sink
         self.trail_wrap = min(slots, max(LEAST_TRAILS, 2 << int(longest).bit_length())) - 1
         self.trails: list[Trail | None] = [None] * (self.trail_wrap + 1)
         self.slot_trails = list(self.trails)
         for slot in range(slots - max([timing.initial for timing in timings]), slots):
-            self.words[slot * lanes] = 1
-            self.stamps[slot] = LONG_AGO << 16 | 1
+            self.words[slot * lanes] = self.masks[slot] = 1
+            self.stamps[slot] = LONG_AGO
         self.staged = native.new_words(self.owned, lanes)
 
         self.first = Sink(self, timings[len(timings) - 1], None)
@@ -248,15 +252,15 @@ class Link(Component):
         return self.limit
 
     def run_from(self, now: int, most: int) -> int:
-        """How many elements, up to `most`, can be sent in a row. The first must have room."""
-        most, count = min(most, self.true_limit() - self.sent), 1
+        """How many of `most` elements with slots can be sent in a row, if the first can now."""
+        count = 1
         while count < most and self.frees[(self.sent + count) & self.wrap] >> 16 <= now + count:
             count += 1
         return count
 
     def room_trail(self, promised: int) -> Trail | None:
         """That of the slot that `vacancy_after` waits for, from the sink that freed it last."""
-        return self.slot_trails[(self.sent + promised) & self.trail_wrap]
+        return cast(Trail, native.item(self.slot_trails, (self.sent + promised) & self.trail_wrap))
 
     def stamp_slot(self, slot: int, stamp: int, trail: Trail | None) -> None:
         """What the ring still holds of an earlier slot lies in the past, so it does no harm."""
@@ -276,22 +280,25 @@ class Link(Component):
         self, now: int, delay: int, source: Words, start: int, mask: int, trail: Trail | None
     ) -> None:
         """Claims a slot, which must be free, for an element that leaves `delay` cycles later."""
-        self.last_leaves = leaves = max(now + delay, self.last_leaves + 1)
-        self.stamps[self.sent & self.wrap] = leaves << 16 | mask & 0xFFFF
+        self.last_leaves = max(now + delay, self.last_leaves + 1)
+        self.masks[self.sent & self.wrap] = mask & 0xFFFF
         native.copy(self.words, self.place(self.sent), source, start, self.lanes)
-        self.send_run(now, 1, trail)
+        self.send_run(now, 1, self.last_leaves - now, 0, trail)
 
-    def send_run(self, now: int, count: int, trail: Trail | None) -> None:
-        """Sends elements whose words and stamps are in the rings already."""
+    def send_run(self, now: int, count: int, delay: int, lost: int, trail: Trail | None) -> None:
+        """Sends elements that are in the rings already. The last leaves `lost` cycles late."""
+        first, last, stamps, wrap = self.sent, self.sent + count - 1, self.stamps, self.wrap
+        for number in range(first, last):
+            stamps[number & wrap] = number + (now + delay - first)
+        stamps[last & wrap] = now + delay + count - 1 + lost
         self.stall += max(0, self.room - self.last_active - 1)
         self.active += count - (now == self.last_active)
         self.last_active = now + count - 1
-        first, last, trails = self.sent, self.sent + count - 1, self.trails
         # A context can wait only for the first, or for a last one that a bank has held up.
-        native.keep(trails, first & self.trail_wrap, trail)
-        second = first + 1 if self.keeps_every_trail else max(first + 1, last)
-        for number in range(second, last + 1):
-            native.keep(trails, number & self.trail_wrap, trail)
+        native.keep(self.trails, first & self.trail_wrap, trail)
+        if self.keeps_every_trail or lost:
+            for number in range(first + 1, last + 1):
+                native.keep(self.trails, number & self.trail_wrap, trail)
         self.sent = last + 1
         self.room = self.room_for(last + 1)
         if self.has_empty_sink:
@@ -301,7 +308,7 @@ class Link(Component):
             self.tell_sent(self.last_active)
 
     def mask_of(self, number: int) -> int:
-        return self.stamps[number & self.wrap] & 0xFFFF
+        return self.masks[number & self.wrap]
 
     def place(self, number: int) -> int:
         return (number & self.wrap) * self.lanes

@@ -18,7 +18,7 @@ cdef class Clock
 
 cdef class Module(Component):
     cdef public Clock clock
-    cdef public int64_t rank, due
+    cdef public int64_t rank, due, time
     cdef public bint is_swept
 
     cpdef int64_t step(self, int64_t now) except? -1

@@ -55,6 +55,7 @@ class Module(Component):
         self.clock = _STOPPED
         self.rank = 0  # the modules due in one cycle are stepped in this order
         self.due = native.NEVER
+        self.time = 0  # of one that has a clock of its own: it does nothing before this cycle
         self.is_swept = False  # whether the fast engine may step it before it is due
 
     def step(self, now: int) -> int:

@@ -132,11 +132,12 @@ class _Builder:
         for level in context.levels[: self.top : -1]:
             level.let_restart()
         context.top = context.levels[self.top]
-        inputs, outputs = unchain(context.inputs), unchain(context.outputs)
+        inputs = unchain(context.inputs)
         context.copies_inputs = any(end.copies_words or end.copies_mask for end in inputs)
-        # A multicast moves at the pace of its last sink, so an early step would find little to do.
-        links = [end.sink.link for end in inputs] + [end.link for end in outputs]
-        context.is_swept = not context.queue_cause and all(len(link.sinks) == 1 for link in links)
+        context.copies_outputs = any(
+            e.copies_words or e.copies_mask for e in unchain(context.outputs)
+        )
+        context.is_swept = not context.queue_cause
 
     def enablers_first(self, inputs: list[nl.Input]) -> list[nl.Input]:
         enabler = {item.register: item.enable for item in inputs}

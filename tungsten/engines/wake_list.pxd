@@ -15,6 +15,8 @@ cdef class WakeList(Clock):
     cdef int enter(self, Module module, int64_t cycle) except -1
     @cython.final
     cdef inline int64_t hastened(self, Module module, int64_t cycle) noexcept
+    @cython.final
+    cdef inline int move(self, Module module, int64_t cycle) except -1
     cdef int enter_distant(self, Module module, int64_t cycle) except -1
     @cython.final
     cdef inline void flip(self, int64_t rank, int64_t cycle, int64_t change) noexcept

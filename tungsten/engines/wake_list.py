@@ -27,6 +27,10 @@ class WakeList(Clock):
             raise RuntimeError(f"{module.name} was woken for cycle {cycle} in cycle {self.now}")
         if module.is_swept and cycle < self.ahead_until:
             cycle = self.hastened(module, cycle)
+        if cycle < module.due:
+            self.move(module, cycle)
+
+    def move(self, module: Module, cycle: int) -> None:
         if module.due == native.NEVER:
             self.pending += 1
         elif module.due - self.now < self.spokes:
@@ -41,7 +45,10 @@ class WakeList(Clock):
         """When to step a module that is swept, so that each step finds the most to do.
 
         Those of one window go in sweeps by rank, which mostly follows the flow of the data.
+        What keeps step frees one slot at a time, so it wakes no module that is still ahead.
         """
+        if module.time != native.NEVER:
+            cycle = max(cycle, module.time)
         window = cycle & -native.WINDOW
         if window > self.now:
             return window
@@ -98,7 +105,7 @@ class WakeList(Clock):
         position = (now & (self.spokes - 1)) * self.row + group
         while due := self.wheel[position]:
             self.wheel[position] = due & (due - 1)
-            module = cast(Module, self.modules[group * 64 + native.lowest_bit(due)])
+            module = cast(Module, native.item(self.modules, group * 64 + native.lowest_bit(due)))
             module.due = native.NEVER
             self.pending -= 1
             self.sweeper = module.rank if module.is_swept else -1

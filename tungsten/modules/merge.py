@@ -1,17 +1,21 @@
 """Shares one memory port between several clients."""
 
+from typing import TYPE_CHECKING
+
 from tungsten import netlist as nl
 from tungsten.link import Link, Sink
-from tungsten.modules.wiring import Wiring
 from tungsten.modules.worker import Worker
 from tungsten.runtime import native
 from tungsten.runtime.trail import START, Trail
+
+if TYPE_CHECKING:
+    from tungsten.modules.wiring import Wiring
 
 DELAY = 2  # as for a context of one stage
 
 
 class Client:
-    def __init__(self, spec: nl.Client, merge: Worker, wiring: Wiring) -> None:
+    def __init__(self, spec: nl.Client, merge: Worker, wiring: "Wiring") -> None:
         self.request = wiring.input(spec.request, merge)
         self.request_cause = merge.cause("input", spec.request.link)
         self.data = wiring.input(spec.data, merge) if spec.data else None
@@ -26,7 +30,7 @@ class Client:
 class Merge(Worker):
     """In a cycle it passes one reply back and one request on. A firing is either, or both."""
 
-    def __init__(self, spec: nl.Merge, wiring: Wiring) -> None:
+    def __init__(self, spec: nl.Merge, wiring: "Wiring") -> None:
         Worker.__init__(self, spec.name, spec.file, spec.line)
         self.clients = [Client(client, self, wiring) for client in spec.clients]
         self.request = wiring.output(spec.request, self)

@@ -29,6 +29,7 @@ cdef extern from "tungsten/runtime/native.h":
     uint64_t lanes_below "tg_lanes_below"(uint32_t* source, int64_t start, int64_t limit)
     uint64_t ramp_below "tg_ramp_below"(int64_t first, int64_t limit)
 
+    void* item "PyList_GET_ITEM"(list objects, int64_t position)
     bint holds "tg_holds"(list objects, int64_t position, object item)
     void keep "tg_keep"(list objects, int64_t position, object item)
 

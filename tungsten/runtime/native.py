@@ -113,13 +113,18 @@ def pack(target: Bytes, to: int, source: Words, start: int, count: int, itemsize
     np.frombuffer(target, f"u{itemsize}", count, to)[:] = np.asarray(source)[start : start + count]
 
 
-def holds(objects: Sequence[object], position: int, item: object) -> bool:
-    return objects[position] is item
+def item(objects: Sequence[object], position: int) -> object:
+    """To be `cast` at once. Compiled, reading a field of the result counts no references."""
+    return objects[position]
 
 
-def keep(objects: list[Any], position: int, item: object) -> None:
+def holds(objects: Sequence[object], position: int, value: object) -> bool:
+    return objects[position] is value
+
+
+def keep(objects: list[Any], position: int, value: object) -> None:
     """Stores an item. Compiled, it counts no references if that is there already."""
-    objects[position] = item
+    objects[position] = value
 
 
 def wrap(value: int) -> int:

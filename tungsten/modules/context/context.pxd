@@ -15,8 +15,8 @@ cdef int64_t HOPS
 
 
 cdef class Context(Worker):
-    cdef public int64_t time, rows
-    cdef int64_t limit, planned, run_length
+    cdef public int64_t rows
+    cdef int64_t limit, supplied, planned, produced, lost, run_length
     cdef public Inlet inputs
     cdef public Outlet outputs
     cdef Cause delayer
@@ -29,7 +29,7 @@ cdef class Context(Worker):
     cdef int32_t stop, lanes_on, stale
     cdef readonly int32_t interval
     cdef char has_turned, has_computed
-    cdef public char computes_early, copies_inputs, is_unforeseeable
+    cdef public char computes_early, copies_inputs, copies_outputs, is_unforeseeable
     cdef readonly bint runs_ops
     cdef public Tap checks
     cdef public Access access
@@ -48,27 +48,29 @@ cdef class Context(Worker):
     cdef inline bint advance(self, Level loop, int64_t now) except -1
     @cython.final
     @cython.locals(count=int64_t, ahead=int64_t, is_free=bint)
-    cdef inline int64_t batch_size(self, Level loop) noexcept
+    cdef inline int64_t ready_firings(self, Level loop) noexcept
     @cython.final
-    @cython.locals(is_waiting=bint, count=int64_t)
+    @cython.locals(is_waiting=bint, most=int64_t, count=int64_t)
     cdef bint prepare(self, Level loop, int64_t now) except -1
     @cython.final
     cdef inline bint wait(self, Cause cause, int64_t until) noexcept
     @cython.final
     cdef inline int settle(self) except -1
     @cython.final
-    cdef inline void load(self, Level loop, int64_t count) noexcept
+    cdef inline void load(self, Level loop, int64_t firing, int64_t count) noexcept
     @cython.final
-    cdef inline int compute(self, Level loop, int64_t count) except -1
-    @cython.locals(start=int64_t, firing=int64_t, now=int64_t, lost=int64_t)
+    cdef inline int compute(self, int64_t firing, int64_t count) except -1
     @cython.final
     cdef inline int commit(self, Level loop, int64_t count) except -1
     @cython.final
-    cdef int finish_iteration(self, Level loop, int64_t now, int64_t lost) except -1
+    @cython.locals(firing=int64_t)
+    cdef inline int64_t produce(self, Level loop, int64_t count) except -1
+    @cython.final
+    cdef int finish_iteration(self, Level loop) except -1
     @cython.final
     cdef bint turn_back(self) except -1
     @cython.final
-    cdef inline int conclude(self, int64_t now, int64_t lost) except -1
+    cdef inline int conclude(self, int64_t now) except -1
     @cython.final
     cdef inline int end_run(self) except -1
     @cython.final

@@ -52,7 +52,7 @@ class Context(Worker):
         self.rows = 1  # a power of two: no batch goes past a multiple of so many firings
         self.seeds: Move | None = None  # which start the carries' columns
         self.updates: Move | None = None  # of the carries
-        self.copies_inputs = False  # whether any of `inputs` is not read where it lies
+        self.copies_inputs = self.copies_outputs = False  # or all are used where they lie
         # The links that every firing of the ops uses. The levels hold all others.
         self.inputs: Inlet | None = None
         self.outputs: Outlet | None = None
@@ -72,11 +72,13 @@ class Context(Worker):
         self.has_computed = False
         self.queue_due = 0
 
-        self.time = 0  # the present firing can be no sooner
-        self.delayer = self.bank_cause  # what made it that late, if that is after `idle_from`
+        self.delayer = self.bank_cause  # what made `time` later than `idle_from`, if it is
         self.limit = 0  # the present step ends before this cycle
         self.unrivalled_until = 0
-        self.planned = 0  # the next firings, which `inputs` and `outputs` will not hold up
+        self.supplied = 0  # the next firings, for which `inputs` and `outputs` have a place
+        self.planned = 0  # those of them that these will not hold up
+        self.produced = 0  # those whose results are in the rings already
+        self.lost = 0  # the cycles that banks have added to the latest firing
         self.run_length = 0  # the firings that those links have yet to hear of
 
     def step(self, now: int) -> int:
@@ -89,7 +91,7 @@ class Context(Worker):
         self.end_run()
         if awake and self.inputs is not None and self.level is loop and loop.goes_on():
             # This saves a step that would only find an input missing.
-            awake = self.inputs.await_next(self)
+            awake = self.inputs.await_next(self, 1) > 0
         if awake or self.blocker is None:
             self.blocker = None
             return self.time
@@ -101,22 +103,19 @@ class Context(Worker):
             return False
         if self.has_turned:
             return self.turn_back()
-        count = self.batch_size(loop)
+        count = self.ready_firings(loop)
         if not count:
             if not self.prepare(loop, now):
                 return False
-            count = max(1, self.batch_size(loop))
+            count = max(1, self.ready_firings(loop))
         self.commit(loop, count)
         return True
 
-    def batch_size(self, loop: Level) -> int:
-        """How many firings can go at once, from its present time on, with no wait."""
+    def ready_firings(self, loop: Level) -> int:
+        """How many can go at once, from its present time on, with no wait."""
         if not self.planned:
             return 0
-        count = min(
-            self.planned, self.limit - self.time, self.rows - (loop.iterations & self.rows - 1)
-        )
-        ahead = 1 + loop.firings_ahead()
+        count, ahead = min(self.planned, self.limit - self.time), 1 + loop.firings_ahead()
         if count < ahead:
             return count
         is_free = self.top.outer is None or self.top.outer.has_room(self.time + ahead - 1)
@@ -126,24 +125,25 @@ class Context(Worker):
         """Waits for all that the next firing needs, and plans those after it. False to sleep."""
         self.end_run()
         self.planned = 0
-        if self.inputs is not None and not self.inputs.await_next(self):
+        most = 1 if self.is_unforeseeable else native.WINDOW
+        if self.inputs is not None and not (most := self.inputs.await_next(self, most)):
             return False
         if self.computes_early and not self.has_computed:
-            self.load(loop, 1)
+            self.load(loop, loop.iterations, 1)
             if loop.inlets is not None and not loop.inlets.read(self):
                 return False
-            self.compute(loop, 1)
+            self.compute(loop.iterations, 1)
             self.has_computed = True
         if self.queue_cause is not None and self.access is not None:
             self.queue_due = self.access.ready(now, self.registers[self.lanes_on], self.trail)
             is_waiting = self.queue_due > now or self.blocker is self.queue_cause
             if is_waiting and not self.wait(self.queue_cause, max(self.queue_due, now)):
                 return False
-        if self.outputs is not None and not self.outputs.await_next(self):
+        if self.outputs is not None and not (most := self.outputs.await_next(self, most)):
             return False
         if not loop.find_room(self):
             return False
-        count = 1 if self.is_unforeseeable else self.limit - self.time
+        self.supplied, count = most, min(most, self.limit - self.time)
         if count > 1 and self.inputs is not None:
             count = self.inputs.run_from(self.time, count)
         if count > 1 and self.outputs is not None:
@@ -168,52 +168,63 @@ class Context(Worker):
             self.end_run()
             self.delayer.end_wait(self, self.time)
 
-    def load(self, loop: Level, count: int) -> None:
-        loop.show(loop.iterations, count)
+    def load(self, loop: Level, firing: int, count: int) -> None:
+        loop.show(firing, count)
         if self.copies_inputs and self.inputs is not None:
-            self.inputs.load(loop.iterations, count)
+            self.inputs.load(firing, count)
 
-    def compute(self, loop: Level, count: int) -> None:
+    def compute(self, firing: int, count: int) -> None:
         if self.seeds is not None:
-            self.seeds.run(loop.iterations)
-        lanes.execute(self.program, self.stale, self.stop, loop.iterations, count)
+            self.seeds.run(firing)
+        lanes.execute(self.program, self.stale, self.stop, firing, count)
         self.stale = self.top.instructions
         if self.checks is not None:
             self.checks.fire_all(self.time, self.registers[self.lanes_on])
 
     def commit(self, loop: Level, count: int) -> None:
-        """Fires a batch, up to the first firing that is sampled, watched or held up by a bank."""
+        """Does so many firings, up to the first that is sampled or that ends a batch."""
         self.settle()
-        start, firing, lost = self.time, loop.iterations, 0
-        count = 1 if self.watched else max(1, min(count, self.sample_at - start + 1))
-        if not self.has_computed:
-            self.load(loop, count)
-            self.compute(loop, count)
-        self.has_computed = False
+        count = max(1, min(count, self.sample_at - self.time + 1))
         loop.iterations += 1  # before the access, whose guards tell iterations apart by it
-        if self.access is not None:
-            count = self.access.perform_batch(start, firing, count, self.trail)
-            lost = self.access.lost
-        if self.outputs is not None:
-            self.outputs.store(firing, count, start + self.delay, lost)
+        if not self.produced:
+            self.produced = self.produce(loop, count)
+        count = min(count, self.produced)
         if count > 1:
             loop.pass_over(count - 1)
-        now = start + count - 1
+        self.supplied -= count
+        self.planned -= count
+        self.produced -= count
+        self.run_length += count
+        self.idle_from = self.time + count
+        self.runs_ops = True
+        loop.go_on(self, self.idle_from - 1, self.delay + self.lost)
+        self.conclude(self.idle_from - 1)
+
+    def produce(self, loop: Level, count: int) -> int:
+        """Works out the values of a batch, and gives its length. `count` firings can go now."""
+        firing = loop.iterations - 1
+        if self.access is None:  # or else the banks must know when
+            count = min(self.supplied, 1 + loop.firings_ahead())
+        count = 1 if self.watched else min(count, self.rows - (firing & self.rows - 1))
+        if not self.has_computed:
+            self.load(loop, firing, count)
+            self.compute(firing, count)
+        self.has_computed = False
+        if self.access is not None:
+            count = self.access.perform_batch(self.time, firing, count, self.trail)
+            self.lost = self.access.lost
+        if self.copies_outputs and self.outputs is not None:
+            self.outputs.store(firing, count)
         if loop.has_extras:
-            self.finish_iteration(loop, now, lost)
+            self.finish_iteration(loop)
         if self.updates is not None:
             self.updates.run(firing + count - 1)
-        self.planned -= count
-        self.run_length += count
-        self.idle_from = now + 1
-        self.runs_ops = True
-        loop.go_on(self, now, self.delay + lost)
-        self.conclude(now, lost)
+        return count
 
-    def finish_iteration(self, loop: Level, now: int, lost: int) -> None:
+    def finish_iteration(self, loop: Level) -> None:
         if loop.inlets is not None:
-            loop.inlets.take(self, now, self.trail)
-        loop.close(self, now, self.delay + lost)
+            loop.inlets.take(self, self.time, self.trail)
+        loop.close(self, self.time, self.delay + self.lost)
 
     def turn_back(self) -> bool:
         """The rest of a firing that has found a loop to be over."""
@@ -225,15 +236,16 @@ class Context(Worker):
         self.level.ascend(self, self.time, self.delay)
         Worker.count_firings(self, self.time, 1)
         self.idle_from = self.time + 1
-        self.conclude(self.time, 0)
+        self.conclude(self.time)
         return True
 
-    def conclude(self, now: int, lost: int) -> None:
-        if now >= self.sample_at or lost or self.interval > 1 or self.watched:
+    def conclude(self, now: int) -> None:
+        if now >= self.sample_at or self.lost or self.interval > 1 or self.watched:
             self.end_run()  # a run has one trail, and no gap
             Worker.pass_firing(self, now)
-            if lost and not self.finished:
-                self.lose(self.bank_cause, lost)
+            if self.lost and not self.finished:
+                self.lose(self.bank_cause, self.lost)
+            self.lost = 0
             if self.interval > 1 and self.runs_ops and not self.finished:
                 self.lose(self.carry_cause, self.interval - 1)
         self.time = native.NEVER if self.finished else self.idle_from
@@ -248,7 +260,7 @@ class Context(Worker):
         if self.inputs is not None:
             self.inputs.take_run(start, count, trail)
         if self.outputs is not None:
-            self.outputs.send_run(start, count, trail)
+            self.outputs.send_run(start, count, self.delay, self.lost, trail)
 
     def limit_from(self, now: int) -> int:
         """Banks and queues serve in order of time, so it must not pass others that use them."""

@@ -23,7 +23,7 @@ cdef class Inlet:
     cdef inline int take(self, Context context, int64_t now, Trail trail) except -1
     cdef inline bint arrives(self, Context context) noexcept
     cdef inline void copy(self, int64_t firing, int64_t number) noexcept
-    cdef inline bint await_next(self, Context context) noexcept
+    cdef inline int64_t await_next(self, Context context, int64_t most) noexcept
     cdef inline int64_t run_from(self, int64_t now, int64_t most) noexcept
     @cython.locals(number=int64_t)
     cdef inline void load(self, int64_t firing, int64_t count) noexcept

@@ -57,13 +57,16 @@ class Inlet:
 
     # The rest are for inputs that every firing of the ops takes.
 
-    def await_next(self, context: "Context") -> bool:
-        """Waits for the next elements. False if it must sleep for one."""
-        return self.arrives(context) and (self.next is None or self.next.await_next(context))
+    def await_next(self, context: "Context", most: int) -> int:
+        """Waits for the next elements. Gives how many all can tell of, or 0 to sleep."""
+        if not self.arrives(context):
+            return 0
+        most = min(most, self.sink.foreseeable())
+        return most if self.next is None else self.next.await_next(context, most)
 
     def run_from(self, now: int, most: int) -> int:
         most = self.sink.run_from(now, most)
-        return most if self.next is None else self.next.run_from(now, most)
+        return most if self.next is None or most == 1 else self.next.run_from(now, most)
 
     def load(self, firing: int, count: int) -> None:
         if self.copies_words or self.copies_mask:

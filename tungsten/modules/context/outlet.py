@@ -25,7 +25,12 @@ class Outlet:
         """Tells it the slots of the value and of the mask that it sends."""
         self.value = file.column(slot) if is_innermost else file.fixed(slot)
         self.mask = file.column(mask)
-        self.copies = file.moved.get(slot) is not self.link
+        # A mask that never changes is written once, unless initial tokens lie in the ring.
+        has_tokens = max([sink.initial for sink in self.link.sinks]) > 0
+        self.copies_mask = has_tokens or not file.plan.is_constant_mask(mask)
+        if not self.copies_mask:
+            native.fill(self.link.masks, 0, self.mask.words[0] & self.keep, self.link.wrap + 1)
+        self.copies_words = file.moved.get(slot) is not self.link
         self.spreads = slot not in file.plan.vectors  # a scalar goes into every lane
 
     def find_room(self, context: "Context") -> bool:
@@ -42,19 +47,18 @@ class Outlet:
 
     def send(self, context: "Context", now: int, delay: int, trail: Trail) -> None:
         if self.enable < 0 or context.registers[self.enable]:
-            self.write(self.link.sent, 1, now + delay, 0)
-            self.link.send_run(now, 1, trail)
+            self.write(self.link.sent, 1)
+            self.link.send_run(now, 1, delay, 0, trail)
         if self.next is not None:
             self.next.send(context, now, delay, trail)
 
-    def write(self, first: int, count: int, leaves: int, lost: int) -> None:
-        """Fills the ring from element `first` on. The last leaves `lost` cycles late."""
-        stamps, place = self.link.stamps, first & self.link.wrap
-        masks, stride, keep = native.row(self.mask, first), self.mask.stride, self.keep
-        for row in range(count):
-            stamps[place + row] = (leaves + row) << 16 | masks[row * stride] & keep
-        stamps[place + count - 1] += lost << 16
-        if self.copies:
+    def write(self, first: int, count: int) -> None:
+        """Fills the rings from element `first` on."""
+        place = first & self.link.wrap
+        if self.copies_mask:
+            for row in range(count):
+                self.link.masks[place + row] = native.row(self.mask, first + row)[0] & self.keep
+        if self.copies_words:
             words, lanes = self.link.words, self.link.lanes
             for row in range(count):
                 value = native.row(self.value, first + row)
@@ -65,22 +69,23 @@ class Outlet:
 
     # The rest are for outputs that every firing of the ops sends.
 
-    def await_next(self, context: "Context") -> bool:
-        """Waits for room. False if it must sleep for that."""
+    def await_next(self, context: "Context", most: int) -> int:
+        """Waits for room. Gives for how many elements all will have some, or 0 to sleep."""
         if self.link.room > context.time and not context.wait(self.cause, self.link.room):
-            return False
-        return self.next is None or self.next.await_next(context)
+            return 0
+        most = min(most, self.link.true_limit() - self.link.sent)
+        return most if self.next is None else self.next.await_next(context, most)
 
     def run_from(self, now: int, most: int) -> int:
         most = self.link.run_from(now, most)
         return most if self.next is None else self.next.run_from(now, most)
 
-    def store(self, firing: int, count: int, leaves: int, lost: int) -> None:
-        self.write(firing, count, leaves, lost)
+    def store(self, firing: int, count: int) -> None:
+        self.write(firing, count)
         if self.next is not None:
-            self.next.store(firing, count, leaves, lost)
+            self.next.store(firing, count)
 
-    def send_run(self, now: int, count: int, trail: Trail) -> None:
-        self.link.send_run(now, count, trail)
+    def send_run(self, now: int, count: int, delay: int, lost: int, trail: Trail) -> None:
+        self.link.send_run(now, count, delay, lost, trail)
         if self.next is not None:
-            self.next.send_run(now, count, trail)
+            self.next.send_run(now, count, delay, lost, trail)

@@ -147,6 +147,10 @@ class RegisterPlan:
     def is_vector(self, operand: nl.Operand) -> bool:
         return self.find(operand).vector
 
+    def is_constant_mask(self, slot: int) -> bool:
+        is_even = not any(map(is_ragged, self.context.counters))
+        return slot == self.all_lanes or (slot == self.counted_lanes and is_even)
+
     def spread(self, operand: nl.Operand, vector: bool = True) -> int:
         """Where an operand lies in every lane, once the ops have run."""
         register = self.find(operand)

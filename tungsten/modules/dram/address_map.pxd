@@ -5,7 +5,7 @@ from tungsten.runtime cimport native
 from tungsten.modules.dram.burst cimport Burst
 
 
-cdef int64_t scramble(int64_t value) noexcept
+cdef inline int64_t scramble(int64_t value) noexcept
 
 
 @cython.final
@@ -17,4 +17,4 @@ cdef class AddressMap:
     @cython.locals(channel=int64_t, above=int64_t, local=int64_t, rank=int64_t)
     cpdef int locate(self, Burst burst) except -1
     @cython.locals(field=int64_t)
-    cdef int64_t spread(self, int64_t local, int64_t shift, int64_t bits) noexcept
+    cdef inline int64_t spread(self, int64_t local, int64_t shift, int64_t bits) noexcept

@@ -3,11 +3,14 @@
 A command moves on the earliest clocks of the commands that it holds up, so nothing counts down.
 """
 
+import itertools
+
 from tungsten.arch import DramDevice
 from tungsten.runtime import native
+from tungsten.runtime.native import Ints
 
 CLOSED = -1
-WINDOW = 4  # the activations that a rank may have in tFAW
+FAW_COUNT = 4  # the activations that a rank may have in tFAW
 
 
 class Group:
@@ -18,6 +21,15 @@ class Group:
         self.activate_at = 0
         self.read_at = 0
         self.write_at = 0
+        self.next: Group | None = None
+
+    def hold_columns(self, issuer: "Group", clock: int, reads: Ints, writes: Ints) -> None:
+        """Applies a column command of `issuer` to this group, and to those chained after it."""
+        distance = 0 if self is issuer else 1 if self.rank == issuer.rank else 2
+        self.read_at = max(self.read_at, clock + reads[distance])
+        self.write_at = max(self.write_at, clock + writes[distance])
+        if self.next is not None:
+            self.next.hold_columns(issuer, clock, reads, writes)
 
 
 class Bank:
@@ -47,19 +59,31 @@ class Banks:
         self.read_clocks = timing.cl + burst  # from a command to the end of its data
         self.write_clocks = timing.cwl + burst
         self.write_to_precharge = self.write_clocks + timing.twr
-        self.column_gap_s, self.column_gap_l = max(burst, timing.tccd_s), max(burst, timing.tccd_l)
-        self.read_to_write = self.read_clocks - timing.cwl + timing.trtrs
-        self.write_to_read_s = self.write_clocks + timing.twtr_s
-        self.write_to_read_l = self.write_clocks + timing.twtr_l
-        self.rank_read_to_read = burst + timing.trtrs
-        self.rank_write_to_write = burst
-        self.rank_write_to_read = self.write_clocks + timing.trtrs - timing.cl
+        self.first_group = self.groups[0]
+        for group, following in itertools.pairwise(self.groups):
+            group.next = following
 
+        # The clocks between column commands: in one group, in one rank, and in two ranks.
         self.owned: list[object] = []
-        self.windows = native.new_ints(self.owned, WINDOW * device.ranks)  # when each ends
+        near, far = max(burst, timing.tccd_l), max(burst, timing.tccd_s)
+        self.read_to_read = self.gaps(near, far, burst + timing.trtrs)
+        self.write_to_write = self.gaps(near, far, burst)
+        turn = self.read_clocks - timing.cwl + timing.trtrs
+        self.read_to_write = self.gaps(turn, turn, turn)
+        end = self.write_clocks
+        self.write_to_read = self.gaps(
+            end + timing.twtr_l, end + timing.twtr_s, end + timing.trtrs - timing.cl
+        )
+
+        self.windows = native.new_ints(self.owned, FAW_COUNT * device.ranks)  # when each ends
         self.activations = native.new_ints(self.owned, device.ranks)
         self.refreshes = 0  # the ranks take turns
         self.refresh_at = self.trefi // self.ranks if self.trefi else native.NEVER
+
+    def gaps(self, in_group: int, in_rank: int, between_ranks: int) -> Ints:
+        gaps = native.new_ints(self.owned, 3)
+        gaps[0], gaps[1], gaps[2] = in_group, in_rank, between_ranks
+        return gaps
 
     def activate(self, bank: Bank, row: int, clock: int) -> None:
         bank.row = row
@@ -67,9 +91,9 @@ class Banks:
         bank.column_at = clock + self.trcd
         bank.precharge_at = clock + self.tras
         rank = bank.group.rank
-        self.windows[WINDOW * rank + self.activations[rank] % WINDOW] = clock + self.tfaw
+        self.windows[FAW_COUNT * rank + self.activations[rank] % FAW_COUNT] = clock + self.tfaw
         self.activations[rank] += 1
-        window = self.windows[WINDOW * rank + self.activations[rank] % WINDOW]
+        window = self.windows[FAW_COUNT * rank + self.activations[rank] % FAW_COUNT]
         for group in self.groups:
             if group.rank == rank:
                 gap = self.trrd_l if group is bank.group else self.trrd_s
@@ -83,30 +107,14 @@ class Banks:
         """Gives the clock at which the data ends."""
         bank.accesses += 1
         bank.precharge_at = max(bank.precharge_at, clock + self.trtp)
-        for group in self.groups:
-            if group is bank.group:
-                gap = self.column_gap_l
-            elif group.rank == bank.group.rank:
-                gap = self.column_gap_s
-            else:
-                gap = self.rank_read_to_read
-            group.read_at = max(group.read_at, clock + gap)
-            group.write_at = max(group.write_at, clock + self.read_to_write)
+        self.first_group.hold_columns(bank.group, clock, self.read_to_read, self.read_to_write)
         return clock + self.read_clocks
 
     def write(self, bank: Bank, clock: int) -> int:
         """Gives the clock at which the data ends."""
         bank.accesses += 1
         bank.precharge_at = max(bank.precharge_at, clock + self.write_to_precharge)
-        for group in self.groups:
-            if group is bank.group:
-                gap, turn = self.column_gap_l, self.write_to_read_l
-            elif group.rank == bank.group.rank:
-                gap, turn = self.column_gap_s, self.write_to_read_s
-            else:
-                gap, turn = self.rank_write_to_write, self.rank_write_to_read
-            group.write_at = max(group.write_at, clock + gap)
-            group.read_at = max(group.read_at, clock + turn)
+        self.first_group.hold_columns(bank.group, clock, self.write_to_read, self.write_to_write)
         return clock + self.write_clocks
 
     def catch_up(self, clock: int) -> None:

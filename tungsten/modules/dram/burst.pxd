@@ -5,23 +5,21 @@ from tungsten.runtime cimport native
 from tungsten.module cimport Module
 
 
-cdef class BurstQueue
-
-
 @cython.final
 cdef class Burst:
-    cdef public int64_t block, done
-    cdef readonly int64_t source, itemsize, arrives, channel, bank, row, submitted
+    cdef readonly Burst next
+    cdef readonly int64_t row, submitted, number, bank
     cdef readonly bint write
     cdef bint awaited
+    cdef public int64_t block, done
+    cdef readonly Burst follower, last_follower
+    cdef uint32_t* words
+    cdef readonly int64_t source, itemsize, arrives, channel
     cdef int64_t users, touched_by
     cdef uint64_t mask
-    cdef uint32_t* words
     cdef Module port
-    cdef readonly Burst previous, next, follower, last_follower
-    cdef BurstQueue goal
 
-    cdef Burst first_with_room(self, int64_t most, int64_t full)
+    cdef inline bint comes_after(self, Burst other) noexcept
 
 
 @cython.final
@@ -29,9 +27,12 @@ cdef class BurstQueue:
     cdef readonly Burst head, tail
     cdef readonly int64_t size
 
-    cdef void insert(self, Burst burst, Burst after) noexcept
-    cdef void append(self, Burst burst) noexcept
-    cdef void remove(self, Burst burst) noexcept
+    cdef inline void append(self, Burst burst) noexcept
+    cdef inline void insert(self, Burst burst, Burst after) noexcept
+    @cython.locals(burst=Burst)
+    cdef inline Burst pop(self)
+    @cython.locals(before=Burst)
+    cdef inline void remove(self, Burst burst) noexcept
 
 
 @cython.final
@@ -39,4 +40,4 @@ cdef class Snoop:
     cdef Burst burst
     cdef int64_t stale_from
 
-    cdef void see_write(self, int64_t block, int64_t now) noexcept
+    cdef inline void see_write(self, int64_t block, int64_t now) noexcept

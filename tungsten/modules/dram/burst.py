@@ -1,5 +1,7 @@
 """What passes between an MC and a DRAM channel."""
 
+from typing import cast
+
 from tungsten.arch import BURST_BYTES
 from tungsten.module import Module
 from tungsten.runtime import native
@@ -31,32 +33,36 @@ class Burst:
         self.bank = 0  # numbered through the ranks and groups of the channel
         self.row = 0
         self.submitted = 0  # the DRAM clock at which the controller got it
-        self.previous: Burst | None = None
+        self.number = 0  # in the order of its backlog
         self.next: Burst | None = None
         self.follower: Burst | None = None  # the next burst that the same command serves
         self.last_follower: Burst | None = None
-        self.goal: BurstQueue | None = None  # its bank's
 
-    def first_with_room(self, most: int, full: int) -> "Burst | None":
-        """Among so many from this one on. Compiled, this is a loop that counts no references."""
-        if self.goal is not None and self.goal.size < full:
-            return self
-        if most == 1 or self.next is None:
-            return None
-        return self.next.first_with_room(most - 1, full)
+    def comes_after(self, other: "Burst") -> bool:
+        """Whether it reaches their channel later than another."""
+        if self.arrives != other.arrives:
+            return self.arrives > other.arrives
+        return self.source >= other.source
 
 
 class BurstQueue:
-    """A linked list, oldest first, from which any burst may leave. A burst is in one at most."""
+    """A linked list, oldest first. A burst is in one at most."""
 
     def __init__(self) -> None:
         self.head: Burst | None = None
-        self.tail: Burst | None = None
+        self.tail: Burst | None = None  # means nothing while it is empty
         self.size = 0
+
+    def append(self, burst: Burst) -> None:
+        if self.size and self.tail is not None:
+            self.tail.next = burst
+        else:
+            self.head = burst
+        self.tail = burst
+        self.size += 1
 
     def insert(self, burst: Burst, after: Burst | None) -> None:
         """Puts a burst behind another, or first."""
-        burst.previous = after
         if after is None:
             burst.next = self.head
             self.head = burst
@@ -65,22 +71,26 @@ class BurstQueue:
             after.next = burst
         if burst.next is None:
             self.tail = burst
-        else:
-            burst.next.previous = burst
         self.size += 1
 
-    def append(self, burst: Burst) -> None:
-        self.insert(burst, self.tail)
+    def pop(self) -> Burst:
+        burst = cast(Burst, self.head)
+        self.head = burst.next
+        burst.next = None
+        self.size -= 1
+        return burst
 
     def remove(self, burst: Burst) -> None:
-        if burst.previous is None:
-            self.head = burst.next
-        else:
-            burst.previous.next = burst.next
-        if burst.next is None:
-            self.tail = burst.previous
-        else:
-            burst.next.previous = burst.previous
+        if burst is self.head:
+            self.pop()
+            return
+        before = cast(Burst, self.head)
+        while before.next is not burst:
+            before = cast(Burst, before.next)
+        before.next = burst.next
+        burst.next = None
+        if burst is self.tail:
+            self.tail = before
         self.size -= 1
 
 

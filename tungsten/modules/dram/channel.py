@@ -5,13 +5,13 @@ So a read that has sampled a block is always back before any later write to it i
 """
 
 from fractions import Fraction
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tungsten.arch import BURST_BYTES, Arch
-from tungsten.module import Module
+from tungsten.module import Component, Module
 from tungsten.modules.dram.burst import Burst, BurstQueue, Snoop
 from tungsten.modules.dram.controller import Controller
 from tungsten.runtime import native
@@ -43,20 +43,20 @@ class Channel(Module):
     def post(self, burst: Burst, arrives: int) -> None:
         """Takes a located burst, which reaches the channel in a later cycle."""
         burst.arrives = arrives
-        after = self.inbox.tail
-        while after is not None and (
-            after.arrives > arrives or (after.arrives == arrives and after.source > burst.source)
-        ):
-            after = after.previous
-        self.inbox.insert(burst, after)
-        self.wake(arrives)
+        if self.inbox.head is None or burst.comes_after(cast(Burst, self.inbox.tail)):
+            self.inbox.append(burst)
+        else:
+            after, following = None, self.inbox.head
+            while burst.comes_after(following):
+                after, following = following, cast(Burst, following.next)
+            self.inbox.insert(burst, after)
+        Module.wake(self, arrives)
 
     def step(self, now: int) -> int:
         due = native.NEVER
         controller = self.controller
         while self.inbox.head is not None and self.inbox.head.arrives <= now:
-            burst = self.inbox.head
-            self.inbox.remove(burst)
+            burst = self.inbox.pop()
             if controller is None:
                 self.serve(burst, now, now + max(1, self.latency))
             else:
@@ -87,7 +87,7 @@ class Channel(Module):
 
     def serve(self, leader: Burst, now: int, done: int) -> None:
         """Moves the data of one command, for every burst that shares it, oldest first."""
-        self.worked(now)
+        Component.worked(self, now)
         start = leader.block * self.burst_bytes
         if leader.write:
             self.writes += 1
@@ -107,7 +107,7 @@ class Channel(Module):
                 native.unpack(burst.words, 0, self.image, start, count, burst.itemsize)
             burst.done = done
             if burst.awaited:
-                burst.port.wake(done)
+                Module.wake(burst.port, done)
             burst = burst.follower
 
     def store(self, burst: Burst, start: int) -> None:

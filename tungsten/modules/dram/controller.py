@@ -5,9 +5,11 @@ Only reads move, until a batch of writes is due. One of the banks that have a co
 its oldest. All times are in DRAM clocks, and only those with work are visited.
 """
 
+from typing import cast
+
 from tungsten.arch import DramDevice
-from tungsten.modules.dram import banks
-from tungsten.modules.dram.banks import Bank, Banks
+from tungsten.modules.dram.backlog import Backlog
+from tungsten.modules.dram.banks import CLOSED, Bank, Banks
 from tungsten.modules.dram.burst import Burst, BurstQueue
 from tungsten.runtime import native
 
@@ -19,10 +21,11 @@ class BankQueue:
 
     def __init__(self, bank: Bank, number: int, row_hit_cap: int) -> None:
         self.bank = bank
+        self.group = bank.group
         self.row_hit_cap = row_hit_cap
         self.number = number
         self.bursts = BurstQueue()
-        self.position = 0  # in the controller's `busy`
+        self.since = 0  # when the oldest was submitted
         self.read_hit: Burst | None = None  # the oldest of each kind in the open row
         self.write_hit: Burst | None = None
         self.may_close = False
@@ -58,32 +61,32 @@ class BankQueue:
     def judge_row(self) -> None:
         """Only the oldest burst may close the row, and it lets hits go first, up to the cap."""
         hits = self.read_hit is not None or self.write_hit is not None
-        self.may_close = (
-            self.bursts.head is not None
-            and self.bursts.head.row != self.bank.row
-            and (not hits or self.bank.accesses >= self.row_hit_cap)
-        )
+        self.may_close = False
+        if self.bursts.head is not None:
+            self.since = self.bursts.head.submitted
+            is_spent = not hits or self.bank.accesses >= self.row_hit_cap
+            self.may_close = is_spent and self.bursts.head.row != self.bank.row
 
     def read_at(self) -> int:
         if self.read_hit is None:
             return native.NEVER
-        return max(self.bank.column_at, self.bank.group.read_at)
+        return max(self.bank.column_at, self.group.read_at)
 
     def write_at(self) -> int:
         if self.write_hit is None:
             return native.NEVER
-        return max(self.bank.column_at, self.bank.group.write_at)
+        return max(self.bank.column_at, self.group.write_at)
 
     def ready_at(self) -> int:
         """The first clock at which one of its commands may issue."""
-        if self.bank.row == banks.CLOSED:
-            return max(self.bank.activate_at, self.bank.group.activate_at)
+        if self.bank.row == CLOSED:
+            return max(self.bank.activate_at, self.group.activate_at)
         column = min(self.read_at(), self.write_at())
         return min(column, self.bank.precharge_at) if self.may_close else column
 
     def hit(self, clock: int) -> Burst | None:
         """The burst that its oldest ready command serves, or None if that opens or closes a row."""
-        if self.bank.row == banks.CLOSED or (self.may_close and self.bank.precharge_at <= clock):
+        if self.bank.row == CLOSED or (self.may_close and self.bank.precharge_at <= clock):
             return None
         if self.read_hit is None or self.read_at() > clock:
             return self.write_hit
@@ -100,13 +103,16 @@ class Controller:
     def __init__(self, device: DramDevice) -> None:
         self.banks = Banks(device)
         self.dual_command, self.oldest_first = device.dual_command, device.oldest_first
-        self.read_queue, self.write_queue = device.read_queue, device.write_queue
         self.bank_queue = device.bank_queue
         self.idle_writes, self.write_timeout = device.idle_writes, device.write_timeout
 
-        # Bursts beyond the length of these queues are still in their MCs' buffers.
-        self.reads = BurstQueue()
-        self.writes = BurstQueue()
+        self.bank_count = count = len(self.banks.banks)  # a power of two
+        self.reads = Backlog(device.read_queue, count)
+        self.writes = Backlog(device.write_queue, count)
+        self.writes_since = native.NEVER  # when the oldest was submitted
+        self.owned: list[object] = []
+        self.with_room = native.new_masks(self.owned, self.reads.words)  # a bit for each bank
+        native.set_bits(self.with_room, 0, count - 1)
         self.batch = 0  # the writes still to move before reads move again
         self.owed = 0  # the reads that waited through a batch, which move before the next
         self.blocked = False  # nothing can move until a burst comes or goes
@@ -115,11 +121,12 @@ class Controller:
         self.queues = [
             BankQueue(bank, n, device.row_hit_cap) for n, bank in enumerate(self.banks.banks)
         ]
-        self.busy = list(self.queues)  # begins with those that are not empty, in no order
+        self.busy = native.new_masks(self.owned, self.reads.words)  # those that are not empty
         self.busy_count = 0
         self.turn = 0
-        self.planned = self.queues[0]  # which issues next,
+        self.planned = 0  # the bank that issues next,
         self.planned_at = native.NEVER  # and when
+        self.planned_wait = 0
         self.due = native.NEVER
 
         self.data_end = 0  # of the burst that `tick` gave
@@ -127,8 +134,8 @@ class Controller:
 
     def has_room(self, write: bool) -> bool:
         if write:
-            return self.writes.size < self.write_queue
-        return self.reads.size < self.read_queue
+            return self.writes.size < self.writes.length
+        return self.reads.size < self.reads.length
 
     def slot(self, burst: Burst) -> int:
         return (native.wrap(burst.block * 0x61C88647) >> 20 ^ burst.write) & (TABLE_SIZE - 1)
@@ -143,12 +150,12 @@ class Controller:
             leader.last_follower.follower = burst
             leader.last_follower = burst
         else:
-            self.pending[slot] = burst.last_follower = burst
-            queue = self.queues[burst.bank]
-            burst.goal = queue.bursts
+            burst.last_follower = burst
+            native.keep(self.pending, slot, burst)
             self.blocked &= not self.has_room(burst.write)
             if burst.write:
                 self.writes.append(burst)
+                self.writes_since = min(self.writes_since, clock)
             else:
                 self.reads.append(burst)
             self.due = min(self.due, clock)
@@ -163,11 +170,11 @@ class Controller:
             self.plan(clock)
         served = None
         if self.planned_at <= clock:
-            served = self.planned.hit(clock)
+            served = self.planned_queue().hit(clock)
             self.issue(served, clock)
             self.plan(clock if self.dual_command else clock + 1)
             if self.planned_at == clock:
-                second = self.planned.hit(clock)
+                second = self.planned_queue().hit(clock)
                 if (second is None) != (served is None):
                     self.issue(second, clock)
                     served = second if served is None else served
@@ -176,31 +183,31 @@ class Controller:
         self.due = min(self.planned_at, move_at)
         return served
 
+    def planned_queue(self) -> BankQueue:
+        return cast(BankQueue, native.item(self.queues, self.planned))
+
     def plan(self, earliest: int) -> None:
         """Finds the next command, supposing that no burst joins a bank's queue before it."""
         self.planned_at = native.NEVER
-        for position in range(self.busy_count):
-            queue = self.busy[position]
-            self.consider(queue, earliest)
+        for word in range(self.reads.words):
+            banks = self.busy[word]
+            while banks:
+                self.consider(64 * word + native.lowest_bit(banks), earliest)
+                banks &= banks - 1
 
-    def consider(self, queue: BankQueue, earliest: int) -> None:
-        ready = max(queue.ready_at(), earliest)
-        if ready < self.planned_at or (
-            ready == self.planned_at and self.wait_of(queue) < self.wait_of(self.planned)
-        ):
-            self.planned = queue
-            self.planned_at = ready
-
-    def wait_of(self, queue: BankQueue) -> int:
-        """Of the banks that are ready in a clock, the one with the least goes first."""
-        turns = (queue.number - self.turn) & (len(self.queues) - 1)  # a power of two
-        if self.oldest_first and queue.bursts.head is not None:
-            return queue.bursts.head.submitted * len(self.queues) + turns
-        return turns
+    def consider(self, bank: int, earliest: int) -> None:
+        ready = max(cast(BankQueue, native.item(self.queues, bank)).ready_at(), earliest)
+        if ready <= self.planned_at:
+            # Of the banks that are ready in a clock, the one with the least goes first.
+            wait = (bank - self.turn) & (self.bank_count - 1)
+            if self.oldest_first:
+                wait += cast(BankQueue, native.item(self.queues, bank)).since * self.bank_count
+            if ready < self.planned_at or wait < self.planned_wait:
+                self.planned, self.planned_at, self.planned_wait = bank, ready, wait
 
     def issue(self, burst: Burst | None, clock: int) -> None:
         """Issues the planned bank's command: for this burst, or else for a row."""
-        queue = self.planned
+        queue = self.planned_queue()
         self.turn = queue.number + 1
         if burst is not None:
             self.row_hits += queue.bank.accesses > 0
@@ -210,7 +217,7 @@ class Controller:
                 self.data_end = self.banks.read(queue.bank, clock)
             self.retire(queue, burst)
         else:
-            if queue.bank.row != banks.CLOSED:
+            if queue.bank.row != CLOSED:
                 self.banks.precharge(queue.bank, clock)
             elif queue.bursts.head is not None:
                 self.banks.activate(queue.bank, queue.bursts.head.row, clock)
@@ -218,28 +225,28 @@ class Controller:
 
     def retire(self, queue: BankQueue, burst: Burst) -> None:
         self.blocked &= queue.bursts.size < self.bank_queue
+        self.with_room[queue.number >> 6] |= native.bit(queue.number & 63)
         queue.remove_hit(burst)
         if queue.bursts.size == 0:
             self.busy_count -= 1
-            last = self.busy[self.busy_count]
-            last.position = queue.position
-            self.busy[last.position] = last
+            self.busy[queue.number >> 6] ^= native.bit(queue.number & 63)
         slot = self.slot(burst)
-        if self.pending[slot] is burst:
-            self.pending[slot] = None
+        if native.holds(self.pending, slot, burst):
+            native.keep(self.pending, slot, None)
 
     def move(self, clock: int) -> int:
         """Moves the oldest burst that can go to its bank's queue. Gives when to try again."""
         if self.batch == 0 and self.batch_at() <= clock:
-            self.batch = min(self.writes.size, self.write_queue)
+            self.batch = min(self.writes.size, self.writes.length)
             self.blocked = False
         if not self.blocked:
             if self.batch:
-                self.blocked = not self.move_from(self.writes, self.write_queue, clock)
+                self.blocked = not self.move_from(self.writes, clock)
+                self.writes_since = self.writes.waiting_since()
                 self.batch -= not self.blocked
-                self.owed = min(self.reads.size, self.read_queue)
+                self.owed = min(self.reads.size, self.reads.length)
             else:
-                self.blocked = not self.move_from(self.reads, self.read_queue, clock)
+                self.blocked = not self.move_from(self.reads, clock)
                 self.owed -= self.owed > 0 and not self.blocked
         if not self.blocked and (self.batch or self.reads.size):
             return clock + 1
@@ -247,32 +254,28 @@ class Controller:
 
     def batch_at(self) -> int:
         """The clock from which the waiting writes go ahead of reads."""
-        if self.writes.head is None or self.owed:
+        if self.writes.size == 0 or self.owed:
             return native.NEVER
         idle = self.busy_count == 0 and self.writes.size > self.idle_writes
-        if idle or self.writes.size >= self.write_queue:
+        if idle or self.writes.size >= self.writes.length:
             return 0
-        return self.writes.head.submitted + self.write_timeout
+        return self.writes_since + self.write_timeout
 
-    def move_from(self, waiting: BurstQueue, length: int, clock: int) -> bool:
-        burst = waiting.head
-        if burst is not None:
-            burst = burst.first_with_room(length, self.bank_queue)
-        if burst is None:
-            return False
-        waiting.remove(burst)
-        queue = self.queues[burst.bank]
-        self.enter(queue, burst, clock)
-        return True
+    def move_from(self, waiting: Backlog, clock: int) -> bool:
+        bank = waiting.oldest_bank(self.with_room)
+        if bank >= 0:
+            self.enter(cast(BankQueue, native.item(self.queues, bank)), waiting.pop(bank), clock)
+        return bank >= 0
 
     def enter(self, queue: BankQueue, burst: Burst, clock: int) -> None:
         if queue.bursts.size == 0:
-            queue.position = self.busy_count
-            self.busy[queue.position] = queue
+            self.busy[queue.number >> 6] ^= native.bit(queue.number & 63)
             self.busy_count += 1
         was_closing = queue.may_close
         queue.add(burst)
+        if queue.bursts.size == self.bank_queue:
+            self.with_room[queue.number >> 6] ^= native.bit(queue.number & 63)
         if was_closing and not queue.may_close:  # the new hit calls off a precharge
             self.plan(clock + 1)
         else:
-            self.consider(queue, clock + 1)
+            self.consider(queue.number, clock + 1)

@@ -34,25 +34,38 @@ cdef class MemoryPort(Worker):
 
     cpdef int64_t step(self, int64_t now) except? -1
     cpdef Cause waits_for(self, int64_t cycle)
-    cdef int64_t accept_at(self) noexcept
+    @cython.final
+    cdef inline int64_t accept_at(self) noexcept
     @cython.locals(mask=uint64_t)
-    cdef int accept(self, int64_t now) except -1
-    cdef Trail follow_request(self, int64_t now)
+    @cython.final
+    cdef inline int accept(self, int64_t now) except -1
+    @cython.final
+    cdef inline Trail follow_request(self, int64_t now)
     @cython.locals(accepted=Trail)
-    cdef Trail follow_reply(self, int64_t now, int64_t served)
+    @cython.final
+    cdef inline Trail follow_reply(self, int64_t now, int64_t served)
     @cython.locals(address=int64_t, block=int64_t, offset=int64_t, count=int64_t, wanted=uint64_t)
-    cdef int64_t add_run(self, int64_t lane, int64_t most, int64_t now) except -1
+    @cython.final
+    cdef inline int64_t add_run(self, int64_t lane, int64_t most, int64_t now) except -1
     @cython.locals(burst=Burst)
-    cdef Burst new_burst(self, int64_t block)
-    @cython.locals(channel=Channel)
-    cdef int send(self, Burst burst, int64_t now) except -1
-    cdef int release(self, Burst burst) except -1
+    @cython.final
+    cdef inline Burst new_burst(self, int64_t block)
+    @cython.final
+    cdef inline int send(self, Burst burst, int64_t now) except -1
+    @cython.final
+    cdef inline int release(self, Burst burst) except -1
+    @cython.final
+    cdef inline Burst piece(self, int64_t number)
     @cython.locals(burst=Burst)
-    cdef int64_t served_at(self) except -1
-    cdef int64_t reply_at(self) except -1
+    @cython.final
+    cdef inline int64_t served_at(self) except -1
+    @cython.final
+    cdef inline int64_t reply_at(self) except -1
     @cython.locals(served=int64_t)
-    cdef int reply(self, int64_t now) except -1
-    cdef int64_t waiting_since(self) noexcept
+    @cython.final
+    cdef inline int reply(self, int64_t now) except -1
+    @cython.final
+    cdef inline int64_t waiting_since(self) noexcept
 
     cdef int64_t inputs_at(self) noexcept
     cdef Cause input_cause(self)

@@ -4,17 +4,19 @@ A request is cut into pieces, each a run of lanes whose elements lie side by sid
 It takes a cycle for each burst that it touches, other than the latest one, which is at hand.
 """
 
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from tungsten import netlist as nl
 from tungsten.arch import BURST_BYTES
 from tungsten.modules.dram.address_map import AddressMap
 from tungsten.modules.dram.burst import Burst, BurstQueue
 from tungsten.modules.dram.channel import Channel
-from tungsten.modules.wiring import Wiring
 from tungsten.modules.worker import Cause, Worker
 from tungsten.runtime import native
 from tungsten.runtime.trail import START, Trail
+
+if TYPE_CHECKING:
+    from tungsten.modules.wiring import Wiring
 
 
 def ring_mask(count: int) -> int:
@@ -26,7 +28,7 @@ class MemoryPort(Worker):
     """What reading and writing have in common: the buffer of requests, and the bursts."""
 
     def __init__(
-        self, stream: nl.Stream, wiring: Wiring, channels: list[Channel], source: int, size: int
+        self, stream: nl.Stream, wiring: "Wiring", channels: list[Channel], source: int, size: int
     ) -> None:
         Worker.__init__(self, stream.name, stream.file, stream.line)
         arch = wiring.netlist.arch
@@ -107,7 +109,7 @@ class MemoryPort(Worker):
         slot = self.accepted & self.request_wrap
         self.masks[slot] = mask
         self.accepted_at[slot] = now
-        self.trails[slot] = self.accept_trail
+        native.keep(self.trails, slot, self.accept_trail)
         self.free_at = now
         self.begin(now)
         while mask:
@@ -129,7 +131,7 @@ class MemoryPort(Worker):
 
     def follow_reply(self, now: int, served: int) -> Trail:
         if served == now:
-            accepted = self.trails[self.replied & self.request_wrap]
+            accepted = cast(Trail, native.item(self.trails, self.replied & self.request_wrap))
             return accepted.through(self.dram_cause.step, now)
         if self.replies.room == now:
             return self.reply_cause.followed(self.reply_trail, now)
@@ -160,11 +162,10 @@ class MemoryPort(Worker):
         return count
 
     def new_burst(self, block: int) -> Burst:
-        burst = self.spare.tail
-        if burst is None:
-            burst = Burst(self, self.source, self.writes, self.itemsize)
+        if self.spare.size:
+            burst = self.spare.pop()
         else:
-            self.spare.remove(burst)
+            burst = Burst(self, self.source, self.writes, self.itemsize)
         burst.block = block
         burst.mask = 0
         burst.awaited = False
@@ -179,20 +180,22 @@ class MemoryPort(Worker):
         self.address_map.locate(burst)
         self.bursts += 1
         self.last_sent = max(self.last_sent, now) + 1
-        channel = self.channels[burst.channel]
-        channel.post(burst, self.last_sent)
+        cast(Channel, native.item(self.channels, burst.channel)).post(burst, self.last_sent)
 
     def release(self, burst: Burst) -> None:
         burst.users -= 1
         if burst.users == 0:
             self.bursts_held -= 1
-            self.spare.append(burst)
+            self.spare.insert(burst, None)  # first, while it is in the cache
+
+    def piece(self, number: int) -> Burst:
+        return cast(Burst, native.item(self.piece_bursts, number & self.piece_wrap))
 
     def served_at(self) -> int:
         """When DRAM has served the oldest request. NEVER if that is not yet known."""
         slot = self.replied & self.request_wrap
         while self.checked < self.piece_ends[slot]:
-            burst = self.piece_bursts[self.checked & self.piece_wrap]
+            burst = self.piece(self.checked)
             if burst.done == native.NEVER:
                 burst.awaited = True
                 return native.NEVER
@@ -213,7 +216,7 @@ class MemoryPort(Worker):
         self.dram_wait += max(0, served - self.waiting_since())
         mask = self.compose(slot)
         while self.first_piece < self.piece_ends[slot]:
-            self.release(self.piece_bursts[self.first_piece & self.piece_wrap])
+            self.release(self.piece(self.first_piece))
             self.first_piece += 1
         self.reply_trail = self.follow_reply(now, served)
         self.replies.put(now, 0, self.reply_words, 0, mask, self.reply_trail)
@@ -231,7 +234,7 @@ class MemoryPort(Worker):
             slot = self.replied & self.request_wrap
             served = self.formed_at[slot]
             for piece in range(self.first_piece, self.piece_ends[slot]):
-                served = max(served, self.piece_bursts[piece & self.piece_wrap].done)
+                served = max(served, self.piece(piece).done)
             wait += max(0, min(served, cycle) - self.waiting_since())
         return Worker.report(self, cycle) | {
             "requests": self.accepted,

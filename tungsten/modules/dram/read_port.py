@@ -1,11 +1,15 @@
 """An MC that reads."""
 
+from typing import TYPE_CHECKING
+
 from tungsten import netlist as nl
 from tungsten.modules.dram.burst import Burst, Snoop
 from tungsten.modules.dram.channel import Channel
 from tungsten.modules.dram.memory_port import MemoryPort, ring_mask
-from tungsten.modules.wiring import Wiring
 from tungsten.runtime import native
+
+if TYPE_CHECKING:
+    from tungsten.modules.wiring import Wiring
 
 
 class ReadPort(MemoryPort):
@@ -15,7 +19,7 @@ class ReadPort(MemoryPort):
     """
 
     def __init__(
-        self, stream: nl.Stream, wiring: Wiring, channels: list[Channel], source: int, size: int
+        self, stream: nl.Stream, wiring: "Wiring", channels: list[Channel], source: int, size: int
     ) -> None:
         MemoryPort.__init__(self, stream, wiring, channels, source, size)
         self.sign = 1 << (8 * stream.itemsize - 1) if stream.signed and stream.itemsize < 4 else 0
@@ -49,7 +53,7 @@ class ReadPort(MemoryPort):
     def compose(self, slot: int) -> int:
         native.fill(self.reply_words, 0, 0, self.lanes)
         for piece in range(self.first_piece, self.piece_ends[slot]):
-            burst = self.piece_bursts[piece & self.piece_wrap]
+            burst = MemoryPort.piece(self, piece)
             span = self.spans[piece & self.piece_wrap]
             native.copy(self.reply_words, span >> 8 & 0xFF, burst.words, span >> 16, span & 0xFF)
         if self.sign:

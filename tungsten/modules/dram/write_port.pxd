@@ -25,6 +25,5 @@ cdef class WritePort(MemoryPort):
     cdef int transfer(self, Burst burst, int64_t offset, int64_t lane, int64_t count, int64_t now) except -1
     cdef int finish(self, int64_t now) except -1
     cdef int close(self, int64_t now) except -1
-    @cython.locals(burst=Burst)
     cdef int send_all_but(self, int64_t keep, int64_t now) except -1
     cdef uint64_t compose(self, int64_t slot) except? 0

@@ -1,12 +1,16 @@
 """An MC that writes."""
 
+from typing import TYPE_CHECKING
+
 from tungsten import netlist as nl
 from tungsten.modules.dram.burst import Burst, BurstQueue
 from tungsten.modules.dram.channel import Channel
 from tungsten.modules.dram.memory_port import MemoryPort
-from tungsten.modules.wiring import Wiring
 from tungsten.modules.worker import Cause
 from tungsten.runtime import native
+
+if TYPE_CHECKING:
+    from tungsten.modules.wiring import Wiring
 
 LINGER = 4  # the cycles for which a partly filled write waits for more of its block
 
@@ -15,7 +19,7 @@ class WritePort(MemoryPort):
     """A request's bursts go out at once, but for the last, which later requests may fill."""
 
     def __init__(
-        self, stream: nl.Stream, wiring: Wiring, channels: list[Channel], source: int, size: int
+        self, stream: nl.Stream, wiring: "Wiring", channels: list[Channel], source: int, size: int
     ) -> None:
         MemoryPort.__init__(self, stream, wiring, channels, source, size)
         assert stream.client.data is not None
@@ -40,9 +44,9 @@ class WritePort(MemoryPort):
         self.data.drop(now, self.accept_trail)
 
     def burst_for(self, block: int, now: int) -> Burst:
-        burst = self.forming.tail
+        burst = self.forming.head
         while burst is not None and burst.block != block:
-            burst = burst.previous
+            burst = burst.next
         if burst is None:
             burst = self.new_burst(block)
             self.forming.append(burst)
@@ -56,7 +60,7 @@ class WritePort(MemoryPort):
 
     def finish(self, now: int) -> None:
         self.send_all_but(1, now)
-        if self.forming.tail is not None and self.forming.tail.mask == self.full:
+        if self.forming.head is not None and self.forming.head.mask == self.full:
             self.close_at = now
 
     def close(self, now: int) -> None:
@@ -64,10 +68,8 @@ class WritePort(MemoryPort):
         self.close_at = native.NEVER
 
     def send_all_but(self, keep: int, now: int) -> None:
-        while self.forming.head is not None and self.forming.size > keep:
-            burst = self.forming.head
-            self.forming.remove(burst)
-            self.send(burst, now)
+        while self.forming.size > keep:
+            self.send(self.forming.pop(), now)
 
     def compose(self, slot: int) -> int:
         self.reply_words[0] = 1
