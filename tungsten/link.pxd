@@ -5,6 +5,8 @@ from tungsten.runtime cimport native
 from tungsten.module cimport Component, Module
 from tungsten.runtime.trail cimport Trail
 
+cdef int64_t MARGIN
+
 # Here and in the other hot classes, the fields that every firing uses come first and are small.
 
 
@@ -59,12 +61,16 @@ cdef class Link(Component):
     cdef public Module producer
     cdef uint64_t* valid_bits
     cdef public int64_t level
+    cdef int64_t promised, alarm
     cdef uint32_t* masks
     cdef uint32_t* staged
     cdef readonly list sinks, ends
 
     cpdef int64_t vacancy(self) noexcept
     cpdef int64_t vacancy_after(self, int64_t promised) noexcept
+    cdef bint wake_after_slots(self, int64_t most) noexcept
+    cdef bint wake_after_elements(self, int64_t most) noexcept
+    cdef int ring(self) except -1
     cdef inline int64_t room_for(self, int64_t number) noexcept
     cdef inline int64_t true_limit(self) noexcept
     cdef Trail room_trail(self, int64_t promised)

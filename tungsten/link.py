@@ -17,6 +17,7 @@ from tungsten.runtime.native import Words
 from tungsten.runtime.trail import Trail
 
 LONG_AGO = -(1 << 40)  # when initial tokens left
+MARGIN = 4  # the elements or slots that are left, when an end that has fallen behind is woken
 LEAST_TRAILS = 1024  # that a deep link keeps: only what is still on its way can be waited for
 
 
@@ -210,6 +211,8 @@ class Link(Component):
         self.limit = 0  # every sink has a slot for the elements before this one
         self.limit_has_moved = True
         self.awaited = -1  # an element that has none
+        self.promised = 0  # the latest element that the producer has asked for a slot for
+        self.alarm = native.NEVER  # an element that wakes a consumer which has fallen behind
         self.room = self.room_for(0)  # the cycle from which the next element can be sent
         self.stall = 0  # covers the cycles up to the last send
         self.valid = 0
@@ -236,9 +239,35 @@ class Link(Component):
 
     def vacancy_after(self, promised: int) -> int:
         """`vacancy`, for a producer that has set some slots aside for earlier elements."""
-        room = self.room_for(self.sent + promised)
+        self.promised = self.sent + promised
+        if self.alarm != native.NEVER and self.promised + MARGIN >= self.true_limit():
+            self.ring()
+        room = self.room_for(self.promised)
         self.waiting = room == native.NEVER
         return room
+
+    # One end of a link with one sink may fall behind the other, which must keep step.
+
+    def wake_after_slots(self, most: int) -> bool:
+        """Lets the producer sleep until several slots are free. False if that is not possible."""
+        count = min(most, self.first.capacity - self.first.credit_latency - MARGIN)
+        if count < 2 or self.room != native.NEVER or self.first.noise:
+            return False
+        self.awaited, self.waiting = self.sent + count - 1, True
+        return True
+
+    def wake_after_elements(self, most: int) -> bool:
+        """The same for the consumer, until several elements have been sent."""
+        count = min(most, self.true_limit() - max(self.sent, self.promised) - MARGIN)
+        if count < 2 or self.first.head != native.NEVER or self.first.noise:
+            return False
+        self.alarm, self.first.waiting = self.sent + count - 1, False
+        return True
+
+    def ring(self) -> None:
+        self.alarm = native.NEVER
+        if self.first.consumer is not None:
+            Module.wake(self.first.consumer, self.first.consumer.clock.now + 1)
 
     def room_for(self, number: int) -> int:
         if number >= self.limit and number >= self.true_limit():
@@ -284,6 +313,8 @@ class Link(Component):
         self.masks[self.sent & self.wrap] = mask & 0xFFFF
         native.copy(self.words, self.place(self.sent), source, start, self.lanes)
         self.send_run(now, 1, self.last_leaves - now, 0, trail)
+        if self.sent > self.alarm:
+            self.ring()
 
     def send_run(self, now: int, count: int, delay: int, lost: int, trail: Trail | None) -> None:
         """Sends elements that are in the rings already. The last leaves `lost` cycles late."""

@@ -19,7 +19,7 @@ cdef class Clock
 cdef class Module(Component):
     cdef public Clock clock
     cdef public int64_t rank, due, time
-    cdef public bint is_swept
+    cdef public bint is_swept, is_behind
 
     cpdef int64_t step(self, int64_t now) except? -1
     cpdef int wake(self, int64_t cycle) except -1
@@ -27,6 +27,7 @@ cdef class Module(Component):
 
 
 cdef class Clock:
-    cdef public int64_t now, stop_at, ahead_until, horizon, pending
+    cdef public int64_t now, stop_at, ahead_until, horizon, pending, behind
+    cdef bint allows_delay
 
     cdef int enter(self, Module module, int64_t cycle) except -1

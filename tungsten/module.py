@@ -56,6 +56,7 @@ class Module(Component):
         self.rank = 0  # the modules due in one cycle are stepped in this order
         self.due = native.NEVER
         self.time = 0  # of one that has a clock of its own: it does nothing before this cycle
+        self.is_behind = False  # whether it has put off firings that nothing is waiting for
         self.is_swept = False  # whether the fast engine may step it before it is due
 
     def step(self, now: int) -> int:
@@ -86,6 +87,8 @@ class Clock:
         self.stop_at = native.NEVER  # the first cycle that will not run
         self.ahead_until = 0  # from this cycle on, all modules keep step
         self.horizon = 0  # modules that are stepped now may run ahead, up to this cycle
+        self.behind = 0  # how many modules have fallen behind
+        self.allows_delay = False  # whether the module that is being stepped may
         self.pending = 0  # how many modules are due
 
     def enter(self, module: Module, cycle: int) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tungsten import netlist as nl
-from tungsten.assemble.contexts import build_context, introduce_rivals
+from tungsten.assemble.contexts import allow_delay, build_context, introduce_rivals
 from tungsten.assemble.links import build_wiring
 from tungsten.assemble.memory_system import MemorySystem
 from tungsten.formats.validate import InvalidNetlist
@@ -65,6 +65,9 @@ class Chip:
         self.modules += [*self.memory.modules, *self.wiring.routers]
         for link in self.wiring.links:
             link.keeps_every_trail = not all(isinstance(s.consumer, Context) for s in link.sinks)
+        for module in self.modules:
+            if isinstance(module, Context):
+                allow_delay(module)
 
     def critical_path(self, cycle: int) -> Trail:
         """The host's trail or, before it is done, the longest among those that it waits for."""

@@ -63,6 +63,17 @@ def introduce_rivals(contexts: list[Context]) -> None:
             context.rival = following
 
 
+def allow_delay(context: Context) -> None:
+    """Lets it fall behind if each firing uses one plain link, whose other end keeps step."""
+    inlets, outlets = unchain(context.inputs), unchain(context.outputs)
+    if len(inlets) + len(outlets) != 1 or context.rows == 1 or context.rival:
+        return
+    link = inlets[0].sink.link if inlets else outlets[0].link
+    is_plain = len(link.sinks) == 1 and link.sinks[0].whole is link
+    if is_plain and not isinstance(link.producer if inlets else link.sinks[0].consumer, Context):
+        context.lone_cause = inlets[0].cause if inlets else outlets[0].cause
+
+
 class _Builder:
     def __init__(
         self, spec: nl.Context, tile: nl.UnitKind, wiring: Wiring, workspace: Workspace

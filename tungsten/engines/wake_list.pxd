@@ -27,5 +27,7 @@ cdef class WakeList(Clock):
     @cython.final
     @cython.locals(module=Module, due=uint64_t)
     cdef int run_group(self, int64_t now, int64_t group) except -1
+    @cython.locals(module=Module)
+    cdef int catch_up(self) except -1
     @cython.locals(group=int64_t)
     cpdef int advance(self, int64_t until, int64_t steps) except -1

@@ -88,7 +88,9 @@ class WakeList(Clock):
             now = self.next_cycle()
             if now >= until or now >= self.stop_at or (steps <= 0 and now >= self.horizon):
                 break
-            self.now = now
+            if self.behind and now >= self.ahead_until:
+                break
+            self.now, self.allows_delay = now, now < self.ahead_until
             window_end = (now | native.WINDOW - 1) + 1
             self.horizon = min(window_end, until, self.stop_at, self.ahead_until)
             if self.first_distant - now < self.spokes:
@@ -99,6 +101,16 @@ class WakeList(Clock):
                 if self.wheel[spoke * self.row + group]:
                     self.run_group(now, group)
             self.counts[spoke] = 0
+        if self.behind:
+            self.catch_up()
+
+    def catch_up(self) -> None:
+        """Steps the modules that have fallen behind, so that all counters are whole."""
+        self.horizon, self.allows_delay = min(self.horizon, self.stop_at), False
+        for each in self.modules:
+            module = cast(Module, each)
+            if module.is_behind:
+                module.wake(module.step(self.now))
 
     def run_group(self, now: int, group: int) -> None:
         """Steps those of 64 modules that are due."""

@@ -16,6 +16,7 @@ cdef class BankPorts:
     cdef int64_t* free
     cdef uint32_t* ramp
 
+    cdef inline bint is_clear(self, int64_t now, int64_t lanes) noexcept
     @cython.locals(banks=uint64_t)
     cdef inline int64_t claim_dense(self, int64_t now, int64_t first, uint64_t mask) noexcept
     @cython.locals(banks=uint64_t)

@@ -32,6 +32,10 @@ class BankPorts:
         self.lone_cycle = -1
         self.lone_banks = 0
 
+    def is_clear(self, now: int, lanes: int) -> bool:
+        """Whether so many neighbouring words would find their banks free."""
+        return self.all_free <= now and lanes <= self.count
+
     def claim_dense(self, now: int, first: int, mask: int) -> int:
         if mask == self.every_bank and (self.all_free <= now or self.all_free == self.none_free):
             self.none_free = self.all_free = max(self.all_free, now) + 1

@@ -23,6 +23,8 @@ cdef class Cause:
     cdef Trail followed(self, Trail trail, int64_t now)
     cdef inline int end_wait(self, Worker worker, int64_t now) except -1
     cdef inline int64_t due(self) noexcept
+    cdef inline bint put_off(self, int64_t most) noexcept
+    cdef inline void take_up(self) noexcept
     @cython.locals(full=Sink)
     cdef int64_t ends_from(self, int64_t hops) noexcept
 

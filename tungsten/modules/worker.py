@@ -46,6 +46,19 @@ class Cause:
             return self.sink.arrival()
         return native.NEVER if self.link is None else self.link.vacancy()
 
+    def put_off(self, most: int) -> bool:
+        """Tries to make one wait of up to so many, on a link whose other end keeps step."""
+        if self.sink is not None:
+            return self.sink.link.wake_after_elements(most)
+        return self.link is not None and self.link.wake_after_slots(most)
+
+    def take_up(self) -> None:
+        """Undoes `put_off`."""
+        if self.sink is not None:
+            self.sink.link.alarm = native.NEVER
+        elif self.link is not None:
+            self.link.room, self.link.waiting = self.link.room_for(self.link.sent), False
+
     def ends_from(self, hops: int) -> int:
         """A cycle before which the wait surely does not end."""
         if self.sink is not None:

@@ -81,6 +81,15 @@ static inline void tg_ramp(uint32_t *target, int64_t to, uint32_t first, uint32_
         for (int lane = 0; lane < count; lane++, first += step) target[lane] = first;
 }
 
+TG_INLINE void tg_ramp_rows(uint32_t *target, uint32_t first, uint32_t step, int64_t count) {
+    if (count == 1) {
+        *target = first;
+        return;
+    }
+    tg_half words = first + step * (tg_half){0, 1, 2, 3, 4, 5, 6, 7};
+    for (int64_t row = 0; row < count; row += 8, words += 8 * step) *(tg_half *)(target + row) = words;
+}
+
 static const uint32_t tg_lane_bits[TG_VECTOR] = {1,   2,   4,    8,    16,   32,   64,    128,
                                                  256, 512, 1024, 2048, 4096, 8192, 16384, 32768};
 

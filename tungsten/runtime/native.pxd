@@ -21,6 +21,7 @@ cdef extern from "tungsten/runtime/native.h":
     void copy "tg_copy"(uint32_t* target, int64_t to, uint32_t* source, int64_t start, int64_t count)
     void fill "tg_fill"(uint32_t* target, int64_t to, uint32_t word, int64_t count)
     void ramp "tg_ramp"(uint32_t* target, int64_t to, int64_t first, int64_t step, int64_t count)
+    void ramp_rows "tg_ramp_rows"(uint32_t* target, int64_t first, int64_t step, int64_t count)
     void unpack "tg_unpack"(uint32_t* target, int64_t to, uint8_t* source, int64_t start, int64_t count, int64_t itemsize)
     void pack "tg_pack"(uint8_t* target, int64_t to, uint32_t* source, int64_t start, int64_t count, int64_t itemsize)
     void gather "tg_gather"(uint32_t* target, uint32_t* source, int64_t offset, uint32_t* addresses, uint64_t on)

@@ -76,6 +76,11 @@ def ramp(target: Words, to: int, first: int, step: int, count: int) -> None:
         target[to + lane] = (first + lane * step) & 0xFFFFFFFF
 
 
+def ramp_rows(target: Words, first: int, step: int, count: int) -> None:
+    """`ramp`, in a column. Compiled, a count above 1 is rounded up to half a vector."""
+    ramp(target, 0, first, step, count)
+
+
 def gather(target: Words, source: Words, offset: int, addresses: Words, on: int) -> None:
     """Fills a vector from `offset` past the addresses in another; 0 in the lanes not on."""
     for lane in range(VECTOR):

@@ -55,11 +55,17 @@ cdef class Transfer(BankAccess):
     @cython.locals(done=int64_t, lost=int64_t)
     cdef int64_t perform_batch(self, int64_t now, int64_t firing, int64_t count, Trail trail) except -1
     cdef int64_t perform(self, int64_t now, uint64_t on, Trail trail) except -1
-    @cython.locals(is_whole=bint, first=int64_t, mask=uint64_t, off=uint64_t)
+    @cython.locals(first=int64_t, mask=uint64_t)
     @cython.final
     cdef inline int64_t transfer(self, int64_t now, uint64_t on) noexcept
     @cython.final
-    cdef inline void move_all(self, int64_t first) noexcept
+    @cython.locals(number=int64_t, first=int64_t, mask=uint64_t)
+    cdef inline int64_t move_rows(self, int64_t firing, int64_t count) noexcept
+    @cython.final
+    cdef inline bint is_whole(self, int64_t first, uint64_t mask) noexcept
+    @cython.final
+    @cython.locals(off=uint64_t)
+    cdef inline void move_whole(self, uint32_t* data, int64_t first, uint64_t mask) noexcept
     @cython.final
     cdef int64_t transfer_by_lane(self, int64_t now, uint64_t mask) noexcept
 

@@ -4,6 +4,7 @@ from tungsten import netlist as nl
 from tungsten.modules.context.register_file import RegisterFile
 from tungsten.modules.scratchpad import Queue, Scratchpad
 from tungsten.runtime import native
+from tungsten.runtime.native import Words
 from tungsten.runtime.trail import Trail
 
 
@@ -116,6 +117,9 @@ class Transfer(BankAccess):
 
     def perform_batch(self, now: int, firing: int, count: int, trail: Trail) -> int:
         done = lost = 0
+        if count > 1 and self.enable_column.stride == 0 and self.ports.is_clear(now, self.lanes):
+            # None of these can lose a cycle, and only the last can be met by a later access.
+            done = self.move_rows(firing, count - 1) if self.enable[0] else 0
         while done < count and not lost:
             Access.turn_to(self, firing + done)
             lost = self.transfer(now + done, native.row(self.on_column, firing + done)[0])
@@ -123,32 +127,46 @@ class Transfer(BankAccess):
         self.lost = lost
         return done
 
+    def move_rows(self, firing: int, count: int) -> int:
+        """Moves the words of firings for as long as they are whole. Gives how many it did."""
+        addresses, data, masks = self.address_column, self.data_column, self.on_column
+        for number in range(firing, firing + count):
+            first = native.signed_word(native.row(addresses, number)[0])
+            mask = native.row(masks, number)[0] & self.every_lane
+            if not self.is_whole(first, mask):
+                return number - firing
+            self.move_whole(native.row(data, number), self.offset + first, mask)
+        return count
+
     def perform(self, now: int, on: int, trail: Trail) -> int:
         return self.transfer(now, on)
 
     def transfer(self, now: int, on: int) -> int:
         first, mask = Access.first_address(self), on & self.every_lane
-        is_whole = 0 <= first <= self.last_whole and self.enable[0]
-        if not is_whole or not mask or (self.writes and mask != self.every_lane):
+        if not (self.is_whole(first, mask) and mask and self.enable[0]):
             return self.transfer_by_lane(now, Access.taking_part(self, on))
-        self.move_all(self.offset + first)
-        off = mask ^ self.every_lane
-        while off:
-            self.data[native.lowest_bit(off)] = 0
-            off &= off - 1
+        self.move_whole(self.data, self.offset + first, mask)
         return self.ports.claim_dense(now, self.offset + first, mask)
 
-    def move_all(self, first: int) -> None:
+    def is_whole(self, first: int, mask: int) -> bool:
+        """Whether all its lanes can be moved as one."""
+        return 0 <= first <= self.last_whole and (mask == self.every_lane or not self.writes)
+
+    def move_whole(self, data: Words, first: int, mask: int) -> None:
         if self.writes:
-            native.copy(self.words, first, self.data, 0, self.lanes)
+            native.copy(self.words, first, data, 0, self.lanes)
         else:
-            native.copy(self.data, 0, self.words, first, self.lanes)
+            native.copy(data, 0, self.words, first, self.lanes)
+            off = mask ^ self.every_lane
+            while off:
+                data[native.lowest_bit(off)] = 0
+                off &= off - 1
 
     def transfer_by_lane(self, now: int, mask: int) -> int:
         data, words = self.data, self.words
         first = self.offset + Access.first_address(self)
         if self.dense and mask == self.every_lane:
-            self.move_all(first)
+            self.move_whole(data, first, mask)
             return self.ports.claim_dense(now, first, mask)
         if mask and not self.writes and not self.dense:
             native.gather(data, words, self.offset, self.address, mask)

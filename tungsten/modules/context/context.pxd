@@ -33,7 +33,7 @@ cdef class Context(Worker):
     cdef readonly bint runs_ops
     cdef public Tap checks
     cdef public Access access
-    cdef public Cause queue_cause
+    cdef public Cause queue_cause, lone_cause
     cdef public Context rival
     cdef int64_t queue_due, unrivalled_until
     cdef Cause bank_cause, carry_cause
@@ -44,11 +44,13 @@ cdef class Context(Worker):
     @cython.locals(awake=bint, loop=Level)
     cpdef int64_t step(self, int64_t now) except? -1
     @cython.final
-    @cython.locals(count=int64_t)
+    cdef inline bint falls_behind(self, Cause cause, Level loop) noexcept
+    @cython.final
+    @cython.locals(count=int64_t, ahead=int64_t)
     cdef inline bint advance(self, Level loop, int64_t now) except -1
     @cython.final
-    @cython.locals(count=int64_t, ahead=int64_t, is_free=bint)
-    cdef inline int64_t ready_firings(self, Level loop) noexcept
+    @cython.locals(count=int64_t, is_free=bint)
+    cdef inline int64_t ready_firings(self, int64_t ahead) noexcept
     @cython.final
     @cython.locals(is_waiting=bint, most=int64_t, count=int64_t)
     cdef bint prepare(self, Level loop, int64_t now) except -1
@@ -61,7 +63,8 @@ cdef class Context(Worker):
     @cython.final
     cdef inline int compute(self, int64_t firing, int64_t count) except -1
     @cython.final
-    cdef inline int commit(self, Level loop, int64_t count) except -1
+    @cython.locals(most=int64_t)
+    cdef inline int commit(self, Level loop, int64_t count, int64_t ahead) except -1
     @cython.final
     @cython.locals(firing=int64_t)
     cdef inline int64_t produce(self, Level loop, int64_t count) except -1

@@ -62,6 +62,7 @@ class Context(Worker):
         self.bank_cause = self.cause("bank")
         self.carry_cause = self.cause("carry")
         self.rival: Context | None = None  # the next in a ring of those that share its banks
+        self.lone_cause: Cause | None = None  # of its only link, if it may fall behind on that
         self.computes_early = False  # whether its ops must run before it waits for room
         self.is_unforeseeable = False  # whether its ops or its inputs decide what it waits for
 
@@ -82,6 +83,10 @@ class Context(Worker):
         self.run_length = 0  # the firings that those links have yet to hear of
 
     def step(self, now: int) -> int:
+        if self.is_behind and self.lone_cause is not None:
+            self.lone_cause.take_up()
+            self.is_behind = False
+            self.clock.behind -= 1
         limit = self.limit_from(now)
         if self.time >= limit:
             return self.time
@@ -95,7 +100,16 @@ class Context(Worker):
         if awake or self.blocker is None:
             self.blocker = None
             return self.time
+        if self.blocker is self.lone_cause and self.falls_behind(self.blocker, loop):
+            return native.NEVER
         return self.queue_due if self.blocker is self.queue_cause else self.blocker.due()
+
+    def falls_behind(self, cause: Cause, loop: Level) -> bool:
+        """Sleeps through the next firings if only one link can notice them, to do them together."""
+        if self.clock.allows_delay and cause.put_off(1 + loop.firings_ahead()):
+            self.is_behind = True
+            self.clock.behind += 1
+        return self.is_behind
 
     def advance(self, loop: Level, now: int) -> bool:
         """Does one firing or more. False if it must sleep first."""
@@ -103,19 +117,18 @@ class Context(Worker):
             return False
         if self.has_turned:
             return self.turn_back()
-        count = self.ready_firings(loop)
+        ahead = 1 + loop.firings_ahead()
+        count = self.ready_firings(ahead)
         if not count:
             if not self.prepare(loop, now):
                 return False
-            count = max(1, self.ready_firings(loop))
-        self.commit(loop, count)
+            count = max(1, self.ready_firings(ahead))
+        self.commit(loop, count, ahead)
         return True
 
-    def ready_firings(self, loop: Level) -> int:
-        """How many can go at once, from its present time on, with no wait."""
-        if not self.planned:
-            return 0
-        count, ahead = min(self.planned, self.limit - self.time), 1 + loop.firings_ahead()
+    def ready_firings(self, ahead: int) -> int:
+        """How many can go with no wait, of those `ahead` that have only counting between them."""
+        count = min(self.planned, self.limit - self.time)
         if count < ahead:
             return count
         is_free = self.top.outer is None or self.top.outer.has_room(self.time + ahead - 1)
@@ -181,13 +194,15 @@ class Context(Worker):
         if self.checks is not None:
             self.checks.fire_all(self.time, self.registers[self.lanes_on])
 
-    def commit(self, loop: Level, count: int) -> None:
+    def commit(self, loop: Level, count: int, ahead: int) -> None:
         """Does so many firings, up to the first that is sampled or that ends a batch."""
         self.settle()
         count = max(1, min(count, self.sample_at - self.time + 1))
         loop.iterations += 1  # before the access, whose guards tell iterations apart by it
         if not self.produced:
-            self.produced = self.produce(loop, count)
+            # Ops need not wait for their cycle, but banks must know it.
+            most = min(self.supplied, ahead) if self.access is None else count
+            self.produced = self.produce(loop, most)
         count = min(count, self.produced)
         if count > 1:
             loop.pass_over(count - 1)
@@ -201,10 +216,8 @@ class Context(Worker):
         self.conclude(self.idle_from - 1)
 
     def produce(self, loop: Level, count: int) -> int:
-        """Works out the values of a batch, and gives its length. `count` firings can go now."""
+        """Works out the values of a batch of up to so many firings. Gives its length."""
         firing = loop.iterations - 1
-        if self.access is None:  # or else the banks must know when
-            count = min(self.supplied, 1 + loop.firings_ahead())
         count = 1 if self.watched else min(count, self.rows - (firing & self.rows - 1))
         if not self.has_computed:
             self.load(loop, firing, count)
@@ -279,6 +292,8 @@ class Context(Worker):
         return min(own, self.rival.first_of_rivals(asker))
 
     def acts_from(self, level: int, hops: int) -> int:
+        if self.is_behind:
+            return max(self.time + self.level.firings_inside(level), self.clock.now)
         cycle = max(self.time, self.clock.now)
         if self.blocker is not None and hops:
             cycle = max(cycle, self.blocker.ends_from(hops - 1))

@@ -28,7 +28,7 @@ cdef class Move:
 cdef class Level:
     cdef readonly int64_t iteration, iterations, entries
     cdef int64_t left, stride, firings, skip, span
-    cdef char has_index, has_first, is_ragged, restarts, owed, varies
+    cdef char has_index, has_first, is_ragged, restarts, shows_outer, owed, varies
     cdef public char looks_ahead, rotates, has_extras
     cdef int32_t instructions
     cdef public Level inner, outer

@@ -73,6 +73,7 @@ class Level:
         self.rotates = False  # whether the access moves to its next buffer after each iteration
         self.has_extras = False  # whether it has inlets, or `close` has anything to do
         self.restarts = False  # whether a batch may go on from its end into its next start
+        self.shows_outer = False  # whether it then passes through an index that is read
         self.span = 1  # the firings in an iteration, if a batch may span those
 
         self.origin = 0  # start and step, as they were when the loop was entered
@@ -95,6 +96,9 @@ class Level:
         """Lets batches span its entries. Tell the inner levels first."""
         assert self.outer is not None
         self.restarts, self.outer.span = True, self.firings * self.span
+        level: Level | None = self
+        while level is not None and (self.outer.has_index or self.outer.has_first):
+            level.shows_outer, level = True, level.inner
 
     def descend(self, context: "Context") -> bool:
         """Goes down the nest, to the ops or to where it turns back. False if it must sleep."""
@@ -163,7 +167,7 @@ class Level:
 
     def show(self, firing: int, count: int) -> None:
         """Writes the indices and the lanes that are on for a batch, from the innermost level."""
-        if self.restarts and self.outer is not None:
+        if self.shows_outer and self.outer is not None:
             self.outer.show_outer(firing, count, self.left)
         if not (self.has_index or self.has_first or self.is_ragged):
             return
@@ -172,14 +176,14 @@ class Level:
             count = min(left, end - firing)
             self.write_indices(firing, count, iteration, self.stride)
             if self.is_ragged:
-                native.fill(native.row(self.mask, firing), 0, self.every_lane, count)
+                native.ramp_rows(native.row(self.mask, firing), self.every_lane, 0, count)
                 if count == left:
                     native.row(self.mask, firing)[count - 1] = self.last_lanes
             firing, iteration, left = firing + count, self.skip, self.firings
 
     def show_outer(self, firing: int, count: int, held: int) -> None:
         """The same for a level whose present iteration has `held` firings to go."""
-        if self.restarts and self.outer is not None:
+        if self.shows_outer and self.outer is not None:
             self.outer.show_outer(firing, count, held + (self.left - 1) * self.span)
         iteration, left, end = self.iteration, self.left, firing + count
         while firing < end and (self.has_index or self.has_first):
@@ -196,9 +200,9 @@ class Level:
     def write_indices(self, firing: int, count: int, iteration: int, stride: int) -> None:
         index, step = self.origin + iteration * self.pace, stride * self.pace
         if self.has_first:
-            native.ramp(native.row(self.first, firing), 0, index, step, count)
+            native.ramp_rows(native.row(self.first, firing), index, step, count)
         if self.has_index and self.lanes == 1:
-            native.ramp(native.row(self.index, firing), 0, index, step, count)
+            native.ramp_rows(native.row(self.index, firing), index, step, count)
         elif self.has_index:
             for row in range(count):
                 target = native.row(self.index, firing + row)

@@ -49,7 +49,7 @@ class RegisterFile:
     def put_in_column(self, slot: int) -> None:
         """One of its own, in which lanes that are never written stay 0."""
         stride = native.VECTOR if slot in self.plan.vectors else 1
-        words = native.new_words(self.owned, MOST_ROWS * stride)
+        words = native.new_words(self.owned, MOST_ROWS * stride + native.VECTOR)
         self.columns[slot] = native.column(words, 0, stride, MOST_ROWS)
         self.moved[slot] = None
 
