@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
-from tungsten.runtime cimport native
+from tungsten.runtime cimport native, rings
 from tungsten.module cimport Component, Module
 from tungsten.runtime.trail cimport Trail
 
@@ -36,7 +36,7 @@ cdef class Sink:
     cdef uint32_t word(self, int64_t lane) noexcept
     cpdef inline uint64_t mask(self) noexcept
     cdef inline uint64_t load(self, uint32_t* target, int64_t to) noexcept
-    cdef Trail trail(self)
+    cdef inline Trail trail(self)
     cdef inline bint has_trail(self, Trail trail) noexcept
     cdef inline int drop(self, int64_t now, Trail trail) except -1
     cdef inline int drop_run(self, int64_t now, int64_t count, Trail trail) except -1
@@ -48,20 +48,22 @@ cdef class Sink:
 
 @cython.final
 cdef class Link(Component):
-    cdef readonly int64_t room, sent, wrap, lanes
+    cdef readonly int64_t room, sent, wrap
     cdef int64_t trail_wrap, awaited, valid, valid_until
-    cdef uint32_t* words
     cdef int64_t* stamps
     cdef int64_t* frees
-    cdef list trails, slot_trails
-    cdef int64_t limit, last_leaves, stall
+    cdef void** trails
+    cdef void** slot_trails
+    cdef int64_t limit, stall
     cdef char is_multicast, has_empty_sink, limit_has_moved, waiting
     cdef public char keeps_every_trail
     cdef Sink first
     cdef public Module producer
     cdef uint64_t* valid_bits
+    cdef readonly int64_t lanes
+    cdef uint32_t* words
+    cdef int64_t last_leaves, promised, alarm
     cdef public int64_t level
-    cdef int64_t promised, alarm
     cdef uint32_t* masks
     cdef uint32_t* staged
     cdef readonly list sinks, ends
@@ -73,7 +75,7 @@ cdef class Link(Component):
     cdef int ring(self) except -1
     cdef inline int64_t room_for(self, int64_t number) noexcept
     cdef inline int64_t true_limit(self) noexcept
-    cdef Trail room_trail(self, int64_t promised)
+    cdef inline Trail room_trail(self, int64_t promised)
     @cython.locals(count=int64_t)
     cdef inline int64_t run_from(self, int64_t now, int64_t most) noexcept
     cdef inline void stamp_slot(self, int64_t slot, int64_t stamp, Trail trail) noexcept

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, cast
 
 from tungsten.module import Component, Module
-from tungsten.runtime import native
+from tungsten.runtime import native, rings
 from tungsten.runtime.native import Words
 from tungsten.runtime.trail import Trail
 
@@ -95,10 +95,10 @@ class Sink:
 
     def trail(self) -> Trail | None:
         """That of the next element, if its producer gave it one."""
-        return cast(Trail, native.item(self.link.trails, self.position & self.link.trail_wrap))
+        return cast(Trail, rings.load(self.link.trails, self.position & self.link.trail_wrap))
 
     def has_trail(self, trail: Trail) -> bool:
-        return native.holds(self.link.trails, self.position & self.link.trail_wrap, trail)
+        return rings.holds(self.link.trails, self.position & self.link.trail_wrap, trail)
 
     def drop(self, now: int, trail: Trail | None) -> None:
         """Takes the next element, which must have arrived, and gives its slot a trail."""
@@ -188,8 +188,8 @@ class Link(Component):
         self.stamps = native.new_ints(self.owned, slots)  # when it leaves
         self.frees = native.new_ints(self.owned, slots)  # `seen << 16 | rank`, of the last sink
         self.trail_wrap = min(slots, max(LEAST_TRAILS, 2 << int(longest).bit_length())) - 1
-        self.trails: list[Trail | None] = [None] * (self.trail_wrap + 1)
-        self.slot_trails = list(self.trails)
+        self.trails = rings.new_ring(self.owned, self.trail_wrap + 1)
+        self.slot_trails = rings.new_ring(self.owned, self.trail_wrap + 1)
         for slot in range(slots - max([timing.initial for timing in timings]), slots):
             self.words[slot * lanes] = self.masks[slot] = 1
             self.stamps[slot] = LONG_AGO
@@ -289,13 +289,13 @@ class Link(Component):
 
     def room_trail(self, promised: int) -> Trail | None:
         """That of the slot that `vacancy_after` waits for, from the sink that freed it last."""
-        return cast(Trail, native.item(self.slot_trails, (self.sent + promised) & self.trail_wrap))
+        return cast(Trail, rings.load(self.slot_trails, (self.sent + promised) & self.trail_wrap))
 
     def stamp_slot(self, slot: int, stamp: int, trail: Trail | None) -> None:
         """What the ring still holds of an earlier slot lies in the past, so it does no harm."""
         if stamp > self.frees[slot & self.wrap]:
             self.frees[slot & self.wrap] = stamp
-            native.keep(self.slot_trails, slot & self.trail_wrap, trail)
+            rings.store(self.slot_trails, slot & self.trail_wrap, trail)
 
     def offer_room(self, seen: int) -> None:
         room = self.room_for(self.awaited)
@@ -326,10 +326,10 @@ class Link(Component):
         self.active += count - (now == self.last_active)
         self.last_active = now + count - 1
         # A context can wait only for the first, or for a last one that a bank has held up.
-        native.keep(self.trails, first & self.trail_wrap, trail)
+        rings.store(self.trails, first & self.trail_wrap, trail)
         if self.keeps_every_trail or lost:
             for number in range(first + 1, last + 1):
-                native.keep(self.trails, number & self.trail_wrap, trail)
+                rings.store(self.trails, number & self.trail_wrap, trail)
         self.sent = last + 1
         self.room = self.room_for(last + 1)
         if self.has_empty_sink:

@@ -20,7 +20,7 @@ cdef class Cause:
     cdef readonly object step
 
     @cython.locals(marked=Trail)
-    cdef Trail followed(self, Trail trail, int64_t now)
+    cdef inline Trail followed(self, Trail trail, int64_t now)
     cdef inline int end_wait(self, Worker worker, int64_t now) except -1
     cdef inline int64_t due(self) noexcept
     cdef inline bint put_off(self, int64_t most) noexcept

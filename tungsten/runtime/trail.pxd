@@ -1,6 +1,8 @@
 cimport cython
 from libc.stdint cimport int64_t
 
+from tungsten.runtime cimport rings
+
 cdef int64_t LEAST_GAP, GAP_SHIFT
 
 
@@ -12,7 +14,7 @@ cdef class Trail:
     cdef readonly object step
     cdef readonly int64_t until
 
-    cdef Trail through(self, object step, int64_t now)
+    cdef inline Trail through(self, object step, int64_t now)
     cdef Trail grown(self, object step, int64_t now)
 
 

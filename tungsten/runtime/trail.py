@@ -12,6 +12,8 @@ tenfold. Trails share their past, and those that nobody takes over are freed.
 from collections import Counter
 from typing import Any
 
+from tungsten.runtime import rings
+
 # A module's name, how it spent the time, and the link or queue if that was on one.
 Step = tuple[str, str, int | str | None]
 
@@ -52,6 +54,7 @@ class Trail:
 def new_trail(earlier: Trail | None, step: Step | None, until: int) -> Trail:
     trail = Trail.__new__(Trail)  # compiled, a call of `__init__` would cost more than all the rest
     trail.earlier, trail.step, trail.until = earlier, step, until
+    rings.adopt(trail)
     return trail
 
 
