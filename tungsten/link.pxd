@@ -33,7 +33,7 @@ cdef class Sink:
     @cython.locals(count=int64_t)
     cdef inline int64_t run_from(self, int64_t now, int64_t most) noexcept
     cdef inline int64_t foreseeable(self) noexcept
-    cdef uint32_t word(self, int64_t lane) noexcept
+    cdef inline uint32_t word(self, int64_t lane) noexcept
     cpdef inline uint64_t mask(self) noexcept
     cdef inline uint64_t load(self, uint32_t* target, int64_t to) noexcept
     cdef inline Trail trail(self)
@@ -68,8 +68,8 @@ cdef class Link(Component):
     cdef uint32_t* staged
     cdef readonly list sinks, ends
 
-    cpdef int64_t vacancy(self) noexcept
-    cpdef int64_t vacancy_after(self, int64_t promised) noexcept
+    cpdef inline int64_t vacancy(self) noexcept
+    cpdef inline int64_t vacancy_after(self, int64_t promised) noexcept
     cdef bint wake_after_slots(self, int64_t most) noexcept
     cdef bint wake_after_elements(self, int64_t most) noexcept
     cdef int ring(self) except -1

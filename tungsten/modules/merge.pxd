@@ -23,19 +23,21 @@ cdef class Merge(Worker):
     cdef Cause request_cause, data_cause, reply_cause
     cdef uint32_t* element
     cdef int64_t* askers
-    cdef int64_t delay, turn, length, oldest, newest, retry
+    cdef int64_t delay, count, turn, length, oldest, newest, retry
 
     cpdef int64_t step(self, int64_t now) except? -1
     @cython.final
+    cdef inline Client client(self, int64_t number)
+    @cython.final
     @cython.locals(client=Client)
-    cdef bint pass_reply(self, int64_t now) except -1
+    cdef inline bint pass_reply(self, int64_t now) except -1
     @cython.final
     @cython.locals(client=Client, number=int64_t)
-    cdef bint pass_request(self, int64_t now) except -1
+    cdef inline bint pass_request(self, int64_t now) except -1
     @cython.final
     cdef inline int64_t ready(self, int64_t now, Client client) except -1
     @cython.final
-    cdef Trail request_trail(self, int64_t now, Client client)
+    cdef inline Trail request_trail(self, int64_t now, Client client)
     @cython.final
     @cython.locals(word=uint32_t)
     cdef int forward(self, int64_t now, Sink sink, Link link, Trail trail) except -1

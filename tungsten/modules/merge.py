@@ -1,6 +1,6 @@
 """Shares one memory port between several clients."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from tungsten import netlist as nl
 from tungsten.link import Link, Sink
@@ -46,6 +46,7 @@ class Merge(Worker):
         self.passed = START  # the trail of the latest request
         self.delay = DELAY
         self.element = native.new_words(self.owned, native.VECTOR)
+        self.count = len(self.clients)
         self.turn = 0  # the client that is asked first
         # A ring of the clients whose requests are under way. Their reply links bound its length.
         self.length = 1
@@ -63,8 +64,11 @@ class Merge(Worker):
         if not self.pass_request(now) and not replied:
             return self.retry
         self.blocker = previous
-        self.fire(now)
+        Worker.fire(self, now)
         return now + 1
+
+    def client(self, number: int) -> Client:
+        return cast(Client, native.item(self.clients, number))
 
     def pass_reply(self, now: int) -> bool:
         if self.oldest == self.newest:
@@ -72,7 +76,7 @@ class Merge(Worker):
         if self.reply.head > now:
             self.retry = self.reply.arrival()
             return False
-        client = self.clients[self.askers[self.oldest]]
+        client = self.client(self.askers[self.oldest])
         if self.watched:
             self.note(now, f"reply to client {self.askers[self.oldest]}")
         self.oldest = 0 if self.oldest + 1 == self.length else self.oldest + 1
@@ -82,12 +86,14 @@ class Merge(Worker):
 
     def pass_request(self, now: int) -> bool:
         """Also chooses the blocker: a client that has asked, else a reply, else the next client."""
-        count = len(self.clients)
-        client = self.clients[self.turn]
-        self.blocker = client.request_cause if self.oldest == self.newest else self.reply_cause
+        count = self.count
+        if self.oldest == self.newest:
+            self.blocker = self.client(self.turn).request_cause
+        else:
+            self.blocker = self.reply_cause
         for offset in range(count):
             number = self.turn + offset - (count if self.turn + offset >= count else 0)
-            client = self.clients[number]
+            client = self.client(number)
             until = self.ready(now, client)
             if until > now:
                 self.retry = min(self.retry, until)

@@ -104,6 +104,11 @@ static inline uint64_t tg_lanes_below(const uint32_t *source, int64_t start, uin
 
 static inline void tg_gather(uint32_t *target, const uint32_t *source, int64_t offset,
                              const uint32_t *addresses, uint32_t on) {
+    if (on == 0xFFFF) {
+        _Pragma("GCC unroll 16")
+        for (int lane = 0; lane < TG_VECTOR; lane++) target[lane] = source[offset + addresses[lane]];
+        return;
+    }
     int32_t at[TG_VECTOR];
     uint32_t words[TG_VECTOR];
     for (int lane = 0; lane < TG_VECTOR; lane++)

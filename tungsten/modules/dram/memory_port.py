@@ -78,12 +78,12 @@ class MemoryPort(Worker):
         if self.reply_at() <= now:
             if now > self.idle_from:
                 self.blocker = self.waits_for(now)
-            self.fire(now)
+            Worker.fire(self, now)
             self.reply(now)
         if self.accept_at() <= now:
             if self.last_active != now:
                 self.blocker = self.input_cause() if self.inputs_at() == now else self.dram_cause
-                self.fire(now)
+                Worker.fire(self, now)
             self.accept(now)
         if self.close_at <= now:
             self.close(now)
