@@ -1,9 +1,11 @@
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
-from tungsten.runtime cimport native
+from tungsten.runtime cimport native, rings
 from tungsten.module cimport Component, Module
 from tungsten.runtime.trail cimport Trail
+
+cdef int64_t MARGIN
 
 # Here and in the other hot classes, the fields that every firing uses come first and are small.
 
@@ -28,13 +30,13 @@ cdef class Sink:
 
     cpdef inline int64_t arrival(self) noexcept
     cdef inline int64_t arrival_of(self, int64_t number) noexcept
+    @cython.locals(count=int64_t)
+    cdef inline int64_t run_from(self, int64_t now, int64_t most) noexcept
     cdef inline int64_t foreseeable(self) noexcept
-    @cython.locals(ahead=int64_t, wrap=int64_t, offset=int64_t)
-    cdef inline void foresee(self, int64_t* keys, int64_t count, int64_t tag) noexcept
-    cdef uint32_t word(self, int64_t lane) noexcept
+    cdef inline uint32_t word(self, int64_t lane) noexcept
     cpdef inline uint64_t mask(self) noexcept
     cdef inline uint64_t load(self, uint32_t* target, int64_t to) noexcept
-    cdef Trail trail(self)
+    cdef inline Trail trail(self)
     cdef inline bint has_trail(self, Trail trail) noexcept
     cdef inline int drop(self, int64_t now, Trail trail) except -1
     cdef inline int drop_run(self, int64_t now, int64_t count, Trail trail) except -1
@@ -46,35 +48,42 @@ cdef class Sink:
 
 @cython.final
 cdef class Link(Component):
-    cdef readonly int64_t room, sent, wrap, lanes
+    cdef readonly int64_t room, sent, wrap
     cdef int64_t trail_wrap, awaited, valid, valid_until
-    cdef uint32_t* words
     cdef int64_t* stamps
     cdef int64_t* frees
-    cdef list trails, slot_trails
-    cdef int64_t limit, last_leaves, stall
+    cdef void** trails
+    cdef void** slot_trails
+    cdef int64_t limit, stall
     cdef char is_multicast, has_empty_sink, limit_has_moved, waiting
     cdef public char keeps_every_trail
     cdef Sink first
     cdef public Module producer
     cdef uint64_t* valid_bits
+    cdef readonly int64_t lanes
+    cdef uint32_t* words
+    cdef int64_t last_leaves, promised, alarm
     cdef public int64_t level
+    cdef uint32_t* masks
     cdef uint32_t* staged
     cdef readonly list sinks, ends
 
-    cpdef int64_t vacancy(self) noexcept
-    cpdef int64_t vacancy_after(self, int64_t promised) noexcept
+    cpdef inline int64_t vacancy(self) noexcept
+    cpdef inline int64_t vacancy_after(self, int64_t promised) noexcept
+    cdef bint wake_after_slots(self, int64_t most) noexcept
+    cdef bint wake_after_elements(self, int64_t most) noexcept
+    cdef int ring(self) except -1
     cdef inline int64_t room_for(self, int64_t number) noexcept
     cdef inline int64_t true_limit(self) noexcept
-    cdef Trail room_trail(self, int64_t promised)
-    @cython.locals(ahead=int64_t)
-    cdef inline void foresee(self, int64_t* keys, int64_t count, int64_t tag) noexcept
+    cdef inline Trail room_trail(self, int64_t promised)
+    @cython.locals(count=int64_t)
+    cdef inline int64_t run_from(self, int64_t now, int64_t most) noexcept
     cdef inline void stamp_slot(self, int64_t slot, int64_t stamp, Trail trail) noexcept
     cdef int offer_room(self, int64_t seen) except -1
     cdef inline int put(self, int64_t now, int64_t delay, uint32_t* source, int64_t start, uint64_t mask, Trail trail) except -1
     cdef inline uint64_t mask_of(self, int64_t number) noexcept
-    @cython.locals(number=int64_t, first=int64_t, second=int64_t, last=int64_t)
-    cdef inline int send_run(self, int64_t now, int64_t count, Trail trail) except -1
+    @cython.locals(number=int64_t, first=int64_t, last=int64_t)
+    cdef inline int send_run(self, int64_t now, int64_t count, int64_t delay, int64_t lost, Trail trail) except -1
     cdef inline int64_t place(self, int64_t number) noexcept
     cdef int tell_sent(self, int64_t now) except -1
     cdef int tell_taken(self, int64_t now) except -1

@@ -9,14 +9,15 @@ A *run* is some elements that are sent, or taken, in consecutive cycles. It is b
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from tungsten.module import Component, Module
-from tungsten.runtime import native
-from tungsten.runtime.native import Ints, Words
+from tungsten.runtime import native, rings
+from tungsten.runtime.native import Words
 from tungsten.runtime.trail import Trail
 
 LONG_AGO = -(1 << 40)  # when initial tokens left
+MARGIN = 4  # the elements or slots that are left, when an end that has fallen behind is woken
 LEAST_TRAILS = 1024  # that a deep link keeps: only what is still on its way can be waited for
 
 
@@ -64,19 +65,21 @@ class Sink:
 
     def arrival_of(self, number: int) -> int:
         """When an element that has been sent arrives, but for jitter."""
-        return (self.link.stamps[number & self.link.wrap] >> 16) + self.latency
+        return self.link.stamps[number & self.link.wrap] + self.latency
 
     def foreseeable(self) -> int:
-        """How many elements `foresee` can tell of."""
-        sent = self.link.sent - self.position
-        return min(1, sent) if self.noise else sent
+        """How many elements are there or on their way, with known times. One at least must be."""
+        return 1 if self.noise else self.link.sent - self.position
 
-    def foresee(self, keys: Ints, count: int, tag: int) -> None:
-        """Raises key n, from 1 on, to `arrival << 16 | tag` of the element n past the next."""
-        stamps, wrap, position = self.link.stamps, self.link.wrap, self.position
-        offset = (self.latency << 16) + tag
-        for ahead in range(1, count):
-            keys[ahead] = max(keys[ahead], (stamps[(position + ahead) & wrap] & ~0xFFFF) + offset)
+    def run_from(self, now: int, most: int) -> int:
+        """How many of `most` foreseeable elements can be taken in a row, if the first can now."""
+        # They arrive a cycle apart or more, so if the last is on time, all are.
+        if self.arrival_of(self.position + most - 1) < now + most:
+            return most
+        count = 1
+        while self.arrival_of(self.position + count) <= now + count:
+            count += 1
+        return count
 
     def word(self, lane: int) -> int:
         """One word of the next element, which must have arrived."""
@@ -92,10 +95,10 @@ class Sink:
 
     def trail(self) -> Trail | None:
         """That of the next element, if its producer gave it one."""
-        return self.link.trails[self.position & self.link.trail_wrap]
+        return cast(Trail, rings.load(self.link.trails, self.position & self.link.trail_wrap))
 
     def has_trail(self, trail: Trail) -> bool:
-        return native.holds(self.link.trails, self.position & self.link.trail_wrap, trail)
+        return rings.holds(self.link.trails, self.position & self.link.trail_wrap, trail)
 
     def drop(self, now: int, trail: Trail | None) -> None:
         """Takes the next element, which must have arrived, and gives its slot a trail."""
@@ -181,14 +184,15 @@ class Link(Component):
         # Element n is at n & wrap in these rings, and so is the slot that it will need.
         self.wrap = slots - 1
         self.words = native.new_words(self.owned, slots * lanes)
-        self.stamps = native.new_ints(self.owned, slots)  # `leaves << 16 | mask`
+        self.masks = native.new_words(self.owned, slots)
+        self.stamps = native.new_ints(self.owned, slots)  # when it leaves
         self.frees = native.new_ints(self.owned, slots)  # `seen << 16 | rank`, of the last sink
         self.trail_wrap = min(slots, max(LEAST_TRAILS, 2 << int(longest).bit_length())) - 1
-        self.trails: list[Trail | None] = [None] * (self.trail_wrap + 1)
-        self.slot_trails = list(self.trails)
+        self.trails = rings.new_ring(self.owned, self.trail_wrap + 1)
+        self.slot_trails = rings.new_ring(self.owned, self.trail_wrap + 1)
         for slot in range(slots - max([timing.initial for timing in timings]), slots):
-            self.words[slot * lanes] = 1
-            self.stamps[slot] = LONG_AGO << 16 | 1
+            self.words[slot * lanes] = self.masks[slot] = 1
+            self.stamps[slot] = LONG_AGO
         self.staged = native.new_words(self.owned, lanes)
 
         self.first = Sink(self, timings[len(timings) - 1], None)
@@ -207,6 +211,8 @@ class Link(Component):
         self.limit = 0  # every sink has a slot for the elements before this one
         self.limit_has_moved = True
         self.awaited = -1  # an element that has none
+        self.promised = 0  # the latest element that the producer has asked for a slot for
+        self.alarm = native.NEVER  # an element that wakes a consumer which has fallen behind
         self.room = self.room_for(0)  # the cycle from which the next element can be sent
         self.stall = 0  # covers the cycles up to the last send
         self.valid = 0
@@ -233,9 +239,35 @@ class Link(Component):
 
     def vacancy_after(self, promised: int) -> int:
         """`vacancy`, for a producer that has set some slots aside for earlier elements."""
-        room = self.room_for(self.sent + promised)
+        self.promised = self.sent + promised
+        if self.alarm != native.NEVER and self.promised + MARGIN >= self.true_limit():
+            self.ring()
+        room = self.room_for(self.promised)
         self.waiting = room == native.NEVER
         return room
+
+    # One end of a link with one sink may fall behind the other, which must keep step.
+
+    def wake_after_slots(self, most: int) -> bool:
+        """Lets the producer sleep until several slots are free. False if that is not possible."""
+        count = min(most, self.first.capacity - self.first.credit_latency - MARGIN)
+        if count < 2 or self.room != native.NEVER or self.first.noise:
+            return False
+        self.awaited, self.waiting = self.sent + count - 1, True
+        return True
+
+    def wake_after_elements(self, most: int) -> bool:
+        """The same for the consumer, until several elements have been sent."""
+        count = min(most, self.true_limit() - max(self.sent, self.promised) - MARGIN)
+        if count < 2 or self.first.head != native.NEVER or self.first.noise:
+            return False
+        self.alarm, self.first.waiting = self.sent + count - 1, False
+        return True
+
+    def ring(self) -> None:
+        self.alarm = native.NEVER
+        if self.first.consumer is not None:
+            Module.wake(self.first.consumer, self.first.consumer.clock.now + 1)
 
     def room_for(self, number: int) -> int:
         if number >= self.limit and number >= self.true_limit():
@@ -248,21 +280,22 @@ class Link(Component):
             self.limit, self.limit_has_moved = self.first.limit(), False
         return self.limit
 
-    def foresee(self, keys: Ints, count: int, tag: int) -> None:
-        """The same as `Sink.foresee`, for the slots that it has room in."""
-        frees, wrap, sent = self.frees, self.wrap, self.sent
-        for ahead in range(1, count):
-            keys[ahead] = max(keys[ahead], frees[(sent + ahead) & wrap] & ~0xFFFF | tag)
+    def run_from(self, now: int, most: int) -> int:
+        """How many of `most` elements with slots can be sent in a row, if the first can now."""
+        count = 1
+        while count < most and self.frees[(self.sent + count) & self.wrap] >> 16 <= now + count:
+            count += 1
+        return count
 
     def room_trail(self, promised: int) -> Trail | None:
         """That of the slot that `vacancy_after` waits for, from the sink that freed it last."""
-        return self.slot_trails[(self.sent + promised) & self.trail_wrap]
+        return cast(Trail, rings.load(self.slot_trails, (self.sent + promised) & self.trail_wrap))
 
     def stamp_slot(self, slot: int, stamp: int, trail: Trail | None) -> None:
         """What the ring still holds of an earlier slot lies in the past, so it does no harm."""
         if stamp > self.frees[slot & self.wrap]:
             self.frees[slot & self.wrap] = stamp
-            native.keep(self.slot_trails, slot & self.trail_wrap, trail)
+            rings.store(self.slot_trails, slot & self.trail_wrap, trail)
 
     def offer_room(self, seen: int) -> None:
         room = self.room_for(self.awaited)
@@ -276,22 +309,27 @@ class Link(Component):
         self, now: int, delay: int, source: Words, start: int, mask: int, trail: Trail | None
     ) -> None:
         """Claims a slot, which must be free, for an element that leaves `delay` cycles later."""
-        self.last_leaves = leaves = max(now + delay, self.last_leaves + 1)
-        self.stamps[self.sent & self.wrap] = leaves << 16 | mask & 0xFFFF
+        self.last_leaves = max(now + delay, self.last_leaves + 1)
+        self.masks[self.sent & self.wrap] = mask & 0xFFFF
         native.copy(self.words, self.place(self.sent), source, start, self.lanes)
-        self.send_run(now, 1, trail)
+        self.send_run(now, 1, self.last_leaves - now, 0, trail)
+        if self.sent > self.alarm:
+            self.ring()
 
-    def send_run(self, now: int, count: int, trail: Trail | None) -> None:
-        """Sends elements whose words and stamps are in the rings already."""
+    def send_run(self, now: int, count: int, delay: int, lost: int, trail: Trail | None) -> None:
+        """Sends elements that are in the rings already. The last leaves `lost` cycles late."""
+        first, last, stamps, wrap = self.sent, self.sent + count - 1, self.stamps, self.wrap
+        for number in range(first, last):
+            stamps[number & wrap] = number + (now + delay - first)
+        stamps[last & wrap] = now + delay + count - 1 + lost
         self.stall += max(0, self.room - self.last_active - 1)
         self.active += count - (now == self.last_active)
         self.last_active = now + count - 1
-        first, last, trails = self.sent, self.sent + count - 1, self.trails
         # A context can wait only for the first, or for a last one that a bank has held up.
-        native.keep(trails, first & self.trail_wrap, trail)
-        second = first + 1 if self.keeps_every_trail else max(first + 1, last)
-        for number in range(second, last + 1):
-            native.keep(trails, number & self.trail_wrap, trail)
+        rings.store(self.trails, first & self.trail_wrap, trail)
+        if self.keeps_every_trail or lost:
+            for number in range(first + 1, last + 1):
+                rings.store(self.trails, number & self.trail_wrap, trail)
         self.sent = last + 1
         self.room = self.room_for(last + 1)
         if self.has_empty_sink:
@@ -301,7 +339,7 @@ class Link(Component):
             self.tell_sent(self.last_active)
 
     def mask_of(self, number: int) -> int:
-        return self.stamps[number & self.wrap] & 0xFFFF
+        return self.masks[number & self.wrap]
 
     def place(self, number: int) -> int:
         return (number & self.wrap) * self.lanes

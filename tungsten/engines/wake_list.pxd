@@ -15,6 +15,8 @@ cdef class WakeList(Clock):
     cdef int enter(self, Module module, int64_t cycle) except -1
     @cython.final
     cdef inline int64_t hastened(self, Module module, int64_t cycle) noexcept
+    @cython.final
+    cdef inline int move(self, Module module, int64_t cycle) except -1
     cdef int enter_distant(self, Module module, int64_t cycle) except -1
     @cython.final
     cdef inline void flip(self, int64_t rank, int64_t cycle, int64_t change) noexcept
@@ -25,5 +27,7 @@ cdef class WakeList(Clock):
     @cython.final
     @cython.locals(module=Module, due=uint64_t)
     cdef int run_group(self, int64_t now, int64_t group) except -1
+    @cython.locals(module=Module)
+    cdef int catch_up(self) except -1
     @cython.locals(group=int64_t)
     cpdef int advance(self, int64_t until, int64_t steps) except -1

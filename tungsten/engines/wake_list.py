@@ -27,6 +27,10 @@ class WakeList(Clock):
             raise RuntimeError(f"{module.name} was woken for cycle {cycle} in cycle {self.now}")
         if module.is_swept and cycle < self.ahead_until:
             cycle = self.hastened(module, cycle)
+        if cycle < module.due:
+            self.move(module, cycle)
+
+    def move(self, module: Module, cycle: int) -> None:
         if module.due == native.NEVER:
             self.pending += 1
         elif module.due - self.now < self.spokes:
@@ -41,7 +45,10 @@ class WakeList(Clock):
         """When to step a module that is swept, so that each step finds the most to do.
 
         Those of one window go in sweeps by rank, which mostly follows the flow of the data.
+        What keeps step frees one slot at a time, so it wakes no module that is still ahead.
         """
+        if module.time != native.NEVER:
+            cycle = max(cycle, module.time)
         window = cycle & -native.WINDOW
         if window > self.now:
             return window
@@ -81,7 +88,9 @@ class WakeList(Clock):
             now = self.next_cycle()
             if now >= until or now >= self.stop_at or (steps <= 0 and now >= self.horizon):
                 break
-            self.now = now
+            if self.behind and now >= self.ahead_until:
+                break
+            self.now, self.allows_delay = now, now < self.ahead_until
             window_end = (now | native.WINDOW - 1) + 1
             self.horizon = min(window_end, until, self.stop_at, self.ahead_until)
             if self.first_distant - now < self.spokes:
@@ -92,13 +101,23 @@ class WakeList(Clock):
                 if self.wheel[spoke * self.row + group]:
                     self.run_group(now, group)
             self.counts[spoke] = 0
+        if self.behind:
+            self.catch_up()
+
+    def catch_up(self) -> None:
+        """Steps the modules that have fallen behind, so that all counters are whole."""
+        self.horizon, self.allows_delay = min(self.horizon, self.stop_at), False
+        for each in self.modules:
+            module = cast(Module, each)
+            if module.is_behind:
+                module.wake(module.step(self.now))
 
     def run_group(self, now: int, group: int) -> None:
         """Steps those of 64 modules that are due."""
         position = (now & (self.spokes - 1)) * self.row + group
         while due := self.wheel[position]:
             self.wheel[position] = due & (due - 1)
-            module = cast(Module, self.modules[group * 64 + native.lowest_bit(due)])
+            module = cast(Module, native.item(self.modules, group * 64 + native.lowest_bit(due)))
             module.due = native.NEVER
             self.pending -= 1
             self.sweeper = module.rank if module.is_swept else -1

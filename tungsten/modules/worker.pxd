@@ -13,7 +13,6 @@ cdef class Worker
 @cython.final
 cdef class Cause:
     cdef readonly int64_t cycles
-    cdef public int64_t tag
     cdef public Sink sink
     cdef public Link link
     cdef readonly str kind
@@ -21,9 +20,11 @@ cdef class Cause:
     cdef readonly object step
 
     @cython.locals(marked=Trail)
-    cdef Trail followed(self, Trail trail, int64_t now)
+    cdef inline Trail followed(self, Trail trail, int64_t now)
     cdef inline int end_wait(self, Worker worker, int64_t now) except -1
     cdef inline int64_t due(self) noexcept
+    cdef inline bint put_off(self, int64_t most) noexcept
+    cdef inline void take_up(self) noexcept
     @cython.locals(full=Sink)
     cdef int64_t ends_from(self, int64_t hops) noexcept
 
