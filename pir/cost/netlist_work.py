@@ -229,7 +229,7 @@ class _Reader:
         may_be_part = 2 * access.size * access.buffers > self.arch.sram.words
         if is_scattered or may_be_part or access.enable != 1:
             addresses = self.samples.addresses(asker, in_a_row=False)
-            turns, active = bank_turns(addresses, banks), addresses.taking_part.any(axis=1)
+            turns, active = bank_turns(addresses, banks), addresses.taking_part.sum(axis=1) > 0
             if is_scattered and not addresses.are_known:
                 turns = self.observed.turns.get((access.memory, access.lanes), turns)
         step.interval = max(step.interval, turns)
@@ -245,7 +245,7 @@ class _Reader:
             for step, lanes, _, _ in users:
                 by_width[lanes] += step.firings
             for step, lanes, turns, active in users if len(users) > 1 else ():
-                # Two that move from part to part together clash all the way, if not all in this one.
+                # Two that move from part to part together clash all the way.
                 together = (u for u in users if u.step is not step and u.step.trips == step.trips)
                 if active is not None and any(_coincide(active, u.active) for u in together):
                     turns /= float(active.mean())

@@ -89,7 +89,7 @@ def _place_values(file: RegisterFile, wiring: Wiring, top: int) -> int:
     own: list[int] = []
     for item in spec.inputs:
         if item.level == plan.depth and item.register is not None:
-            sink = wiring.links[item.port.link].ends[item.port.sink]
+            sink = wiring.by_id[item.port.link].ends[item.port.sink]
             own += [plan.slot(item.register), plan.masks[item.register]]
             if sink.link.lanes in (1, VECTOR) and not sink.initial:
                 file.put_in_ring(plan.slot(item.register), sink.link)
@@ -109,7 +109,7 @@ def _place_values(file: RegisterFile, wiring: Wiring, top: int) -> int:
             own.append(plan.access.mask)
             sent.append((spec.access.link, plan.access.data))
     for number, slot in sent:
-        link = wiring.links[number]
+        link = wiring.by_id[number]
         rows = min(rows, link.wrap + 1)
         if link.lanes in (1, VECTOR) and filled.get(slot) == link.lanes and slot not in file.moved:
             file.put_in_ring(slot, link)

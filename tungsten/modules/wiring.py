@@ -16,16 +16,16 @@ class Wiring:
 
     def __post_init__(self) -> None:
         self.specs = self.netlist.links_by_id()
-        self._by_id = dict(zip(self.specs, self.links, strict=True))
+        self.by_id = dict(zip(self.specs, self.links, strict=True))
 
     def output(self, link: int, producer: Module) -> Link:
         """Claims a link for the module that sends on it."""
-        self._by_id[link].producer = producer
-        return self._by_id[link]
+        self.by_id[link].producer = producer
+        return self.by_id[link]
 
     def input(self, port: nl.Port, consumer: Module) -> Sink:
         """Claims a sink for the module that reads it."""
-        sink = self._by_id[port.link].ends[port.sink]
+        sink = self.by_id[port.link].ends[port.sink]
         sink.consumer = consumer
         return sink
 

@@ -26,7 +26,7 @@ def product(a, b, out, *, order):
                 out[i, j] += a[i, k] * b[k, j]
 
 
-@pytest.mark.parametrize("order", permutations("ijk"), ids="".join)
+@pytest.mark.parametrize("order", list(permutations("ijk")), ids="".join)
 def test_a_product_gets_lanes_and_copies_in_any_order(order):
     run = agree(product, ints(50, 70), ints(70, 60), ints(50, 60), order=order, config=AUTO)
     assert run.cycles < 50 * 60 * 70 / 32
