@@ -54,7 +54,7 @@ cdef class Link(Component):
     cdef int64_t* frees
     cdef void** trails
     cdef void** slot_trails
-    cdef int64_t limit, stall
+    cdef int64_t limit, stall, lag
     cdef char is_multicast, has_empty_sink, limit_has_moved, waiting
     cdef public char keeps_every_trail
     cdef Sink first

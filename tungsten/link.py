@@ -210,6 +210,7 @@ class Link(Component):
         self.last_leaves = -1
         self.limit = 0  # every sink has a slot for the elements before this one
         self.limit_has_moved = True
+        self.lag = 0  # no slot is seen later than this many cycles after its number
         self.awaited = -1  # an element that has none
         self.promised = 0  # the latest element that the producer has asked for a slot for
         self.alarm = native.NEVER  # an element that wakes a consumer which has fallen behind
@@ -282,6 +283,8 @@ class Link(Component):
 
     def run_from(self, now: int, most: int) -> int:
         """How many of `most` elements with slots can be sent in a row, if the first can now."""
+        if self.sent + self.lag <= now:
+            return most
         count = 1
         while count < most and self.frees[(self.sent + count) & self.wrap] >> 16 <= now + count:
             count += 1
@@ -295,6 +298,7 @@ class Link(Component):
         """What the ring still holds of an earlier slot lies in the past, so it does no harm."""
         if stamp > self.frees[slot & self.wrap]:
             self.frees[slot & self.wrap] = stamp
+            self.lag = max(self.lag, (stamp >> 16) - slot)
             rings.store(self.slot_trails, slot & self.trail_wrap, trail)
 
     def offer_room(self, seen: int) -> None:
