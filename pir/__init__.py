@@ -49,6 +49,7 @@ if TYPE_CHECKING:
     )
     from pir.lang.marks import func
     from pir.lang.traces import traces
+    from pir.onnx import from_onnx
 
 __version__ = "0.1.0"
 
@@ -75,6 +76,7 @@ __all__ = [
     "fifo",
     "floor",
     "free_threads",
+    "from_onnx",
     "func",
     "i8",
     "i16",
@@ -104,7 +106,7 @@ __all__ = [
 ]
 
 _HOMES = (
-    *("errors", "lang.library", "lang.marks", "lang.kernel", "lang.traces"),
+    *("errors", "lang.library", "lang.marks", "lang.kernel", "lang.traces", "onnx"),
     *("flow.options.layers", "flow.design", "flow.api", "flow.harness.app", "flow.sweep.driver"),
 )
 

@@ -24,7 +24,6 @@ from pir.flow.simulation.setup import Origin, Setup
 from pir.graph.blueprint import Blueprint, listing_text
 from pir.graph.listings import listing, stages_of
 from pir.graph.program.nodes import Program
-from pir.lang.arguments import location_of
 from pir.lang.frontend.staging import stage_call
 from pir.lang.kernel import Kernel
 from pir.passes.state import Options
@@ -57,9 +56,7 @@ def _refuse_options(kernel: Any, params: Mapping[str, Any]) -> None:
         is_option = name in OPTIONS and isinstance(kernel, Kernel)
         if is_option and name not in kernel.signature.parameters:
             message = f"`{name}` is an option, not a parameter of {kernel.__name__}()"
-            raise CompileError(
-                f"{message}; pass config=pir.Config({name}=...)", *location_of(kernel)
-            )
+            raise CompileError(f"{message}; pass config=pir.Config({name}=...)", *kernel.location)
 
 
 def build(

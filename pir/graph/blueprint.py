@@ -8,6 +8,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from pir.graph.model import Model
 from tungsten.netlist import Netlist, Operand, Record
 from tungsten.number_types import NumberType
 
@@ -169,6 +170,7 @@ class Blueprint(Record, kw_only=True):
     contexts: list[Line] = []
     passes: list[PassRecord] = []
     sources: dict[str, str] = {}
+    model: Model | None = None
     # If sections take the chip in turn, this is the first. The last one's host has the results.
     later: list["Blueprint"] = []
     turns: int = 1  # that this section takes, as far as the compiler can tell
@@ -176,7 +178,12 @@ class Blueprint(Record, kw_only=True):
     @property
     def sections(self) -> list["Blueprint"]:
         """Each as a design of its own."""
-        shared = {"program": self.program, "sources": self.sources, "later": []}
+        shared = {
+            "program": self.program,
+            "sources": self.sources,
+            "model": self.model,
+            "later": [],
+        }
         return [replace(each, **shared) for each in (self, *self.later)] if self.later else [self]
 
     def ran(self, name: str) -> bool:

@@ -13,11 +13,12 @@ from typing import Any
 import numpy as np
 
 from pir.errors import CompileError
+from pir.graph.model import MOST_FIXED, Tensor
 from pir.graph.program.build import MASK
 from pir.graph.program.nodes import NOWHERE, Loc
 from pir.lang import library, numbers
 from pir.lang.annotations import declared_by, names_around
-from pir.lang.arrays.dtypes import NO_COMPLEX
+from pir.lang.arrays.dtypes import NO_COMPLEX, narrowed
 from pir.lang.marks import MarkedKernel
 from tungsten.number_types import BOOLEAN, F32, I32, U32, NumberType
 
@@ -34,18 +35,14 @@ class Argument:
     array: np.ndarray[Any, Any] | None = None
     word: int = 0
     number: bool | int | float = 0  # as Python has it, before any rounding
+    tensor: np.ndarray[Any, Any] | None = None  # a model's input, as the caller has it
 
     @property
     def value(self) -> Any:
         """What gives this argument again."""
         if self.array is not None:
-            return self.array
+            return self.array if self.tensor is None else self.tensor
         return self.number if self.dtype is F32 else numbers.from_word(self.word, self.dtype)
-
-
-def location_of(kernel: MarkedKernel) -> Loc:
-    code = kernel.declaration.__code__
-    return Loc(code.co_filename, code.co_firstlineno)
 
 
 def bind_arguments(
@@ -55,7 +52,7 @@ def bind_arguments(
     if not isinstance(kernel, MarkedKernel):
         name = getattr(kernel, "__name__", kernel)
         raise CompileError(f"`{name}` is not a kernel; write @pir.kernel above it")
-    loc = location_of(kernel)
+    loc = kernel.location
     signature = kernel.signature
     for parameter in signature.parameters.values():
         if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
@@ -68,6 +65,9 @@ def bind_arguments(
         hint = f"; did you mean `{near[0]}`?" if near else ""
         raise CompileError(f"{kernel.__name__}(): {error}{hint}", *loc) from None
     bound.apply_defaults()
+    if kernel.tensors is not None:
+        inputs = zip(signature.parameters, bound.args, kernel.tensors, strict=True)
+        return [check_tensor(*each, loc) for each in inputs], {}
     arguments = []
     for parameter, value in zip(signature.parameters.values(), bound.args, strict=False):
         dtype = _declared_type(kernel, parameter, value) if numbers.is_number(value) else None
@@ -81,7 +81,7 @@ def _declared_type(
     try:
         declared = declared_by(parameter.annotation, names_around(kernel.declaration))
     except CompileError as error:
-        raise CompileError(error.message, *location_of(kernel)) from None
+        raise CompileError(error.message, *kernel.location) from None
     if declared is int and isinstance(number, np.uint32):
         return U32
     return None if declared is None else library.dtype_named(declared)
@@ -116,6 +116,24 @@ def check_argument(
             raise CompileError(_not_held(name, value, dtype), *loc)
         number = float(value) if dtype is F32 else bool(value) if dtype is BOOLEAN else int(value)
         return Argument(name, dtype, word=numbers.to_word(value, dtype), number=number)
+
+
+def check_tensor(name: str, value: Any, tensor: Tensor, loc: Loc) -> Argument:
+    """Checks an input of a model. On the chip it has an axis, and 32 bits at most."""
+    wanted = np.dtype(tensor.dtype)
+    is_number = type(value) in (bool, int) or (type(value) is float and wanted.kind == "f")
+    if not (is_number or isinstance(value, np.ndarray | np.generic)):
+        raise CompileError(f"`{name}` is a {type(value).__name__}; pass a NumPy array", *loc)
+    given, own = np.asarray(value), narrowed(wanted)
+    if not (
+        is_number or given.dtype.name == wanted.name or {given.dtype.kind, wanted.kind} <= {*"iu"}
+    ):
+        message = f"`{name}` is an array of {given.dtype}, and the model takes {wanted}"
+        raise CompileError(f"{message}; pass {name}.astype(np.{wanted})", *loc)
+    for end in (int(given.min()), int(given.max())) if given.size and own.limits else ():
+        if not (numbers.fits(end, own) or (tensor.is_fixed and given.size <= MOST_FIXED)):
+            raise CompileError(f"`{name}` holds {end}, which does not fit the chip's {own}", *loc)
+    return Argument(name, own, np.atleast_1d(given.astype(own.numpy, copy=False)), tensor=given)
 
 
 def _not_held(name: str, number: Any, dtype: NumberType) -> str:

@@ -5,14 +5,15 @@ from __future__ import annotations
 import inspect
 import math
 import operator
+import os
 from collections.abc import Callable, Hashable, Sequence
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from pir.lang import composed, library
-from pir.lang.arrays import FAMILIES
+from pir.lang import library
 from pir.lang.composed import COMPOSED, OVER_SEQUENCES, Operator
 from tungsten.number_types import BOOLEAN, F32, NumberType
 from tungsten.runtime.real_functions import REAL_FUNCTIONS
@@ -38,7 +39,7 @@ _UFUNCS = {
     **{"less": "lt", "less_equal": "le", "greater": "gt", "greater_equal": "ge"},
 }
 UFUNC_FOR = {name: getattr(np, ufunc) for ufunc, name in _UFUNCS.items()} | {"matmul": np.matmul}
-_LIBRARY_FILES = {module.__file__ for module in (composed, *FAMILIES)}
+_PACKAGE = f"{Path(__file__).parents[1]}{os.sep}"
 # The functions that are one operator, by their number of operands.
 _OPERATORS: dict[tuple[Hashable, int], str] = {
     **{(function, 1): dtype for function, dtype in CONVERSIONS.items()},
@@ -60,7 +61,7 @@ _signature = cache(inspect.signature)
 
 def is_library(file: str) -> bool:
     """Whether a file holds our own functions in the kernel language, whose lines no user sees."""
-    return file in _LIBRARY_FILES
+    return file.startswith(_PACKAGE)
 
 
 def is_numeric_function(function: Any) -> bool:

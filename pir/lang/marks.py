@@ -3,23 +3,35 @@
 import functools
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from types import FunctionType
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from pir.errors import CompileError
+from pir.graph.model import Model, Tensor
+from pir.graph.program.nodes import Loc
 from pir.lang.annotations import remember_scope, signature_of
 from pir.lang.source import remember_source
 
 _VARIADIC = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
 
 F = TypeVar("F", bound=Callable[..., Any])
+ScriptCall = Callable[..., Any]  # takes a line, a function and its arguments
+
+
+class Script(NamedTuple):
+    """The body of a model. `run` takes the arguments, makes its calls, and gives the outputs."""
+
+    model: Model
+    listing: str
+    run: Callable[[Sequence[Any], ScriptCall], list[Any]]
 
 
 class MarkedKernel(ABC):
     """A kernel as the compiler sees it. `Kernel` adds the direct call, which needs the compiler."""
 
     __name__: str
+    tensors: list[Tensor] | None = None  # of a model: its inputs
 
     def __init__(self, function: FunctionType) -> None:
         functools.update_wrapper(self, function, updated=())
@@ -36,8 +48,19 @@ class MarkedKernel(ABC):
         return whole.replace(parameters=[*whole.parameters.values()][len(self.receiver) :])
 
     @property
+    def location(self) -> Loc:
+        code = self.declaration.__code__
+        return Loc(code.co_filename, code.co_firstlineno)
+
+    def script(self, values: Sequence[Any]) -> Script | None:
+        """What stands for its function with these arguments, if it is a model."""
+        return None
+
+    @property
     def as_func(self) -> FunctionType:
         """Its function, as another kernel inlines it."""
+        if self.tensors is not None:
+            raise CompileError("a kernel cannot call a model; compile or simulate the model itself")
         self.function.__dict__["_pir_inline"] = True
         return self.function
 

@@ -43,7 +43,7 @@ def lower(program: Program, arch: Arch, options: Options | None = None) -> Bluep
     with deep_recursion(_PYTHON_FRAMES):
         staged = program_listing(program)
         attempts, blueprint = (_faster_way if options.auto else _as_asked)(program, arch, options)
-    blueprint.program = staged
+    blueprint.program, blueprint.model = staged, program.model
     refusals = (each for attempt in attempts for each in attempt.warnings if options.warns)
     for message, loc in dict.fromkeys(refusals):
         warnings.warn_explicit(message, ParWarning, loc.file, loc.line)

@@ -106,6 +106,8 @@ class Reference:
     def _call(self, **options: Any) -> dict[str, Any]:
         """The direct call's results, on a copy of the data."""
         kernel, (args, params) = self.case.kernel, _copied_call(self.case)
+        if kernel.tensors is not None:
+            return {RETURN: kernel(*args)}
         call = DirectCall(kernel, args, params, quiet=True, **options)
         with running_user_code(kernel.function.__code__.co_filename):
             value = call.run()
@@ -147,7 +149,7 @@ def check_case(case: Case, config: Config | None = None) -> Run:
 
 def _copied_call(case: Case) -> tuple[list[Any], dict[str, Any]]:
     bound, params = bind_arguments(case.kernel, case.args, case.params)
-    return [a.value if a.array is None else a.array.copy() for a in bound], params
+    return [a.value if a.array is None else a.value.copy() for a in bound], params
 
 
 def _fifos(run: Result) -> list[tuple[str, int]]:

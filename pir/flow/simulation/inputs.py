@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from pir.errors import CompileError, ConfigError
 from pir.graph.blueprint import Blueprint, Parameter
+from pir.graph.model import Tensor
 from pir.graph.program.nodes import Loc
-from pir.lang.arguments import Argument, check_argument, check_written
+from pir.lang.arguments import Argument, check_argument, check_tensor, check_written
 from pir.lang.numbers import from_word
 from tungsten.number_types import BOOLEAN
 
@@ -47,6 +48,13 @@ class Inputs:
             else array_in(self.image, each).copy()
             for each in blueprint.parameters
         ]
+        if blueprint.model:
+            return [
+                np.array(tensor.values if tensor.is_fixed else value, tensor.dtype).reshape(
+                    tensor.shape
+                )
+                for tensor, value in zip(blueprint.model.inputs, values, strict=True)
+            ]
         pairs = zip(blueprint.parameters, values, strict=True)
         return [value if each.fixed is None else each.fixed for each, value in pairs]
 
@@ -80,7 +88,8 @@ def _arguments(blueprint: Blueprint, args: Sequence[Any]) -> list[Argument]:
         names = ", ".join(parameter.name for parameter in parameters)
         message = f"{blueprint.kernel}({names}) takes {len(parameters)} arguments"
         raise CompileError(f"{message}, not {len(args)}", *loc)
-    arguments = [_checked(*pair, loc) for pair in zip(parameters, args, strict=True)]
+    tensors = blueprint.model.inputs if blueprint.model else [None] * len(args)
+    arguments = [_checked(*each, loc) for each in zip(parameters, args, tensors, strict=True)]
     check_written(arguments, {each.name for each in parameters if each.written}, loc)
     return arguments
 
@@ -100,8 +109,11 @@ def array_in(image: Image, parameter: Parameter) -> NDArray[Any]:
     return np.ndarray(parameter.shape, parameter.dtype.numpy, image, parameter.address)
 
 
-def _checked(parameter: Parameter, value: object, loc: Loc) -> Argument:
-    argument = check_argument(parameter.name, value, parameter.dtype, loc)
+def _checked(parameter: Parameter, value: object, tensor: Tensor | None, loc: Loc) -> Argument:
+    if tensor:
+        argument = check_tensor(parameter.name, value, tensor, loc)
+    else:
+        argument = check_argument(parameter.name, value, parameter.dtype, loc)
     shape = None if argument.array is None else list(argument.array.shape)
     if (argument.dtype, shape) != (parameter.dtype, parameter.shape):
         raise CompileError(
@@ -110,10 +122,13 @@ def _checked(parameter: Parameter, value: object, loc: Loc) -> Argument:
             "compile it again",
             *loc,
         )
-    if parameter.fixed is not None and argument.number != parameter.fixed:
+    fixed, given = parameter.fixed, argument.number
+    if tensor and tensor.is_fixed:
+        fixed, given = tensor.values, np.ravel(argument.value).astype(tensor.dtype).tolist()  # type: ignore[assignment]
+    if fixed is not None and given != fixed:
         raise CompileError(
             f"a shape depends on `{parameter.name}`, so the design is only for "
-            f"{parameter.name}={parameter.fixed}, not {argument.number}; compile it again",
+            f"{parameter.name}={fixed}, not {given}; compile it again",
             *loc,
         )
     return argument

@@ -49,6 +49,9 @@ class Result:
         values = list(map(from_word, [word or 0 for word in words], blueprint.result_types))
         for position, array in sorted(self._returned.items()):
             values.insert(position, array)
+        if blueprint.model:
+            pairs = zip(values, blueprint.model.outputs, strict=True)
+            values = [a.astype(each.dtype, copy=False).reshape(each.shape) for a, each in pairs]
         return tuple(values) if blueprint.returns_tuple else next(iter(values), None)
 
     @cached_property

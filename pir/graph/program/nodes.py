@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from enum import Flag, auto
 from typing import ClassVar, Literal, NamedTuple
 
+from pir.graph.model import Model
 from tungsten.netlist import Part
 from tungsten.number_types import I32, NumberType
 
@@ -361,6 +362,7 @@ class Program:
     returns_tuple: bool = False
     dram_bytes: int = 0  # of a section: what the arrays that sections share take up
     sources: dict[str, str] = field(default_factory=dict)  # the text of each file in a `Loc`
+    model: Model | None = None
 
 
 def walk(block: Block) -> Iterator[Statement]:

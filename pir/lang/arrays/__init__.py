@@ -6,4 +6,4 @@ NumPy itself, and so stays an independent reference.
 
 from pir.lang.arrays import elementwise, making, products, rearranging, reductions, statistics
 
-FAMILIES = elementwise, making, rearranging, reductions, statistics, products
+__all__ = ["elementwise", "making", "products", "rearranging", "reductions", "statistics"]

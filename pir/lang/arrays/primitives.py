@@ -1,7 +1,12 @@
-"""What the other functions are made of. The front end gives these their meaning."""
+"""What the other functions are made of. The front end gives these their meaning.
+
+Those that ONNX's operators use also work in plain Python, for the direct call of a model.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
+
+import numpy as np
 
 from pir.errors import CompileError
 
@@ -21,12 +26,17 @@ def fixed(value: Any) -> Any:
 
 def array(value: Any) -> Any:
     """The same array, number or nested lists as a run-time array."""
-    _staged()
+    return np.asarray(value)
+
+
+def is_known(value: Any) -> bool:
+    """Whether it is a compile-time value."""
+    return True
 
 
 def empty(shape: Any, dtype: Any, filled: bool = False) -> Any:
     """A new array. `filled` promises that each element will be written before it is read."""
-    _staged()
+    return np.empty(shape, dtype)
 
 
 def tabulate(shape: Any, dtype: Any, function: Callable[..., Any]) -> Any:
@@ -41,7 +51,7 @@ def element(a: Any, indices: Sequence[Any]) -> Any:
 
 def each(function: Callable[..., Any], dtype: Any, *operands: Any) -> Any:
     """A new array, with a function of the operands' elements once they are broadcast."""
-    _staged()
+    return np.vectorize(function, [dtype])(*operands)
 
 
 def fold(operator: str, factors: Sequence[Any], axes: Sequence[int], dtype: Any, keep: Any) -> Any:

@@ -11,7 +11,7 @@ import numpy as np
 
 from pir.graph.program.nodes import Access, Memory, Param, Program, walk
 from pir.lang import library, numbers
-from pir.lang.arguments import Argument, bind_arguments, check_written, location_of
+from pir.lang.arguments import Argument, bind_arguments, check_written
 from pir.lang.direct.fingerprint import Fingerprint, fingerprint
 from pir.lang.direct.hints import Hints, hints_of
 from pir.lang.frontend.sharing import contested_memories, writes
@@ -50,7 +50,7 @@ def plan_for(
     found = fingerprint(kernel, bound)
     plan = _recall(found, arguments) if found else None
     if plan:
-        check_written(arguments, plan.written, location_of(kernel))
+        check_written(arguments, plan.written, kernel.location)
     else:
         plan = _plan(stage_call(kernel, args, params), found, arguments)
         # A staging that changed what it reads, as by counting its calls, must happen again.

@@ -198,6 +198,10 @@ class Stager(Arithmetic):
             self.loc = Loc(before.file, node.lineno)
         return before
 
+    def start_afresh(self, loc: Loc) -> None:
+        """Moves to a node of a model. The limits on a kernel's size hold for each node alone."""
+        self.loc, self._steps, self._statements = loc, 0, 0
+
     @contextmanager
     def using(self, notes: Notes) -> Iterator[None]:
         self._steps += _STEPS_PER_ITERATION

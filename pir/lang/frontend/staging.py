@@ -8,27 +8,28 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pir.errors import CompileError, Error
 from pir.graph.program.nodes import Access, Alloc, Memory, Param, Program, walk
 from pir.graph.recursion import deep_recursion
-from pir.lang.arguments import Argument, bind_arguments, check_written, location_of
+from pir.lang.arguments import Argument, bind_arguments, check_written
 from pir.lang.frontend import memories
 from pir.lang.frontend.arrays.rebinding import join_arrays
 from pir.lang.frontend.arrays.results import add_result
 from pir.lang.frontend.arrays.twins import check_twins
 from pir.lang.frontend.early_loops import TooLongError
 from pir.lang.frontend.fifos import connect_fifos
+from pir.lang.frontend.scripts import stage_script
 from pir.lang.frontend.sharing import writes
 from pir.lang.frontend.stager import Findings, RestageError, Stager
 from pir.lang.frontend.values import Scalar
 from pir.lang.frontend.walk import calls
 from pir.lang.library import Table
 from pir.lang.limits import MAX_TYPING_ROUNDS, PYTHON_FRAMES
-from pir.lang.marks import MarkedKernel
+from pir.lang.marks import MarkedKernel, Script
 from pir.lang.notes import Notes
 from pir.lang.source import source_of
 
@@ -51,17 +52,20 @@ def stage(kernel: MarkedKernel, args: Sequence[Any], params: Mapping[str, Any]) 
 
 def stage_call(kernel: MarkedKernel, args: Sequence[Any], params: Mapping[str, Any]) -> Staged:
     arguments, params = bind_arguments(kernel, args, params)
-    return _settle(kernel, arguments, params, runs_loops_early=False)
+    script = kernel.script([each.value for each in arguments])
+    return _settle(_Call(kernel, arguments, params, script), runs_loops_early=False)
 
 
-def _settle(
-    kernel: MarkedKernel,
-    arguments: list[Argument],
-    params: dict[str, Any],
-    runs_loops_early: bool,
-    fixed: Collection[str] = (),
-) -> Staged:
-    notes, loc = Notes(), location_of(kernel)
+class _Call(NamedTuple):
+    kernel: MarkedKernel
+    arguments: list[Argument]
+    params: dict[str, Any]
+    script: Script | None
+
+
+def _settle(call: _Call, runs_loops_early: bool, fixed: Collection[str] = ()) -> Staged:
+    (kernel, arguments, params, _), notes = call, Notes()
+    loc = kernel.location
     findings = Findings(fixed=set(fixed))
     rounds = 0
     while rounds < MAX_TYPING_ROUNDS:
@@ -70,14 +74,14 @@ def _settle(
         s = Stager(loc, findings, runs_loops_early, join_arrays)
         try:
             with deep_recursion(PYTHON_FRAMES), np.errstate(all="ignore"):
-                program = _attempt(s, kernel, arguments, params, notes)
+                program = _attempt(s, call, notes)
         except RestageError:
             continue
         except CompileError as error:
             if runs_loops_early or not s.has_early_loops:
                 raise
             try:
-                return _settle(kernel, arguments, params, True, findings.fixed)
+                return _settle(call, True, findings.fixed)
             except TooLongError:
                 raise error from None
         if program:
@@ -92,12 +96,10 @@ def _settle(
     )
 
 
-def _attempt(
-    s: Stager, kernel: MarkedKernel, arguments: list[Argument], params: dict[str, Any], notes: Notes
-) -> Program | None:
+def _attempt(s: Stager, call: _Call, notes: Notes) -> Program | None:
     """One round. It gives None if types widened, since even its errors may then be false."""
     try:
-        program = _build(s, kernel, arguments, params, notes)
+        program = _build(s, call, notes)
     except RecursionError:
         raise CompileError("the kernel is nested too deeply; split this line up", *s.loc) from None
     except Error as error:
@@ -113,13 +115,15 @@ def _attempt(
     return None if s.signs.review(program.body) else program
 
 
-def _build(
-    s: Stager, kernel: MarkedKernel, arguments: list[Argument], params: dict[str, Any], notes: Notes
-) -> Program:
-    closure = calls.closure_of(s, kernel.function)
-    source = source_of(kernel.declaration)
-    s.sources[source.file] = source.text
-    s.loc = loc = s.loc._replace(line=source.definition.lineno)
+def _build(s: Stager, call: _Call, notes: Notes) -> Program:
+    kernel, arguments, params, script = call
+    if script:
+        s.sources[s.loc.file] = script.listing
+    else:
+        source = source_of(kernel.declaration)
+        s.sources[source.file] = source.text
+        s.loc = s.loc._replace(line=source.definition.lineno)
+    loc = s.loc
     parameters = [_parameter(s, given) for given in arguments]
     values = [
         s.switchboard.declare(memories.whole(p), p.name, [])
@@ -129,9 +133,14 @@ def _build(
         else p.fixed
         for p in parameters
     ]
-    result = calls.inline(s, closure, [*kernel.receiver, *values], params, notes)
+    if script:
+        result = stage_script(s, script, values, notes)
+    else:
+        closure = calls.closure_of(s, kernel.function)
+        result = calls.inline(s, closure, [*kernel.receiver, *values], params, notes)
     program = Program(name=kernel.__name__, loc=loc, parameters=parameters, body=s.block)
     program.sources, program.returns_tuple = s.sources, isinstance(result, tuple)
+    program.model = script.model if script else None
     for item in result if isinstance(result, tuple) else [] if result is None else [result]:
         add_result(s, program, item)
     check_twins(program, s.ledger)

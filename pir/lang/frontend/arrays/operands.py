@@ -147,7 +147,10 @@ def narrow(array: NDArray, dtype: NumberType) -> NDArray:
 
 def _in_dram(s: Stager, array: NDArray) -> Memory:
     dtype = I32 if array.dtype.kind == "O" else narrowed(array.dtype)
-    data = narrow(array, dtype).tobytes()
+    data = owner_of(array)  # a model's weights are not copied
+    is_ready = dtype is F32 and array.dtype == dtype.numpy and array.flags.c_contiguous
+    if not (is_ready and isinstance(data, bytes) and len(data) == array.nbytes):
+        data = narrow(array, dtype).tobytes()
     key = dtype, array.shape, data
     if key not in s.ledger.constants:
         memory = Memory(name="constant", space="dram", dtype=dtype, shape=array.shape, loc=s.loc)

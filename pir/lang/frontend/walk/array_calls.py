@@ -240,6 +240,7 @@ _PRIMITIVES: dict[Hashable, Callable[..., Any]] = {
         for name in ("permute", "reshape", "dense", "stretch", "slide", "diagonal")
     },
     primitives.fixed: lambda inliner, value: shapes.fixed(inliner.s, value),
+    primitives.is_known: lambda _, value: run_time_part(value) is None,
     primitives.array: lambda inliner, value: as_array(inliner.s, value),
 }
 # These give compile-time values.

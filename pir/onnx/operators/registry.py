@@ -1,0 +1,83 @@
+"""The table of operators, and how one is called.
+
+An operator takes a node's inputs in order, and its attributes by name. So it need not know in
+which opset an attribute became an input. It is also given `results`, if it has such a parameter:
+the shapes and types that ONNX has inferred, with None for an output that is not wanted.
+"""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pir.lang.arrays.dtypes import narrowed
+from pir.lang.arrays.primitives import refuse
+from pir.lang.arrays.registry import Fixed, Function
+from pir.lang.marks import func
+
+Order = tuple[int, ...] | None  # the axes of a tensor, as they lie in memory
+
+
+class Kind(NamedTuple):
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+
+class Operator(NamedTuple):
+    function: Function
+    fixed: list[int]  # the inputs that it takes at compile time, as lists or numbers
+    needs_results: bool
+    is_elementwise: bool
+    gives_channels_last: bool
+
+
+OPERATORS: dict[str, Operator] = {}
+
+
+def operator(
+    *names: str, elementwise: bool = False, channels_last: bool = False
+) -> Callable[[Function], Function]:
+    def register(function: Function) -> Function:
+        parameters = inspect.signature(function).parameters
+        fixed = [n for n, each in enumerate(parameters.values()) if each.annotation is Fixed]
+        made = Operator(func(function), fixed, "results" in parameters, elementwise, channels_last)
+        OPERATORS.update(dict.fromkeys(names, made))
+        return function
+
+    return register
+
+
+def range_check(checked: Operator) -> Operator:
+    """One that does the same in floats, and only asserts that the results fit an `int32`."""
+    function, fixed = checked.function, checked.fixed
+
+    def check(*operands: Any, **attributes: Any) -> Any:
+        reals = [x if n in fixed else np.asarray(x, np.float32) for n, x in enumerate(operands)]
+        is_small = np.all(np.absolute(function(*reals, **attributes)) < 2.0**31)
+        assert is_small, "an int64 result needs more than the chip's 32 bits"
+        return []
+
+    return checked._replace(function=func(check))
+
+
+@func
+def apply(function: Any, operands: Any, attributes: Any, order: Any, kinds: Any) -> Any:
+    """Gives the results that `kinds` asks for. An elementwise one keeps its operands' `order`."""
+    if order:
+        spread = [x[(None,) * (len(order) - x.ndim)] if np.ndim(x) else x for x in operands]
+        turned = function(*[x.transpose(order) if np.ndim(x) else x for x in spread], **attributes)
+        found = np.transpose(turned, np.argsort(order).tolist())
+    else:
+        found = function(*operands, **attributes)
+    results = found if isinstance(found, list) else [found]
+    return [_as_inferred(results, position, kind) for position, kind in kinds.items()]
+
+
+@func
+def _as_inferred(results: Any, position: int, kind: Kind) -> Any:
+    if position >= len(results):
+        refuse(f"only {len(results)} of its outputs can be worked out")
+    if np.shape(results[position]) != kind.shape:
+        refuse(f"it gives the shape {np.shape(results[position])}, where ONNX has {kind.shape}")
+    return np.asarray(results[position], narrowed(kind.dtype).numpy)
