@@ -24,15 +24,16 @@ VENV = ROOT / ".venv"
 PYTHON = VENV / "bin" / "python"
 
 
-def launch(command, extra=None):
-    """Runs `pir COMMAND`. `extra` names the optional dependencies that it needs."""
-    enter_environment(extra)
+def launch(command, *extras):
+    """Runs `pir COMMAND`. `extras` name the optional dependencies that it needs."""
+    names_a_model = any(word.endswith(".onnx") for word in sys.argv[1:])
+    enter_environment(*extras, *["onnx"] * names_a_model)
     from pir.cli.main import main
 
     sys.exit(main([command, *sys.argv[1:]]))
 
 
-def enter_environment(extra=None):
+def enter_environment(*extras):
     """Returns only in a Python that can run the checkout."""
     if sys.version_info < (3, 11):  # noqa: UP036 (any python3 may run this file)
         sys.exit("PIR needs Python 3.11 or later; this is " + sys.version.split()[0])
@@ -40,7 +41,7 @@ def enter_environment(extra=None):
     # For the processes that the command starts.
     paths = [str(ROOT), *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
     os.environ["PYTHONPATH"] = os.pathsep.join(dict.fromkeys(filter(None, paths)))
-    requirements = read_requirements(extra)
+    requirements = read_requirements(*extras)
     inside = Path(sys.prefix).resolve() == VENV.resolve()
     managed = inside and (VENV / "done").is_dir()  # and not a .venv of the user's own making
     if not managed and is_equipped(requirements):
@@ -63,11 +64,12 @@ def heeding_ctrl_c():
         sys.exit("interrupted")
 
 
-def read_requirements(extra=None):
+def read_requirements(*extras):
     metadata = configparser.ConfigParser()
     metadata.read(ROOT / "setup.cfg")
     listed = metadata["options"]["install_requires"].split()
-    return listed + (metadata["options.extras_require"][extra].split() if extra else [])
+    optional = metadata["options.extras_require"]
+    return listed + [name for extra in extras for name in optional[extra].split()]
 
 
 def is_equipped(requirements):

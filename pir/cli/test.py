@@ -44,7 +44,12 @@ pir test --list"""
 def add_arguments(parser: Parser) -> None:
     add = parser.add_argument
     repeated: dict[str, Any] = {"action": "append", "default": []}
-    add("-a", "--app", help="a name, a wildcard, FILE.py or FILE.py:NAME; may repeat", **repeated)
+    add(
+        "-a",
+        "--app",
+        help="a name, a wildcard, FILE.py[:NAME] or MODEL.onnx; may repeat",
+        **repeated,
+    )
     add("--list", action="store_true", help="list the apps and their parameters, and run none")
     add("--param", metavar="K=V", help="override a parameter; may repeat", **repeated)
     add("-T", dest="logs", action="store_true", help="print each pass's log")

@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from pir.diagnose.layers import layer_table
 from pir.diagnose.report import diagnose
 from pir.diagnose.workshop import Workshop
 from pir.graph.blueprint import Blueprint
+from pir.graph.model import with_node_names
 from pir.graph.program.nodes import Loc
 from tungsten.turn_states import state_of
 
@@ -14,7 +16,19 @@ Json = dict[str, Any]
 def diagnose_sections(
     blueprint: Blueprint, state: Json, workshop: Workshop, failed_at: Loc | None
 ) -> Json:
-    """The report is that of the section which stopped the run, or else of the longest."""
+    report = _of_one_section(blueprint, state, workshop, failed_at)
+    if not blueprint.model:
+        return report
+    for each in (report, *report.get("by_section", [])):
+        each["summary"] = [with_node_names(text, blueprint.model) for text in each["summary"]]
+        each["advice"] = with_node_names(each["advice"], blueprint.model)
+    return report | {"layers": layer_table(blueprint, state)}
+
+
+def _of_one_section(
+    blueprint: Blueprint, state: Json, workshop: Workshop, failed_at: Loc | None
+) -> Json:
+    """That which stopped the run, or else the longest."""
     if not blueprint.later:
         return diagnose(blueprint, state, workshop, failed_at)
     last, whole, reports = state["sections"][-1]["section"], max(1, state["cycle"]), []

@@ -1,4 +1,4 @@
-"""The file that `Design.save` writes: one JSON object with a version and a checksum."""
+"""The file that `Design.save` writes: a JSON object with a checksum, and then the constants."""
 
 import hashlib
 import math
@@ -11,37 +11,49 @@ from pir.errors import ConfigError, Error
 from pir.flow.files import describe_os_error, write_whole
 from pir.flow.options.config import Config
 from pir.flow.options.settings import LOWERING, ROUTING, SIMULATION
-from pir.graph.blueprint import Blueprint
+from pir.graph.blueprint import Blueprint, Constant
 from pir.placement.checker import check_netlist
 from tungsten.netlist import Record
 
 FORMAT = "pir-design"
 VERSION = 2
+_END_OF_TEXT = b"\0"
 
 
 class _Envelope(msgspec.Struct):
     format: str
     version: int
-    sha256: str = ""  # of the bytes of `design`
+    sha256: str = ""  # of the bytes of `design`, and then of the constants
     design: msgspec.Raw = msgspec.Raw()
 
 
 class _Content(Record, kw_only=True):
     options: dict[str, Any]
-    blueprint: Blueprint
+    blueprint: Blueprint  # whose constants have no data
+    constant_bytes: list[int] = []
 
 
-def encode_design(blueprint: Blueprint, config: Config) -> bytes:
+def encode_design(blueprint: Blueprint, config: Config) -> list[bytes]:
     """One design always gives the same bytes, so the time that each pass took is left out.
 
     So are the options that name files or ask for output.
     """
     kept = (*LOWERING, *ROUTING, *SIMULATION)
     options = {name: config.given[name] for name in kept if name in config.given}
-    content = _Content(options=options, blueprint=_untimed(blueprint))
+    data = [each.data for each in blueprint.constants]
+    places = [Constant(address=each.address) for each in blueprint.constants]
+    bare = msgspec.structs.replace(_untimed(blueprint), constants=places)
+    content = _Content(options=options, blueprint=bare, constant_bytes=list(map(len, data)))
     body = msgspec.json.encode(content)
-    envelope = _Envelope(FORMAT, VERSION, hashlib.sha256(body).hexdigest(), msgspec.Raw(body))
-    return msgspec.json.encode(envelope)
+    envelope = _Envelope(FORMAT, VERSION, _checksum(body, *data), msgspec.Raw(body))
+    return [msgspec.json.encode(envelope), *[_END_OF_TEXT] * bool(data), *data]
+
+
+def _checksum(*parts: Any) -> str:
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(part)
+    return digest.hexdigest()
 
 
 def _untimed(blueprint: Blueprint) -> Blueprint:
@@ -84,8 +96,10 @@ def read_design(path: Path) -> tuple[Blueprint, Config]:
 
 
 def _open_envelope(data: bytes) -> _Content:
+    end = data.find(_END_OF_TEXT) if _END_OF_TEXT in data else len(data)
+    constants = memoryview(data)[end + 1 :]
     try:
-        envelope = msgspec.json.decode(data, type=_Envelope)
+        envelope = msgspec.json.decode(data[:end], type=_Envelope)
     except (msgspec.DecodeError, UnicodeError) as error:
         if FORMAT.encode() in data[:100]:
             raise ConfigError(f"the saved design is truncated or damaged: {error}") from None
@@ -97,10 +111,13 @@ def _open_envelope(data: bytes) -> _Content:
             f"the design was saved in format version {envelope.version}, and this PIR reads "
             f"versions 1 to {VERSION}; compile it again, or use the PIR that saved it"
         )
-    if hashlib.sha256(envelope.design).hexdigest() != envelope.sha256:
+    if _checksum(envelope.design, constants) != envelope.sha256:
         raise ConfigError("the saved design was edited or damaged: its checksum does not match")
     body = _with_whole_chip(envelope.design, "blueprint", "netlist", "arch")
-    return msgspec.json.decode(body, type=_Content)
+    content = msgspec.json.decode(body, type=_Content)
+    for constant, size in zip(content.blueprint.constants, content.constant_bytes, strict=True):
+        constant.data, constants = bytes(constants[:size]), constants[size:]
+    return content
 
 
 def _with_whole_chip(text: msgspec.Raw, *path: str) -> msgspec.Raw:

@@ -10,6 +10,8 @@ from typing import BinaryIO
 
 PARTIAL = ".pir-partial"
 
+Content = str | bytes | list[bytes]  # a large file is given in pieces
+
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
@@ -56,9 +58,10 @@ def _copy_access(old: os.stat_result, path: Path) -> None:
         path.chmod(stat.S_IMODE(old.st_mode))
 
 
-def write_whole(path: Path, content: str | bytes) -> None:
+def write_whole(path: Path, content: Content) -> None:
+    pieces = content.encode(errors="replace") if isinstance(content, str) else content
     with replacing(path) as file:
-        file.write(content.encode(errors="replace") if isinstance(content, str) else content)
+        file.writelines([pieces] if isinstance(pieces, bytes) else pieces)
 
 
 def file_digest(path: Path) -> str | None:

@@ -30,7 +30,7 @@ class Constant(Record, kw_only=True):
     """An array that the DRAM image holds before the run."""
 
     address: int
-    data: bytes
+    data: bytes = b""
 
 
 class LoopInfo(Record, kw_only=True):

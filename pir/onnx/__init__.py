@@ -21,7 +21,7 @@ def from_onnx(model: "str | os.PathLike[str] | ModelProto", /, **dims: int) -> "
     from pir.onnx.graph import read_graph
     from pir.onnx.kernel import ModelKernel
 
-    return ModelKernel(read_graph(model), dims)
+    return ModelKernel(read_graph(model)).with_dims(dims)
 
 
 def require(package: str) -> None:

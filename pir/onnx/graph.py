@@ -17,6 +17,7 @@ from pir.onnx.reading import FAILURES, brief, opset_of, read_model, schema_of
 
 MEASURES = ("Shape", "Size")  # these need only the shape of their input
 _MADE_AT_COMPILE_TIME = ("ConstantOfShape", "Range", "If")
+_VIEWS = ("Reshape", "Flatten", "Squeeze", "Unsqueeze", "Cast", "Identity", "Slice", "Transpose")
 _MOST_NAMED = 5  # nodes, for each operator that is not supported
 
 
@@ -39,7 +40,7 @@ class Call(NamedTuple):
 @dataclass
 class Graph:
     file: str
-    name: str
+    data_files: list[str]
     opset: int
     inputs: list[onnx.ValueInfoProto]
     outputs: list[str]
@@ -49,13 +50,24 @@ class Graph:
     listing: str
     fixed: set[str]  # the tensors on which a shape or an axis depends
 
+    def rows_indexed_by(self, name: str) -> int | None:
+        """Those of the smallest table of weights in which an input, or a view of it, looks up."""
+        views, sizes = {name}, []
+        for node in (call.node for call in self.calls):
+            if node.op_type in _VIEWS and node.input[0] in views:
+                views.update(node.output)
+            elif node.op_type == "Gather" and node.input[0] in self.weights:
+                axis = next((each.i for each in node.attribute), 0)
+                sizes += [self.weights[node.input[0]].shape[axis]] * (node.input[1] in views)
+        return min(sizes, default=None)
+
     def error(self, line: int, problem: str) -> CompileError:
         node = self.nodes[line]
         return CompileError(f"node `{node.name}` ({node.operator}): {problem}", self.file, line)
 
 
 def read_graph(source: str | os.PathLike[str] | onnx.ModelProto) -> Graph:
-    file, model, weights = read_model(source)
+    file, data_files, model, weights = read_model(source)
     whole, opset = model.graph, opset_of(model)
     if opset > (newest := onnx.defs.onnx_opset_version()):
         message = f"it has opset {opset}, and this `onnx` package knows those up to {newest}"
@@ -75,7 +87,7 @@ def read_graph(source: str | os.PathLike[str] | onnx.ModelProto) -> Graph:
     ]
     graph = Graph(
         file=file,
-        name=whole.name,
+        data_files=data_files,
         opset=opset,
         inputs=inputs,
         outputs=[each.name for each in whole.output],
@@ -143,7 +155,7 @@ class _Expander:
         self.model, self.line = model, line
 
     def expand(self, node: onnx.NodeProto) -> list[Call]:
-        schema = schema_of(node, opset_of(self.model))
+        schema: Any = schema_of(node, opset_of(self.model))
         is_ours = node.op_type in OPERATORS or node.op_type in _MADE_AT_COMPILE_TIME
         if (
             schema

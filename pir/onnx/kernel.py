@@ -1,5 +1,6 @@
 """A model as a kernel: one whose body is a script of operators, made for each call's shapes."""
 
+import copy
 import inspect
 import keyword
 import re
@@ -27,9 +28,9 @@ Shape = list[int | str]  # an open dimension has its name
 class ModelKernel(Kernel):
     """Calling it runs the operators in NumPy."""
 
-    def __init__(self, graph: Graph, dims: Mapping[str, Any]) -> None:
+    def __init__(self, graph: Graph) -> None:
         super().__init__(plain_function(apply, "kernel"))
-        self.graph, self.dims = graph, dict(dims)
+        self.graph, self.dims = graph, dict[str, int]()
         self.__name__ = identifier(Path(graph.file.strip("<>")).stem)
         self.shapes: dict[str, Shape | None] = {}  # by input; None if the model does not say
         self.tensors: list[Tensor] = []
@@ -47,12 +48,17 @@ class ModelKernel(Kernel):
                 for axis, dim in enumerate(given.shape.dim)
             ]
             self.shapes[name] = shape if given.HasField("shape") else None
+
+    def with_dims(self, dims: Mapping[str, Any]) -> "ModelKernel":
+        graph, kernel = self.graph, copy.copy(self)
         for name, size in dims.items():
             if name not in self.open_dims:
                 hint = suggest(name, self.open_dims)
                 raise ConfigError(f"the model has no open dimension {name!r}.{hint}", graph.file)
             if isinstance(size, bool) or not isinstance(size, int | np.integer) or size < 0:
                 raise ConfigError(f"the dimension {name} cannot be {size!r}", graph.file)
+        kernel.dims = dict(dims)
+        return kernel
 
     @property
     def open_dims(self) -> list[str]:
@@ -90,7 +96,9 @@ class ModelKernel(Kernel):
         except (ValueError, TypeError) as error:
             raise self.graph.error(line, str(error)) from None
         except (IndexError, AssertionError) as error:
-            raise RunError(self.graph.error(line, str(error)).message, self.graph.file, line) from None
+            raise RunError(
+                self.graph.error(line, str(error)).message, self.graph.file, line
+            ) from None
 
     def script(self, values: Sequence[Any]) -> Script:
         graph, plan = self.graph, Plan(self.graph)
@@ -110,11 +118,11 @@ class ModelKernel(Kernel):
         return Script(model, graph.listing, lambda args, call: _run(plan, model, args, call))
 
     def _inputs(self, arrays: list[Any]) -> list[Tensor]:
-        sizes, inputs = dict(self.dims), []
+        sizes, inputs = dict[Any, int](self.dims), []
         for tensor, array in zip(self.tensors, arrays, strict=True):
             name, shape = tensor.name, self.shapes[tensor.name]
             if shape is not None:
-                sizes = dict(zip(shape, array.shape, strict=False)) | sizes  # type: ignore[operator]
+                sizes = dict(zip(shape, array.shape, strict=False)) | sizes
                 wanted = [sizes.get(dim, dim) if isinstance(dim, str) else dim for dim in shape]
                 if wanted != list(array.shape):
                     told = (f"{a}={b}" if a != b else str(a) for a, b in zip(shape, wanted))  # noqa: B905

@@ -21,16 +21,17 @@ FAILURES = (
 
 class Read(NamedTuple):
     file: str
+    data_files: list[str]  # which hold weights
     model: onnx.ModelProto  # in which the large weights are inputs
     weights: dict[str, NDArray[Any]]
 
 
 def read_model(source: str | os.PathLike[str] | onnx.ModelProto) -> Read:
     if isinstance(source, onnx.ModelProto):
-        file, whole = f"<{source.graph.name or 'model'}>", source
+        file, whole, data_files = f"<{source.graph.name or 'model'}>", source, list[str]()
     elif isinstance(source, str | os.PathLike):
         file = os.path.abspath(os.path.expanduser(source))
-        whole = _load(file)
+        whole, data_files = _load(file)
     else:
         raise ConfigError(f"a model is a path or a ModelProto, not a {type(source).__name__}")
     if not whole.graph.output or not whole.opset_import:
@@ -39,7 +40,7 @@ def read_model(source: str | os.PathLike[str] | onnx.ModelProto) -> Read:
         raise ConfigError("its weights lie in other files; give the model's path instead", file)
     try:
         weights = {each.name: numpy_helper.to_array(each) for each in whole.graph.initializer}
-        return Read(file, _in_one_form(_without_weights(whole, weights)), weights)
+        return Read(file, data_files, _in_one_form(_without_weights(whole, weights)), weights)
     except FAILURES as error:
         raise ConfigError(f"the model is damaged: {brief(error)}", file) from None
 
@@ -58,19 +59,21 @@ def brief(error: Exception) -> str:
     return " ".join(str(error).split())[:400]
 
 
-def _load(file: str) -> onnx.ModelProto:
+def _load(file: str) -> tuple[onnx.ModelProto, list[str]]:
     try:
         model = onnx.load_model(file, "protobuf", load_external_data=False)
     except OSError as error:
         raise ConfigError(f"cannot read the model: {error.strerror}", file) from None
     except DecodeError:
         raise ConfigError("this is no ONNX model, or it is truncated or damaged", file) from None
+    entries = (entry for each in model.graph.initializer for entry in each.external_data)
+    data_files = {str(Path(file).parent / x.value) for x in entries if x.key == "location"}
     try:  # this refuses a path that leads out of the folder
         external_data_helper.load_external_data_for_model(model, str(Path(file).parent))
     except (OSError, *FAILURES) as error:
         message = "its weights must lie in plain files in the model's folder, and cannot be read"
         raise ConfigError(f"{message}: {brief(error)}", file) from None
-    return model
+    return model, sorted(data_files)
 
 
 def _without_weights(model: onnx.ModelProto, weights: dict[str, NDArray[Any]]) -> onnx.ModelProto:

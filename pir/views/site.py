@@ -29,7 +29,7 @@ def run_pages(subject: Subject) -> dict[str, str]:
     return _made(subject, [path for path in subject.pages() if path in changed])
 
 
-def gsim_pages(subject: Subject, format: str | None) -> dict[str, str]:
+def gsim_pages(subject: Subject, format: str | None = None) -> dict[str, str]:
     pages = graph_pages.gsim_pages(subject, format) if subject.state else {}
     return {subject.own(path): text for path, text in pages.items()}
 

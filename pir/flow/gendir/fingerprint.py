@@ -42,6 +42,8 @@ def program_digest(program: Program, file_name: Callable[[str], str] = str) -> s
     def refer(value: Any) -> object:
         if isinstance(value, Loc):
             return [file_name(value.file), value.line]
+        if isinstance(value, bytes):
+            return hashlib.sha256(value).hexdigest()
         if isinstance(value, list | tuple):
             return [refer(each) for each in value]
         if not dataclasses.is_dataclass(value):

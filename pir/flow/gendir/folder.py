@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import msgspec
 
-from pir.flow.files import PARTIAL, keeping_access, write_whole
+from pir.flow.files import PARTIAL, Content, keeping_access, write_whole
 from pir.flow.locks import locked
 
 STATUS = "log/status.json"
@@ -84,7 +84,7 @@ class Folder:
             self._ours |= new
             self._save_ledger()
 
-    def write(self, files: Mapping[str, str | bytes]) -> None:
+    def write(self, files: Mapping[str, Content]) -> None:
         self.claim(files)
         for name, content in files.items():
             write_whole(self / name, content)

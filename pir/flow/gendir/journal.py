@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple, TextIO
 
-from pir.flow.files import file_digest
+from pir.flow.files import Content, file_digest
 from pir.flow.gendir.folder import STATUS, Folder, json_text, pass_log
 from pir.flow.gendir.status import VERSION, PassResult, Status, ending, is_our_fault, read_status
 
@@ -115,7 +115,7 @@ class Journal:
         if self.folder:
             result.outputs |= {name: file_digest(self.folder / name) for name in names}
 
-    def leave(self, step: Step, files: Mapping[str, str | bytes]) -> None:
+    def leave(self, step: Step, files: Mapping[str, Content]) -> None:
         """Writes a pass's files."""
         if self.folder:
             self.folder.write(files)

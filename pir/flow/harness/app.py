@@ -55,6 +55,11 @@ class App:
     def line(self) -> int:
         return int(inspect.unwrap(self.function).__code__.co_firstlineno)
 
+    @property
+    def data_files(self) -> list[str]:
+        """Those that it reads, and that no parameter names."""
+        return []
+
     def parameters(self) -> dict[str, Any]:
         """The function's parameters and their values, which are None where there is none."""
         return _defaults(signature_of(inspect.unwrap(self.function))) | dict(self.params)

@@ -5,6 +5,7 @@ import functools
 import hashlib
 import importlib
 import importlib.util
+import os
 import re
 import sys
 from collections.abc import Iterable
@@ -13,12 +14,14 @@ from types import ModuleType
 
 from pir.errors import ConfigError
 from pir.flow.harness.app import App, Family
+from pir.flow.harness.models import SUFFIX, ModelApp
 from pir.flow.harness.user_code import running_user_code
 from tungsten.formats.values import suggest
 
 PACKAGE = "pir_apps"
 _ROOT = Path(__file__).resolve().parents[3]
 APPS_FOLDER = _ROOT / PACKAGE if (_ROOT / PACKAGE).is_dir() else _ROOT / "apps"
+_MODELS: dict[str, tuple[list[int | None], App]] = {}
 _OWN_APPS = " Name an app of your own as FILE.py or FILE.py:NAME."
 
 
@@ -43,7 +46,7 @@ def find_app(pattern: str) -> App:
 
 
 def find_apps(patterns: Iterable[str]) -> list[App]:
-    """Each pattern is an app, a family, a wildcard, `FILE.py` or `FILE.py:PATTERN`."""
+    """Each pattern is an app, a family, a wildcard, `FILE.py`, `FILE.py:PATTERN` or a model."""
     return list(_by_name(app for pattern in patterns for app in _matches(pattern)).values())
 
 
@@ -53,6 +56,8 @@ def natural_order(name: str) -> list[str | int]:
 
 
 def _matches(pattern: str) -> list[App]:
+    if pattern.endswith(SUFFIX):
+        return [_model_app(os.path.abspath(os.path.expanduser(pattern)))]
     file, colon, name = pattern.rpartition(".py:")
     if pattern.endswith(".py"):
         return list(_apps_of_file(pattern).values())
@@ -62,6 +67,20 @@ def _matches(pattern: str) -> list[App]:
     if not found:
         raise ConfigError(f"unknown app {name!r}.{suggest(name, apps)}{'' if colon else _OWN_APPS}")
     return found
+
+
+def _model_app(path: str) -> App:
+    """It is read once, however many points or patterns name it."""
+    app = _MODELS.get(path)
+    if app is None or app[0] != _stamps(app[1]):
+        made = ModelApp.of(path)
+        app = _MODELS[path] = _stamps(made), made
+    return app[1]
+
+
+def _stamps(app: App) -> list[int | None]:
+    files = map(Path, [app.file, *app.data_files])
+    return [each.stat().st_mtime_ns if each.exists() else None for each in files]
 
 
 def _apps_of_file(file: str) -> dict[str, App]:

@@ -19,6 +19,7 @@ from pir.flow.harness import table
 from pir.flow.harness.app import Case
 from pir.flow.harness.app_run import data_digest
 from pir.flow.harness.check import Reference
+from pir.flow.harness.models import SUFFIX
 from pir.flow.harness.registry import find_app
 from pir.flow.options.config import Config
 from pir.flow.options.layers import layered
@@ -118,7 +119,10 @@ def _at_work(bundle: Bundle, assignment: Assignment) -> Iterator[str]:
 
 
 def _prepare(bundle: Bundle, assignment: Assignment, prefix: str) -> _Work:
-    app = find_app(f"{prefix}{assignment.file}:" * bool(assignment.file) + assignment.app)
+    file = assignment.file and prefix + assignment.file
+    app = find_app(
+        file if file and file.endswith(SUFFIX) else f"{file}:" * bool(file) + assignment.app
+    )
     defaults = {name: value for name, value in app.parameters().items() if value is not None}
     case = app.case(**bundle.moved(defaults | assignment.parameters, prefix))
     config = layered(assignment.config, case.kernel, assignment.home)

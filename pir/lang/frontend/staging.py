@@ -6,7 +6,8 @@ later, so the walk is repeated until no type widens; most kernels take one or tw
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -53,7 +54,7 @@ def stage(kernel: MarkedKernel, args: Sequence[Any], params: Mapping[str, Any]) 
 def stage_call(kernel: MarkedKernel, args: Sequence[Any], params: Mapping[str, Any]) -> Staged:
     arguments, params = bind_arguments(kernel, args, params)
     script = kernel.script([each.value for each in arguments])
-    return _settle(_Call(kernel, arguments, params, script), runs_loops_early=False)
+    return _settle(_Call(kernel, arguments, params, script), Findings(), False, Notes())
 
 
 class _Call(NamedTuple):
@@ -63,10 +64,8 @@ class _Call(NamedTuple):
     script: Script | None
 
 
-def _settle(call: _Call, runs_loops_early: bool, fixed: Collection[str] = ()) -> Staged:
-    (kernel, arguments, params, _), notes = call, Notes()
-    loc = kernel.location
-    findings = Findings(fixed=set(fixed))
+def _settle(call: _Call, findings: Findings, runs_loops_early: bool, notes: Notes) -> Staged:
+    arguments, params, loc = call.arguments, call.params, call.kernel.location
     rounds = 0
     while rounds < MAX_TYPING_ROUNDS:
         notes.start_round()
@@ -78,10 +77,17 @@ def _settle(call: _Call, runs_loops_early: bool, fixed: Collection[str] = ()) ->
         except RestageError:
             continue
         except CompileError as error:
+            if s.ledger.has_array_calls and (
+                swapped := {*findings.switchboard.held} - findings.rebound
+            ):
+                # It is easier to see what a copy holds than what a choice between arrays does.
+                copying = Findings(fixed={*findings.fixed}, rebound=findings.rebound | swapped)
+                with suppress(CompileError):
+                    return _settle(call, copying, runs_loops_early, notes)
             if runs_loops_early or not s.has_early_loops:
                 raise
             try:
-                return _settle(call, True, findings.fixed)
+                return _settle(call, Findings(fixed=findings.fixed), True, Notes())
             except TooLongError:
                 raise error from None
         if program:

@@ -65,7 +65,7 @@ def _pad(
     cuts = tuple(slice(max(-a, 0), min(b, 0) or None) for a, b in widths)
     added = [(max(a, 0), max(b, 0)) for a, b in widths]
     if mode != "constant":
-        return np.pad(data[cuts], added, mode)
+        return np.pad(data[cuts], added, mode)  # type: ignore[call-overload]
     return np.pad(data, added, constant_values=0 if value is None else np.reshape(value, ()))[cuts]
 
 
@@ -97,7 +97,9 @@ def _tuples(data: Any, indices: Any, batch_dims: int = 0) -> Any:
     return (*batches, *[_from_start(indices[..., k], size) for k, size in enumerate(sizes)])
 
 
-operator("GatherElements")(lambda data, indices, axis=0: array(data)[_elements(data, indices, axis)])
+operator("GatherElements")(
+    lambda data, indices, axis=0: array(data)[_elements(data, indices, axis)]
+)
 
 
 @operator("GatherND")
@@ -139,7 +141,8 @@ def _one_hot(indices: Any, depth: Fixed, values: Any, axis: int = -1) -> Any:
 
 @operator("Trilu")
 def _triangle(data: Any, k: Any = None, upper: int = 1) -> Any:
-    return (np.triu if upper else np.tril)(data, 0 if k is None else np.reshape(k, ()))
+    diagonal: Any = 0 if k is None else np.reshape(k, ())
+    return (np.triu if upper else np.tril)(data, diagonal)
 
 
 @operator("DepthToSpace")
@@ -166,7 +169,7 @@ def _taps(size: int, wanted: int, scale: Any, attributes: Any) -> list[tuple[Any
         "Resize", ["x", "", *(["s"] if scale else ["", "s"])], ["y"], **attributes
     )
     amount = np.array([scale], np.float32) if scale else np.array([wanted])
-    resize = ReferenceEvaluator(node)
+    resize: Any = ReferenceEvaluator(node)
     matrix = np.stack([resize.run(None, {"x": row, "s": amount})[0] for row in np.eye(size)], 1)
     places = np.argsort(-abs(matrix), 1)[:, : np.count_nonzero(matrix, 1).max()]
     weights = np.take_along_axis(matrix, places, 1).astype(np.float32)

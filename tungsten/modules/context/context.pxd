@@ -17,6 +17,8 @@ cdef int64_t HOPS
 cdef class Context(Worker):
     cdef public int64_t rows
     cdef int64_t limit, supplied, planned, produced, lost, run_length
+    cdef int64_t lanes_fired
+    cdef native.Column on_column
     cdef public Inlet inputs
     cdef public Outlet outputs
     cdef Cause delayer
@@ -68,6 +70,9 @@ cdef class Context(Worker):
     @cython.final
     @cython.locals(firing=int64_t)
     cdef inline int64_t produce(self, Level loop, int64_t count) except -1
+    @cython.final
+    @cython.locals(number=int64_t)
+    cdef inline void count_lanes(self, int64_t firing, int64_t count) noexcept
     @cython.final
     cdef int finish_iteration(self, Level loop) except -1
     @cython.final

@@ -41,6 +41,8 @@ class Context(Worker):
         self.program = self.values.program
         self.stop = len(registers.plan.instructions)
         self.lanes_on = registers.plan.lanes_on
+        self.on_column = self.values.column(self.lanes_on)
+        self.lanes_fired = 0  # those that were on, in all the firings that ran the ops
         self.delay = delay
         self.interval = interval
         self.levels = [
@@ -204,6 +206,7 @@ class Context(Worker):
             most = min(self.supplied, ahead) if self.access is None else count
             self.produced = self.produce(loop, most)
         count = min(count, self.produced)
+        self.count_lanes(loop.iterations - 1, count)
         if count > 1:
             loop.pass_over(count - 1)
         self.supplied -= count
@@ -214,6 +217,13 @@ class Context(Worker):
         self.runs_ops = True
         loop.go_on(self, self.idle_from - 1, self.delay + self.lost)
         self.conclude(self.idle_from - 1)
+
+    def count_lanes(self, firing: int, count: int) -> None:
+        if not self.on_column.stride:
+            self.lanes_fired += count * native.count_bits(self.on_column.words[0])
+            return
+        for number in range(firing, firing + count):
+            self.lanes_fired += native.count_bits(native.row(self.on_column, number)[0])
 
     def produce(self, loop: Level, count: int) -> int:
         """Works out the values of a batch of up to so many firings. Gives its length."""
@@ -314,4 +324,5 @@ class Context(Worker):
         loops = []
         for level in self.levels[1:]:
             loops.append({"entries": level.entries, "iterations": level.iterations})
-        return Worker.report(self, cycle) | {"interval": self.interval, "loops": loops}
+        own = {"interval": self.interval, "loops": loops, "lanes": self.lanes_fired}
+        return Worker.report(self, cycle) | own
