@@ -1,6 +1,7 @@
 """One run of a design whose sections take the chip in turn."""
 
 import contextlib
+import gc
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -43,9 +44,19 @@ class Turns:
             raise InvalidNetlist("invalid netlist: a host names no argument, or no section")
         self.words = [*arguments, *[0] * (max(slots, default=0) + 1 - len(arguments))]
         self.cycle = 0
+        self._running: Simulation | None = None
 
     def simulation(self, section: int, **options: Any) -> Simulation:
         return Simulation(self.sections[section], self.image, self.words, **self.options, **options)
+
+    def where(self) -> tuple[int, int, float]:
+        """The section that runs, how many there are, and the share of all traffic that is sent."""
+        assert self._running
+        section = self._running.netlist.section
+        sent = sum(link.sent for link in self._running.chip.wiring.links)
+        traffic = [sum(link.traffic for link in each.links) for each in self.sections]
+        done = sum(traffic[:section]) + min(sent, traffic[section])
+        return section, len(traffic), done / max(1, sum(traffic))
 
     def run(self, watch: Watch = lambda *_: contextlib.nullcontext()) -> Outcome:
         states: dict[int, Json] = {}  # of each section, over all its turns
@@ -65,13 +76,15 @@ class Turns:
             watched += [(section, replace(outcome, state={}))] * bool(
                 outcome.taps or outcome.failure
             )
+            self._running = None
+            gc.collect(0)  # a chip is large, and its modules refer to each other
             section = self._following(self.hosts[section], outcome)
         state = whole_state(states, turns, self.sections[0].arch.clock_ghz)
         return replace(outcome, cycle=self.cycle, state=state, taps=[], dropped={}, turns=watched)
 
     def _turn(self, section: int, start: int, watch: Watch) -> Outcome:
         progress = self.progress
-        simulation = self.simulation(
+        simulation = self._running = self.simulation(
             section,
             max_cycles=None if self.max_cycles is None else self.max_cycles - start,
             expected=self.expected(section, self.words),

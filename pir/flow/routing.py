@@ -6,18 +6,37 @@ from msgspec.structs import replace
 
 from pir.flow.options.settings import Settings
 from pir.graph.blueprint import Blueprint
-from pir.graph.sections import blueprint_as
+from pir.graph.sections import blueprint_as, repeated
 from pir.placement.checker import check_netlist
 
 
 def routed(
-    blueprint: Blueprint, settings: Settings, log: Callable[[str], None] = lambda line: None
+    blueprint: Blueprint,
+    settings: Settings,
+    log: Callable[[str], None] = lambda line: None,
+    progress: Callable[[int, int], None] = lambda section, sections: None,
 ) -> Blueprint:
-    first, *later = (
-        blueprint_as(number, _route(blueprint_as(0, section), settings, log))
-        for number, section in enumerate((blueprint, *blueprint.later))
-    )
+    sections, done = (blueprint, *blueprint.later), list[Blueprint]()
+    for number, section in enumerate(sections):
+        if blueprint.later:
+            progress(number, len(sections))
+        if section.likeness:
+            log(f"section {number} is placed and routed as section {section.likeness.section} is")
+            done.append(_routed_like(section, done[section.likeness.section]))
+        else:
+            done.append(_route(blueprint_as(0, section), settings, log))
+    first, *later = (blueprint_as(number, each) for number, each in enumerate(done))
     return replace(first, later=later)
+
+
+def _routed_like(section: Blueprint, earlier: Blueprint) -> Blueprint:
+    """Only its host's orders for the next turn are its own."""
+    assert section.likeness
+    design = repeated(earlier, section.likeness)
+    own, host = (next(u.host for u in each.netlist.units if u.host) for each in (section, design))
+    host.keeps, host.test = own.keeps, own.test
+    host.following, host.otherwise = own.following, own.otherwise
+    return replace(design, turns=section.turns, likeness=section.likeness)
 
 
 def _route(blueprint: Blueprint, settings: Settings, log: Callable[[str], None]) -> Blueprint:

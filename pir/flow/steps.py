@@ -85,12 +85,13 @@ def gentst(
     from pir.passes.lower import lower
 
     settings = config.settings()
-    listed = settings.debug or (journal.folder is not None and not settings.fast)
+    is_brief = journal.folder is None or settings.fast or program.model is not None
     with journal.step("gentst", key) as step:
         forget(journal, "gentst")
         step.say(f"chip {chip.name}: {chip.rows} by {chip.cols}, {chip.dram.tech}")
         with _noting_warnings(journal, step):
-            options = Options(**settings.pick(*LOWERING), keep_listings=listed)
+            listed, progress = settings.debug or not is_brief, journal.bar(step.name)
+            options = Options(**settings.pick(*LOWERING), keep_listings=listed, progress=progress)
             blueprint = lower(program, chip, options)
         records = [record for section in blueprint.sections for record in section.passes]
         for section in blueprint.sections:
@@ -118,7 +119,7 @@ def runproute(journal: Journal, blueprint: Blueprint, config: Config, key: str =
             step.say(line)
 
         start = time.perf_counter()
-        routed = routing.routed(blueprint, settings, log)
+        routed = routing.routed(blueprint, settings, log, journal.bar(step.name))
         seconds = time.perf_counter() - start
         if journal.folder:
             journal.leave(step, {paths.ROUTED_DESIGN: encode_design(routed, config)})

@@ -148,6 +148,14 @@ class PassRecord(Record, kw_only=True):
     listing: list[Line] | None = None  # the IR after it, if it was kept
 
 
+class Likeness(Record, kw_only=True):
+    """Says that a section is an earlier one again, and what that one's lines and arrays become."""
+
+    section: int
+    lines: dict[int, int]
+    addresses: dict[int, int]  # in DRAM
+
+
 class Blueprint(Record, kw_only=True):
     kernel: str
     file: str
@@ -174,6 +182,7 @@ class Blueprint(Record, kw_only=True):
     # If sections take the chip in turn, this is the first. The last one's host has the results.
     later: list["Blueprint"] = []
     turns: int = 1  # that this section takes, as far as the compiler can tell
+    likeness: Likeness | None = None
 
     @property
     def sections(self) -> list["Blueprint"]:

@@ -15,12 +15,14 @@ from pir.graph.program.build import known
 from pir.graph.program.nodes import Loop, Program, walk
 from pir.graph.program.text import program_listing
 from pir.graph.recursion import deep_recursion
+from pir.graph.sections import repeated
 from pir.passes.lesser_chips import lesser_chips
 from pir.passes.lowering import Lowering
 from pir.passes.pipeline import OPTIONAL_PASSES
 from pir.passes.schedule.blocking.choose import Planner
 from pir.passes.schedule.sections.cuts import Cuts, choose_cuts, further_cut
 from pir.passes.schedule.sections.join import join
+from pir.passes.schedule.sections.likeness import Shape
 from pir.passes.schedule.sections.split import split
 from pir.passes.schedule.sites import has_arrays
 from pir.passes.state import Attempt, Options
@@ -93,14 +95,30 @@ def _in_sections(program: Program, arch: Arch, options: Options) -> Lowered:
     """Scalar loops alone mean what they say, and so are cut only with `auto`."""
     may_cut = options.auto or has_arrays(program)
     cuts = _first_cuts(program, arch, options) if may_cut else Cuts()
+    compiled: dict[object, tuple[Shape, Attempt, Blueprint]] = {}
+
+    def once(section: Program, shape: Shape, own: Options) -> tuple[Attempt, Blueprint]:
+        """The text after each pass is that of one section, so keeping it means running them."""
+        if (shape.key, own) in compiled and not own.keep_listings:
+            earlier, attempt, design = compiled[shape.key, own]
+            return attempt, repeated(design, shape.likeness(earlier))
+        compiled[shape.key, own] = shape, *_first_that_fits(section, arch, own)
+        return compiled[shape.key, own][1:]
+
     while True:
         parts, lowered = split(program, cuts) if cuts else None, []
+        shapes = [Shape(section) for section in parts.programs] if parts else []
         for number, section in enumerate(parts.programs if parts else [program]):
             statements = parts.sections[number].statements if parts else program.body
             further = further_cut(statements, arch) if may_cut else Cuts()
-            try:  # a cut is better than a frugal design
-                thrift = replace(options, may_be_frugal=options.may_be_frugal and not further)
-                lowered.append(_first_that_fits(section, arch, thrift))
+            is_last_hope = options.may_be_frugal and not further  # a cut beats a frugal design
+            own = replace(options, may_be_frugal=is_last_hope, is_loaded=number > 0)
+            try:
+                if parts:
+                    options.progress(number, len(shapes))
+                    lowered.append(once(section, shapes[number], own))
+                else:
+                    lowered.append(_first_that_fits(section, arch, own))
             except FitError:
                 if not further:
                     raise
@@ -108,7 +126,7 @@ def _in_sections(program: Program, arch: Arch, options: Options) -> Lowered:
                 break
         else:
             attempts, designs = [each for each, _ in lowered], [each for _, each in lowered]
-            return attempts, join(program, parts, designs) if parts else designs[0]
+            return attempts, join(program, parts, designs, shapes) if parts else designs[0]
 
 
 def _first_that_fits(program: Program, arch: Arch, options: Options) -> tuple[Attempt, Blueprint]:

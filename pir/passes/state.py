@@ -1,5 +1,6 @@
 """What the passes of each stage work on. A state holds only what its stage can know."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from pir.graph.blueprint import Constant, Counts, LoopInfo, MemoryInfo, Parameter, TapSite
@@ -18,9 +19,11 @@ class Options:
     merge: bool = True
     auto: bool = False
     keep_listings: bool = False
+    is_loaded: bool = False  # it is a later section, whose load counts in the run
     warns: bool = True  # of each `par` that is refused
     may_be_frugal: bool = True  # or else a design that would have to be is refused
     skip: tuple[str, ...] = ()  # names of optional passes
+    progress: Callable[[int, int], None] = lambda section, sections: None
 
 
 @dataclass

@@ -5,13 +5,13 @@ import functools
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import numpy as np
 
 import tungsten
-from pir.graph.program.nodes import Loc, Program
+from pir.graph.program.nodes import Memory, Program
+from pir.graph.program.outline import outline
 
 _CODE_SUFFIXES = {".py", ".pxd", ".h", ".html", ".css", ".js", ".jinja"}
 
@@ -36,25 +36,13 @@ def program_digest(program: Program, file_name: Callable[[str], str] = str) -> s
     Whatever the kernel reaches at compile time, be it a helper, a global or a file, matters only
     through the program that it yields. `file_name` gives the part of a path that counts.
     """
-    nodes: list[Any] = [dataclasses.replace(program, sources={})]
-    numbers: dict[int, int] = {}
 
-    def refer(value: Any) -> object:
-        if isinstance(value, Loc):
-            return [file_name(value.file), value.line]
-        if isinstance(value, bytes):
-            return hashlib.sha256(value).hexdigest()
-        if isinstance(value, list | tuple):
-            return [refer(each) for each in value]
-        if not dataclasses.is_dataclass(value):
-            return value
-        if id(value) not in numbers:
-            numbers[id(value)] = len(nodes)
-            nodes.append(value)
-        return {"node": numbers[id(value)]}
+    def of_memory(memory: Memory) -> Memory:
+        return dataclasses.replace(
+            memory, data=memory.data and hashlib.sha256(memory.data).digest()
+        )
 
-    # The list grows as it is read, so long chains of values need no recursion.
-    return digest([[type(node).__name__, *map(refer, vars(node).values())] for node in nodes])
+    return digest(outline(program, lambda loc: [file_name(loc.file), loc.line], of_memory))
 
 
 @functools.cache

@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple, TextIO
 from pir.flow.files import Content, file_digest
 from pir.flow.gendir.folder import STATUS, Folder, json_text, pass_log
 from pir.flow.gendir.status import VERSION, PassResult, Status, ending, is_our_fault, read_status
+from pir.flow.progress import Bar
 
 
 class Event(NamedTuple):
@@ -89,6 +90,11 @@ class Journal:
     def tell(self, event: Event) -> None:
         if self.listener:
             self.listener(event)
+
+    def bar(self, step: str) -> Callable[[int, int], None]:
+        """What a pass calls as it begins one of so many sections."""
+        bar = Bar()
+        return lambda *where: self.tell(Event("progress", step, bar.text(*where)))
 
     def save(self) -> None:
         if self.folder:

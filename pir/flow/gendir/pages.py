@@ -1,6 +1,7 @@
 """Writing the graphs and pages of a generated folder."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -33,7 +34,9 @@ def draw(
     assert journal.folder
     start, settings = time.perf_counter(), config.settings()
     journal.folder.clear(*_PAGES)
-    files = _all_files(blueprint, state, report, settings.draws_units, settings.vdot)
+    files = _all_files(
+        blueprint, state, report, settings.draws_units, settings.vdot, journal.bar("pages")
+    )
     journal.folder.write(files)
     journal.status.pages = PassResult("passed", key, seconds=time.perf_counter() - start)
     journal.seal(journal.status.pages, *files)
@@ -60,14 +63,21 @@ def annotate(
 
 
 def _all_files(
-    blueprint: Blueprint, state: Json | None, report: Json | None, dot: bool, vdot: bool
+    blueprint: Blueprint,
+    state: Json | None,
+    report: Json | None,
+    dot: bool,
+    vdot: bool,
+    progress: Callable[[int, int], None] = lambda section, sections: None,
 ) -> dict[str, str | bytes]:
     from pir.views.diagrams.link_graph import lay_out
     from pir.views.site import all_pages
     from pir.views.subject import subjects
 
     files: dict[str, str | bytes] = {}
-    for subject in subjects(blueprint, state, report):
+    for number, subject in enumerate(subjects(blueprint, state, report)):
+        if blueprint.later:
+            progress(number, len(subject.sections))
         layout = lay_out(subject.blueprint) if dot else None
         files |= all_pages(replace(subject, layout=layout, vdot=vdot))
         files |= {subject.own(LAYOUT): msgspec.json.encode(layout)} if layout else {}

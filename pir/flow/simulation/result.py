@@ -8,6 +8,7 @@ import numpy as np
 
 from pir.diagnose.measured import loc_of
 from pir.errors import ConfigError, Deadlock, RunError
+from pir.flow.progress import Bar
 from pir.flow.rare_gc import collecting_rarely
 from pir.flow.simulation import taps
 from pir.flow.simulation.inputs import Image, array_in
@@ -142,10 +143,15 @@ def simulate(
 ) -> Result:
     """Gives the result however the run ends, and leaves the inputs as they were."""
     blueprint, inputs = setup.blueprint, setup.inputs
-    simulation = setup.simulation(
-        inputs.image,
-        progress=lambda cycle, dram: progress(_traffic(cycle, dram)),
-    )
+    bar = Bar()
+
+    def tell(cycle: int, dram: dict[str, Any]) -> None:
+        if where := getattr(simulation, "where", None):
+            progress(f"{bar.text(*where())}, {cycle} cycles")
+        else:
+            progress(_traffic(cycle, dram))
+
+    simulation = setup.simulation(inputs.image, progress=tell)
     written = [each for each in blueprint.parameters if each.written]
     before = [array_in(inputs.image, each).copy() for each in written]
     result = Result(setup, inputs.image, drive(simulation))

@@ -26,14 +26,15 @@ from tungsten.arch import Arch
 from tungsten.grid import site_counts
 
 _WORTHWHILE = 0.01  # of the whole run: a step that gains less is a tie, and fewer units win
-_WORTH_A_CUT = 0.05  # since statements in one section also overlap, and keep arrays on the chip
 _SHORTEST_RUN = 2000  # cycles, below which nothing is worth more units
 
 
 def block_nests(state: ProgramState) -> None:
     planner = Planner(state.program, state.arch, state.attempt.share)
     results: dict[Value, Value] = {}
-    for anatomy, option in planner.choose(state.program.body).items():
+    for anatomy, option in planner.choose(
+        state.program.body, state.attempt.options.is_loaded
+    ).items():
         if option is not planner.plain[anatomy]:
             nest, block = anatomy.nest, planner.sites[anatomy.nest].block
             state.decide(nest.loc, _describe(anatomy, option))
@@ -53,9 +54,14 @@ class Planner:
         self.times = {a: sites.repeats(sites[x].around) for x, a in self.anatomies.items()}
         self.plain = {each: _as_expanded(each, arch) for each in self.times}
         self.front = cache(lambda anatomy: search(anatomy, arch))
+        tiles = site_counts(arch)
+        self.whole_load = arch.load.cycles(tiles["pcu"] + tiles["pmu"])
 
-    def choose(self, block: Block) -> dict[Anatomy, Option]:
-        """The schedules of the nests in some statements that have the chip to themselves."""
+    def choose(self, block: Block, is_loaded: bool) -> dict[Anatomy, Option]:
+        """The schedules of the nests in some statements that have the chip to themselves.
+
+        If loading them counts in the run, a tile must gain more than its load takes.
+        """
         inside = list(walk(block))
         chosen = {a: self.plain[a] for a in map(self.anatomies.get, inside) if a}
         elsewhere = max(map(self._firings, inside), default=0)
@@ -64,8 +70,9 @@ class Planner:
             least, steps = _WORTHWHILE * total, []
             for each, (now, _) in chosen.items():
                 for option in self.front(each) if self.times[each] * now.cycles > least else ():
-                    gain = self.times[each] * (now.cycles - option.forecast.cycles)
                     cost = option.forecast.share - now.share
+                    gain = self.times[each] * (now.cycles - option.forecast.cycles)
+                    gain -= is_loaded * cost * self.whole_load
                     if gain > least and cost <= room:
                         steps.append((gain / max(cost, 1e-6), cost, each, option))
             if not steps:
@@ -74,13 +81,11 @@ class Planner:
             chosen[best], room = option, room - cost
         return chosen
 
-    def is_faster_apart(self, first: Block, second: Block) -> bool:
-        """Even with the time that it takes to load the second."""
-        alone, tiles = self.choose(second), site_counts(self.arch)
-        share = share_of(second, self.arch) + sum(each.forecast.share for each in alone.values())
-        load = self.arch.load.cycles(round(share * (tiles["pcu"] + tiles["pmu"])))
-        apart = self._cycles(self.choose(first)) + load + self._cycles(alone)
-        return apart * (1 + _WORTH_A_CUT) < self._cycles(self.choose(first + second))
+    def time_alone(self, block: Block, is_loaded: bool) -> float:
+        """The cycles that some statements take as a section."""
+        chosen = self.choose(block, is_loaded)
+        share = share_of(block, self.arch) + sum(each.forecast.share for each in chosen.values())
+        return self._cycles(chosen) + is_loaded * share * self.whole_load
 
     def _cycles(self, chosen: dict[Anatomy, Option]) -> float:
         return sum(self.times[each] * option.forecast.cycles for each, option in chosen.items())

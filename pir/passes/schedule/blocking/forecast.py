@@ -17,6 +17,7 @@ _DRAM_EFFICIENCY = 0.95  # of a few long streams
 _SCATTERED = 2  # times as long as a burst in a stream, for one on its own
 _RUSHED = 1.25  # times as long, for the bursts of transfers that all start at once
 _MC_SHARE = 0.75  # that one nest may take
+_FEW_STREAMS = 4  # more may share MCs, where scalar requests no longer share bursts
 _SHARPNESS = 8
 
 
@@ -32,6 +33,7 @@ class _Piece(NamedTuple):
     reaches: list[list[int]]  # for each DRAM access: the bytes that a step on each axis moves it
     pmus_read: int  # each further reader needs a copy of these
     writes_on_chip: bool
+    turns: list[int]  # by axis: the cycles that a vector along it takes, for its banks
 
 
 class _Transfer(NamedTuple):
@@ -46,6 +48,7 @@ class Forecaster:
     def __init__(self, anatomy: Anatomy, arch: Arch) -> None:
         self.anatomy, self.arch, self.sites = anatomy, arch, site_counts(arch)
         self.bursts_a_cycle = _DRAM_EFFICIENCY * arch.peak_gbps / arch.clock_ghz / BURST_BYTES
+        self.banks = min(arch.sram.banks, arch.lanes)
         self.core = self._piece([*anatomy.core])
         self.operands = [self._piece(each.readings[0].statements) for each in anatomy.operands]
         self.end = self._piece(anatomy.end if anatomy.reduce else anatomy.end[-1:])
@@ -78,7 +81,13 @@ class Forecaster:
         on_chip = [each for each in accesses if each.memory.space != "dram"]
         pmus = sum(pmus_for(each.memory, self.arch) for each in on_chip if isinstance(each, Load))
         stages = sum(self.arch.stages_of(op.opcode, 1) for op in ops)
-        return _Piece(stages, reaches, pmus, any(isinstance(each, Store) for each in on_chip))
+        turns = [
+            max(
+                (math.gcd(self.anatomy.steps[x][axis] or 1, self.banks) for x in on_chip), default=1
+            )
+            for axis in range(len(self.anatomy.axes))
+        ]
+        return _Piece(stages, reaches, pmus, any(isinstance(x, Store) for x in on_chip), turns)
 
     def __call__(self, schedule: Schedule) -> Forecast:
         tally, rate = _Tally(self, schedule), self.bursts_a_cycle
@@ -146,9 +155,15 @@ class _Tally:
         if axes:
             depth = max(map(self.order.index, axes))
             inner, rows = self.order[depth], prod(self.trips[a] for a in self.order[:depth])
-            bursts = _row_bursts(piece, inner, self.schedule.cuts[inner].size)
+            length, has_lanes = self.schedule.cuts[inner].size, inner == self.schedule.lane_axis
+            bursts = _row_bursts(piece, inner, length)
+            if copies > _FEW_STREAMS and not has_lanes:
+                bursts = [max(length, each) for each in bursts]
             self.bursts += copies * self.tiles * rows * sum(bursts)
-            each_row = max([copies * self.trips[inner] * piece.writes_on_chip, *bursts])
+            turns = (piece.turns[inner] if has_lanes else 1) * (
+                copies if piece.writes_on_chip else 1
+            )
+            each_row = max([turns * self.trips[inner], *bursts])
             self.cycles = max(self.cycles, self.tiles * rows * each_row)
 
     def transfer(self, piece: _Piece, axes: Sequence[int], shape: Sequence[int]) -> _Transfer:
@@ -157,7 +172,8 @@ class _Tally:
         self.use(piece, streams)
         *outer, length = shape or [1]
         rows, bursts = parts * prod(outer), _row_bursts(piece, axes[-1], length) if axes else []
-        each_row = max([-(-length // self.arch.lanes), *bursts])
+        turns = min(length, piece.turns[axes[-1]]) if axes else 1
+        each_row = max([turns * -(-length // self.arch.lanes), *bursts])
         times = prod(schedule.cuts[a].tiles for a in schedule.tile_loops[: schedule.depth_of(axes)])
         return _Transfer(rows * each_row / streams, rows * sum(bursts), times)
 

@@ -1,6 +1,8 @@
 """Chooses where to cut: where the next statements would not fit, or are faster on a chip alone."""
 
-from itertools import pairwise
+from functools import cache
+from itertools import chain, pairwise
+from math import inf
 
 from pir.graph.program.build import known
 from pir.graph.program.nodes import (
@@ -19,6 +21,8 @@ from pir.passes.schedule.sites import share_of
 from tungsten.arch import Arch
 
 _FULLEST = 0.7  # of the chip, for statements that are not yet spread over it
+_WORTH_A_CUT = 0.1  # of the shorter part, since parts may overlap, and keep arrays on the chip
+_LEAST_GAIN = 2000  # cycles
 
 # Each statement here starts a section. One with `True` is a loop that the host runs instead.
 Cuts = dict[Statement, bool]
@@ -26,16 +30,34 @@ Cuts = dict[Statement, bool]
 
 def choose_cuts(block: Block, arch: Arch, planner: Planner | None) -> Cuts:
     """Without a `planner`, it cuts only to fit."""
-    cuts, section = Cuts(), Block()
-    for group in _groups(block):
-        is_full = share_of(section + group, arch) > _FULLEST
-        if section and (is_full or (planner and planner.is_faster_apart(section, group))):
-            cuts[group[0]], section = False, []
-        section += group
+    cuts, groups = Cuts(), _groups(block)
+    for group in groups:
         if share_of(group, arch) > _FULLEST and (loop := _loop_to_open(group)):
             cuts |= {loop: True} | choose_cuts(loop.body, arch, None)
-            section = []
-    return cuts
+
+    def statements(start: int, stop: int) -> Block:
+        return [*chain.from_iterable(groups[start:stop])]
+
+    @cache
+    def time(start: int, stop: int) -> float:
+        return planner.time_alone(statements(start, stop), start > 0) if planner else 0
+
+    @cache
+    def loss(start: int, middle: int, stop: int) -> float:
+        """From joining two sections, as a share of the loss that is tolerated."""
+        if share_of(statements(start, stop), arch) > _FULLEST:
+            return inf
+        parts = time(start, middle), time(middle, stop)
+        return max(0, time(start, stop) - sum(parts)) / (_WORTH_A_CUT * min(parts) + _LEAST_GAIN)
+
+    # Each group starts as a section. Like runs of groups, such as layers, end up cut alike.
+    marks = [*range(len(groups) + 1)]
+    while len(marks) > 2:
+        least, mark = min((loss(*marks[n - 1 : n + 2]), marks[n]) for n in range(1, len(marks) - 1))
+        if least > 1:
+            break
+        marks.remove(mark)
+    return {groups[mark][0]: False for mark in marks[1:-1]} | cuts
 
 
 def further_cut(section: Block, arch: Arch) -> Cuts:
