@@ -1,5 +1,6 @@
 """The fewest cycles that a kernel could take on a chip. The compiler never sees this."""
 
+from collections import Counter
 from math import prod
 
 from pir.graph.program.nodes import Access, Load, Op, Store, Term, Value, walk
@@ -11,20 +12,20 @@ from tungsten.grid import site_counts
 def roofline(kernel, args, chip, params=None):
     """The larger of the compulsory bytes over peak bandwidth, and of operations over all stages.
 
-    Each array that is read counts once, and so does each that is written. Loops count with the
-    most iterations that they can have, so it is fair only to kernels with fixed bounds.
+    Each array that is read counts once, and so does each that is written. A table counts only
+    for as many elements as are looked up. Loops count with the most iterations that they can
+    have, so it is fair only to kernels with fixed bounds.
     """
     program = stage(kernel, args, params or {})
     sites, statements = Sites(program), list(walk(program.body))
     outside = {*program.parameters, *program.returned}
-    moved = {
-        (each.memory, isinstance(each, Store))
-        for each in statements
-        if isinstance(each, Access) and (each.memory in outside or each.memory.data)
-    }
+    touched = Counter()
+    for each in statements:
+        if isinstance(each, Access) and (each.memory in outside or each.memory.data):
+            touched[each.memory, isinstance(each, Store)] += _repeats(sites, each)
     size = sum(
-        prod(m.shape) * m.dtype.itemsize
-        for m, writes in moved
+        min(prod(m.shape), count) * m.dtype.itemsize
+        for (m, writes), count in touched.items()
         if writes or m in program.parameters or m.data
     )
 

@@ -90,3 +90,6 @@ load:
 dram:
   tech: DDR4
   channels: 8
+
+cost:
+  tech: 28nm

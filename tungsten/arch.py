@@ -18,6 +18,8 @@ Bytes = Annotated[int, Meta(ge=64, le=2**28, extra={"unit": "B"})]
 EdgeCount = Annotated[int, Meta(ge=1, le=4096, extra={"auto": True})]
 Latency = Annotated[int, Meta(ge=0, le=10**9)]
 Depth = Annotated[int, Meta(ge=1, le=65536)]
+Price = Annotated[float, Meta(ge=0, le=1e9)]
+Prices = tuple[Annotated[float, Meta(ge=1e-6, le=1e9)], ...]
 AddressField = Literal["channel", "rank", "bank_group", "bank", "row", "column"]
 
 
@@ -101,6 +103,19 @@ class DramTiming(Spec, frozen=True):
     trtrs: Clocks
 
 
+class DramPower(Spec, frozen=True):
+    """The supply, and JEDEC's currents in mA for each device of a rank."""
+
+    devices: Side
+    vdd: Price
+    idd0: Price  # opening and closing rows
+    idd2n: Price  # standing by, with all rows closed
+    idd3n: Price  # with a row open
+    idd4r: Price
+    idd4w: Price
+    idd5: Price  # refreshing
+
+
 class DramDevice(Spec, frozen=True):
     """One channel: its devices and its controller."""
 
@@ -111,6 +126,7 @@ class DramDevice(Spec, frozen=True):
     banks_per_group: Literal[1, 2, 4, 8, 16]
     row_bytes: Bytes
     timing: DramTiming
+    power: DramPower
     dual_command: bool  # a row command and a column command may share a clock
     read_queue: Positive
     write_queue: Positive
@@ -145,6 +161,55 @@ class LoadSpec(Spec, frozen=True):
         return -(-(tiles * self.tile_bytes + table_words * WORD_BYTES) // self.bytes_per_cycle)
 
 
+class TileAreas(Spec, frozen=True):
+    unit: Price  # one lane of one stage
+    register: Price
+    buffer_word: Price
+    control: Price  # a context, a counter or a control port
+
+
+class Areas(Spec, frozen=True):
+    pcu: TileAreas
+    pmu: TileAreas  # and those of DAGs and MCs
+    sram_kib: Price
+    sram_bank: Price
+    channel: Price
+    crosspoint_bit: Price
+    hop_buffer_bit: Price
+    router_bit: Price
+    router_slot_bit: Price
+
+
+class Energies(Spec, frozen=True):
+    iadd: Price
+    imul: Price
+    fadd: Price
+    fmul: Price
+    logic: Price
+    idiv: Price
+    fdiv: Price
+    function: Price
+    stage: Price
+    register: Price
+    switch_hop: Price
+    router_hop: Price
+    router_flit: Price
+    bank_kib: Prices
+    bank_read: Prices
+    bank_write: Prices
+    switch_clock: Price
+    router_clock: Price
+
+
+class CostSpec(Spec, frozen=True):
+    """The prices of a technology. `configs/technology/28nm.yaml` explains each."""
+
+    tech: str
+    um2: Areas
+    pj: Energies
+    static_mw_per_mm2: Price
+
+
 class Arch(Spec, frozen=True):
     name: str
     clock_hz: Annotated[float, Meta(ge=1e6, le=1e11, extra={"unit": "Hz"})]
@@ -166,6 +231,7 @@ class Arch(Spec, frozen=True):
     mc_buffer: Annotated[int, Meta(ge=16, le=65536)]  # the requests, and bursts, that an MC holds
     load: LoadSpec
     dram: DramSpec
+    cost: CostSpec
 
     @property
     def clock_ghz(self) -> float:

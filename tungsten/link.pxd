@@ -94,7 +94,12 @@ cdef class Link(Component):
     cdef void open_window(self, int64_t start) noexcept
     @cython.locals(sink=Sink, first=int64_t, valid=int64_t, word=int64_t)
     cdef int64_t valid_before(self, int64_t cycle) noexcept
+    cdef inline int64_t stall_before(self, int64_t cycle) noexcept
     @cython.locals(sink=Sink, most=int64_t)
     cpdef int64_t held(self) except -1
     @cython.locals(sink=Sink, last=int64_t)
     cpdef int64_t last_event(self) except? -1
+
+
+@cython.locals(link=Link, counters=list)
+cpdef list link_counters(list links, int64_t cycle)

@@ -399,6 +399,9 @@ class Link(Component):
             valid += native.count_bits(self.valid_bits[word] & earlier)
         return valid
 
+    def stall_before(self, cycle: int) -> int:
+        return self.stall + max(0, min(self.room, cycle) - self.last_active - 1)
+
     def held(self) -> int:
         """The elements that the slowest sink has yet to take, those in flight included."""
         most = 0
@@ -416,7 +419,7 @@ class Link(Component):
 
     def report(self, cycle: int) -> dict[str, Any]:
         valid = self.valid_before(cycle)
-        stall = self.stall + max(0, min(self.room, cycle) - self.last_active - 1)
+        stall = self.stall_before(cycle)
         sinks = []
         for sink in self.ends:
             sinks.append(
@@ -438,3 +441,13 @@ class Link(Component):
             "empty": self.held() == 0,
             "sinks": sinks,
         }
+
+
+def link_counters(links: list[Link], cycle: int) -> list[int]:
+    """The `active`, `starve` and `stall` of each link, in a row."""
+    counters = []
+    for link in links:
+        counters.append(link.active)
+        counters.append(cycle - link.valid_before(cycle))
+        counters.append(link.stall_before(cycle))
+    return counters

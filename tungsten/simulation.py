@@ -23,6 +23,8 @@ from tungsten.modules.context.recorder import Entry
 from tungsten.netlist import Netlist
 from tungsten.runtime import loader
 from tungsten.runtime.native import NEVER
+from tungsten.turn_states import MOST_WINDOWS
+from tungsten.windows import Sampler
 
 STATE_VERSION = 1
 PROGRESS_SECONDS = 0.25
@@ -66,6 +68,7 @@ class Simulation:
         expected: Mapping[int, int] | None = None,
         depth_factor: int = 1,
         progress: Progress | None = None,
+        windows: int = MOST_WINDOWS,
     ) -> None:
         if engine not in engines.ENGINES:
             raise ValueError(f"there is no engine {engine!r}.{suggest(engine, engines.ENGINES)}")
@@ -81,7 +84,7 @@ class Simulation:
         self.max_cycles = max_cycles
         self.expected = expected or {}
         self.progress = progress
-        self._jitter, self._parts = jitter, (arguments, depth_factor)
+        self._jitter, self._parts, self._windows = jitter, (arguments, depth_factor), windows
         self._build()
         self._has_replacements = False
         self.cycle = 0  # the length of the run, once it has ended
@@ -93,6 +96,7 @@ class Simulation:
         self.env = simpy.Environment()
         self.chip = Chip(self.netlist, self.image, *self._parts)
         self.modules: dict[str, Component] = self.chip.components()
+        self._sampler = Sampler(self.netlist, self.chip, self._windows)
         if self._jitter is not None:
             self.chip.wiring.add_jitter(self._jitter)
 
@@ -110,6 +114,7 @@ class Simulation:
             sink.consumer = new
         for link in outputs:
             link.producer = new
+        self._sampler.workers = [new if each is old else each for each in self._sampler.workers]
         old.due = -1  # so that whatever still knows it cannot wake it
         self._has_replacements = True
         return new
@@ -162,6 +167,7 @@ class Simulation:
         return min(starts, default=NEVER) if is_alone and self.engine == "fast" else 0
 
     def _run(self, ahead_until: int) -> Clock:
+        self.env.process(self._sampler.process(self.env))
         clock = engines.start(self.engine, self.env, self.chip.modules, self._poll)
         clock.ahead_until = ahead_until
         clock.stop_at = min(NEVER, NEVER if self.max_cycles is None else self.max_cycles)
@@ -205,6 +211,7 @@ class Simulation:
             "dram": self.chip.memory.report(cycle),
             "critical_path": self.chip.critical_path(cycle).report(cycle),
             "sections": [section | {"start": 0, "cycles": cycle, "load_cycles": load}],
+            "windows": self._sampler.report(cycle),
             "modules": modules,
         }
 

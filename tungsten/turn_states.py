@@ -3,20 +3,26 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 Json = dict[str, Any]
+
+MOST_WINDOWS = 64  # of time, for one section
 
 # The counters that tell how things stand, where the others count what has happened.
 _LATEST = {"line", "section", "cont_inactive", "nelem", "held", "capacity", "pending", "blocked"}
 _LATEST |= {"interval", "latency", "peak_gbps"}
 
 
-def whole_state(states: dict[int, Json], turns: list[Json], clock_ghz: float) -> Json:
+def whole_state(
+    states: dict[int, Json], turns: list[Json], windows: Json, clock_ghz: float
+) -> Json:
     cycle = turns[-1]["start"] + turns[-1]["cycles"]
     dram: Json | None = None
     for state in states.values():
         dram = _joined_dram(dram, state["dram"])
     assert dram
-    kept = ("section", "cycle", "dram", "critical_path")
+    kept = ("section", "cycle", "dram", "critical_path", "windows")
     return states[0] | {
         "status": states[turns[-1]["section"]]["status"],
         "cycle": cycle,
@@ -24,6 +30,7 @@ def whole_state(states: dict[int, Json], turns: list[Json], clock_ghz: float) ->
         "dram": _with_rate(dram, cycle, clock_ghz),
         "critical_path": _merged([x for s in states.values() for x in s["critical_path"]]),
         "sections": turns,
+        "windows": windows,
         "by_section": [
             {key: (state | {"section": n})[key] for key in kept}
             | {"dram": _with_rate(state["dram"], state["cycle"], clock_ghz)}
@@ -65,8 +72,25 @@ def joined(earlier: Json | None, later: Json) -> Json:
         "seconds": earlier["seconds"] + later["seconds"],
         "dram": _joined_dram(earlier["dram"], later["dram"]),
         "critical_path": _merged(earlier["critical_path"] + later["critical_path"]),
+        "windows": followed(earlier["windows"], later["windows"], MOST_WINDOWS),
         "modules": modules,
     }
+
+
+def followed(earlier: Json, later: Json, most: int) -> Json:
+    """Two runs of windows, end to end. If there are then too many, neighbours are joined."""
+    offset = earlier["ends"][-1] if earlier["ends"] else 0
+    ends = np.array([*earlier["ends"], *(offset + end for end in later["ends"])])
+    is_last = np.ones(len(ends), bool)  # in its joined window
+    if len(ends) > most:
+        is_last[:-1] = np.diff(ends // (2 * ends[-1] // most + 1)) > 0
+    starts = np.flatnonzero([True, *is_last[:-1]])
+    counts = {
+        name: np.add.reduceat(np.hstack([own, later[name]]).astype(int), starts, -1).tolist()
+        for name, own in earlier.items()
+        if name != "ends" and (own or later[name])
+    }
+    return earlier | counts | {"ends": ends[is_last].tolist()}
 
 
 def _added(old: Any, new: Any) -> Any:

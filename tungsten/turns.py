@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 from tungsten.formats.validate import InvalidNetlist, validated
 from tungsten.netlist import Host, Netlist
 from tungsten.simulation import Outcome, Progress, Simulation
-from tungsten.turn_states import Json, joined, whole_state
+from tungsten.turn_states import MOST_WINDOWS, Json, followed, joined, whole_state
+
+_WINDOWS_IN_ALL = 512
 
 Expected = Callable[[int, Sequence[int]], Mapping[int, int]]  # is given a section and its arguments
 Watch = Callable[[Simulation, int], contextlib.AbstractContextManager[Any]]  # and the first cycle
@@ -63,11 +65,15 @@ class Turns:
         turns: list[Json] = []
         watched: list[tuple[int, Outcome]] = []
         section: int | None = 0
+        windows: Json = {"ends": [], "dram_bytes": [], "busy": []}
         while section is not None:
             load = self.sections[section].load_cycles()
             start = self.cycle + load * bool(turns)
             start = start if self.max_cycles is None else min(start, self.max_cycles)
             outcome = self._turn(section, start, watch)
+            loading = {"ends": [start - self.cycle], "dram_bytes": [0], "busy": [0]}
+            for part in [loading] * (start > self.cycle) + [outcome.state["windows"]]:
+                windows = followed(windows, part, _WINDOWS_IN_ALL)
             self.cycle = start + outcome.cycle
             turns.append(
                 {"section": section, "start": start, "cycles": outcome.cycle, "load_cycles": load}
@@ -79,7 +85,7 @@ class Turns:
             self._running = None
             gc.collect(0)  # a chip is large, and its modules refer to each other
             section = self._following(self.hosts[section], outcome)
-        state = whole_state(states, turns, self.sections[0].arch.clock_ghz)
+        state = whole_state(states, turns, windows, self.sections[0].arch.clock_ghz)
         return replace(outcome, cycle=self.cycle, state=state, taps=[], dropped={}, turns=watched)
 
     def _turn(self, section: int, start: int, watch: Watch) -> Outcome:
@@ -88,6 +94,7 @@ class Turns:
             section,
             max_cycles=None if self.max_cycles is None else self.max_cycles - start,
             expected=self.expected(section, self.words),
+            windows=min(MOST_WINDOWS, max(8, _WINDOWS_IN_ALL // len(self.sections))),
             progress=progress and (lambda cycle, dram: progress(start + cycle, dram)),
         )
         with watch(simulation, start):

@@ -35,3 +35,5 @@ device:
   write_timeout: 400
   mapping: [channel, bank_group, column, bank, rank, row]
   hashed: true
+  # The currents are those of DRAMsim3's DDR3_8Gb_x8_1600.
+  power: {devices: 8, vdd: 1.35, idd0: 67, idd2n: 36, idd3n: 51, idd4r: 125, idd4w: 125, idd5: 245}

@@ -17,3 +17,5 @@ device:
     twr: 24
     trtp: 12
     tccd_l: 8
+  # The currents are those of DRAMsim3's DDR4_8Gb_x8_3200.
+  power: {idd0: 57, idd2n: 37, idd3n: 52, idd4r: 168, idd4w: 150}

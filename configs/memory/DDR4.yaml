@@ -35,3 +35,5 @@ device:
   write_timeout: 400
   mapping: [channel, bank_group, column, bank, rank, row]
   hashed: true
+  # The currents are those of DRAMsim3's DDR4_8Gb_x8_2400, for want of a slower part.
+  power: {devices: 8, vdd: 1.2, idd0: 48, idd2n: 34, idd3n: 43, idd4r: 135, idd4w: 123, idd5: 250}

@@ -35,3 +35,5 @@ device:
   write_timeout: 400
   mapping: [channel, bank_group, column, bank, rank, row]
   hashed: true
+  # The currents are those of DRAMsim3's HBM2_8Gb_x128.
+  power: {devices: 1, vdd: 1.2, idd0: 65, idd2n: 40, idd3n: 55, idd4r: 390, idd4w: 500, idd5: 250}

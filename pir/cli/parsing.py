@@ -45,14 +45,18 @@ def add_options(parser: Parser, names: Iterable[str]) -> None:
     group = parser.add_argument_group("options that $HOME/.pirconf can also set")
     for name in names:
         option, flag = OPTIONS[name], "--" + name.replace("_", "-")
-        if option.metavar:
+        if name == "set":
+            group.add_argument(flag, metavar=option.metavar, action="append", help=option.help)
+        elif option.metavar:
             group.add_argument(flag, metavar=option.metavar, help=option.help)
         else:
             group.add_argument(flag, action=argparse.BooleanOptionalAction, help=option.help)
 
 
 def config_from(arguments: argparse.Namespace) -> Config:
-    return Config(**{name: value for name, value in vars(arguments).items() if name in OPTIONS})
+    given = {name: value for name, value in vars(arguments).items() if name in OPTIONS}
+    keys = assignments("--set", given.pop("set", None) or ())
+    return Config(**given, set=keys or None)
 
 
 def assignments(flag: str, words: Iterable[str]) -> dict[str, str]:

@@ -1,6 +1,5 @@
 """What a run's counters say was done."""
 
-from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,22 +8,39 @@ from tungsten.arch import Arch
 from tungsten.grid import site_counts
 from tungsten.modules.context.register_plan import RegisterPlan
 
+Json = Mapping[str, Any]
 
-def operations_of(
-    context: nl.Context, links: dict[int, nl.Link], counters: Mapping[str, Any]
-) -> Counter[str]:
-    """By opcode, with one for each lane that was on. A tree has one fewer than its lanes."""
-    if not context.ops:
-        return Counter()
-    plan, done = RegisterPlan(context, links), Counter[str]()
+
+def lanes_of(context: nl.Context, links: dict[int, nl.Link], counters: Json) -> list[int]:
+    """For each op: the lanes that were on, over the run. A tree has one fewer than its lanes."""
+    if not context.ops or "loops" not in counters:  # a user's module may have replaced it
+        return [0] * len(context.ops)
+    plan = RegisterPlan(context, links)
     runs = counters["loops"][-1]["iterations"] if counters["loops"] else counters["firings"]
     lanes = counters.get("lanes", runs * plan.lanes)
-    for op in context.ops:
-        if op.opcode.startswith("reduce_"):
-            done[op.opcode.removeprefix("reduce_")] += max(0, lanes - runs)
-        elif op.opcode != "mov":
-            done[op.opcode] += lanes if plan.is_vector(op.result) else runs
-    return done
+    return [
+        max(0, lanes - runs)
+        if op.opcode.startswith("reduce_")
+        else lanes
+        if plan.is_vector(op.result)
+        else runs
+        for op in context.ops
+    ]
+
+
+def operations_of(unit: nl.Unit, links: dict[int, nl.Link], modules: Json) -> dict[str, int]:
+    """By context: the lanes of arithmetic in a PCU."""
+    return {
+        context.name: sum(
+            count
+            for op, count in zip(
+                context.ops, lanes_of(context, links, modules[context.name]), strict=True
+            )
+            if op.opcode != "mov"
+        )
+        for context in unit.contexts
+        if unit.kind == "pcu"
+    }
 
 
 def peak_operations(arch: Arch) -> int:

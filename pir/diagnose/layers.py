@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from pir.cost.activity import operations_of, peak_operations
+from pir.cost.energy import charges, load_pj
 from pir.diagnose.measured import Actor, Measured
 from pir.graph.blueprint import Blueprint
 from tungsten.arch import BURST_BYTES
@@ -31,7 +32,8 @@ def layer_table(blueprint: Blueprint, state: Json) -> list[Json]:
         row |= {"name": node.name if node else "(model)", "operator": node.operator if node else ""}
     if loads := state["cycle"] - sum(row["cycles"] for row in rows):
         blank = {"section": None, "line": 0, "operator": "", "dram_bytes": 0, "operations": 0}
-        rows.append(blank | {"name": LOADS, "cycles": loads, "limit": "loading"})
+        joules = load_pj(blueprint.netlist.arch, loads) / 1e12
+        rows.append(blank | {"name": LOADS, "cycles": loads, "joules": joules, "limit": "loading"})
     peak = peak_operations(blueprint.netlist.arch)
     for row in rows:
         row["share"] = round(row["cycles"] / max(1, state["cycle"]), 4)
@@ -42,10 +44,11 @@ def layer_table(blueprint: Blueprint, state: Json) -> list[Json]:
 def _layers(run: Measured) -> Iterator[Json]:
     layer_of = _layer_of_each_context(run)
     operations, dram_bytes, cores = Counter[int](), Counter[int](), dict[int, Any]()
+    arithmetic: dict[str, int] = {}
+    for unit in run.netlist.units:
+        arithmetic |= operations_of(unit, run.links, run.state["modules"])
     for actor, layer in layer_of.items():
-        assert actor.context
-        done = operations_of(actor.context, run.links, actor.counters).total()
-        operations[layer] += (done := done * (actor.unit.kind == "pcu"))
+        operations[layer] += (done := arithmetic.get(actor.name, 0))
         if actor.counters["firings"]:
             core = (done, actor.busy), (actor.counters["first"], actor.counters["last"] + 1)
             cores[layer] = max(cores.get(layer, core), core)
@@ -60,6 +63,13 @@ def _layers(run: Measured) -> Iterator[Json]:
     for actor in (actor for actor in run.actors.values() if actor.role == "stream"):
         for layer, share in shares(actor).items():
             dram_bytes[layer] += round(share * actor.counters["bursts"] * BURST_BYTES)
+    spent: dict[str, float] = defaultdict(float)
+    for charge in charges(run.netlist, run.state):
+        spent[charge.module] += charge.pj / 1e12
+    joules: dict[int, float] = defaultdict(float)
+    for name in filter(None, spent):
+        for layer, share in shares(run.actors[name]).items():
+            joules[layer] += share * spent[name]
     path: dict[int, Counter[str]] = defaultdict(Counter)
     for step in run.state["critical_path"]:
         actor = run.actors[step["module"]]
@@ -76,6 +86,7 @@ def _layers(run: Measured) -> Iterator[Json]:
             "cycles": cycles,
             "dram_bytes": dram_bytes[layer],
             "operations": operations[layer],
+            "joules": joules[layer],
             "limit": path[layer].most_common(1)[0][0] if is_critical else "other layers",
         }
 

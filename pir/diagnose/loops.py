@@ -75,6 +75,13 @@ def _pace(members: list[_Member]) -> Pace:
 
 
 def loop_table(run: Measured, by_loop: list[Pace]) -> list[dict[str, Any]]:
+    if run.state["status"] != "done":  # then the contexts that ask for data may be far ahead
+        begun: dict[int | None, list[int]] = defaultdict(list)
+        for actor in run.actors.values():
+            counters = actor.context.counters if actor.context else []
+            for counter, tally in zip(counters, actor.counters.get("loops", ()), strict=False):
+                begun[counter.loop].append(tally["iterations"])
+        by_loop = [x._replace(iterations=min(begun[n], default=0)) for n, x in enumerate(by_loop)]
     return [
         {
             "loop": number,

@@ -21,7 +21,7 @@ def diagnose_sections(
         return report
     for each in (report, *report.get("by_section", [])):
         each["summary"] = [with_node_names(text, blueprint.model) for text in each["summary"]]
-        each["advice"] = with_node_names(each["advice"], blueprint.model)
+        each["advice"] = _for_a_model(each, blueprint)
     return report | {"layers": layer_table(blueprint, state)}
 
 
@@ -48,3 +48,10 @@ def _of_one_section(
     longest = max(state["by_section"], key=lambda each: each["cycle"])["section"]
     chosen = longest if state["status"] == "done" else last
     return next(each for each in reports if each["section"] == chosen) | {"by_section": reports}
+
+
+def _for_a_model(report: Json, blueprint: Blueprint) -> str:
+    """Its loops are not the user's to change, but the chip and the options are."""
+    if any(each["change"] == "option" for each in report["suggestions"]):
+        return with_node_names(report["advice"], blueprint.model)
+    return "To see what another chip would gain, sweep its keys with `bin/sweep`."

@@ -186,7 +186,7 @@ class Stages:
             if len(actor.unit.variables) > 1:
                 finding.remedies = [[suggest_option("merge", False)]]
         elif loop.kind == "array":
-            hint = f"{name} has one set of units; for more, write it as loops with `par`"
+            hint = f"the compiler chose the units of {name}; to choose them, write loops with `par`"
             finding.advice = sentence(hint)
         elif loop.obstacle and loop.lanes * loop.copies >= (loop.most_par or 0):
             finding.advice = sentence(f"{name} can have no more `par`, as {loop.obstacle}")

@@ -8,6 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pir.cost.bill import TOTALS
+from pir.diagnose.layer_text import layer_lines
 from pir.errors import CompileError, ParWarning
 from pir.flow import routing
 from pir.flow.design_file import encode_design, save_design
@@ -175,10 +177,11 @@ def record_diagnosis(step: Step, run: Result) -> None:
         "gbps": dram["gbps"],
         "peak_gbps": dram["peak_gbps"],
         "verdict": run.report["verdict"],
+        **{name: run.state["cost"][name] for name in TOTALS},
     }
     if run.status in ("done", "limit"):  # a deadlock's findings are in its message
-        step.result.findings = run.findings
-        step.say("\n".join(run.findings))
+        step.result.findings = [*layer_lines(run.report.get("layers", [])), *run.findings]
+        step.say("\n".join(step.result.findings))
 
 
 def forget(journal: Journal, name: str) -> None:

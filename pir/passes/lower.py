@@ -11,6 +11,7 @@ from msgspec import structs
 from pir.cost.design_time import predicted_cycles
 from pir.errors import ConfigError, FitError, ParWarning
 from pir.graph.blueprint import Blueprint
+from pir.graph.model import with_node_names
 from pir.graph.program.build import known
 from pir.graph.program.nodes import Loop, Program, walk
 from pir.graph.program.text import program_listing
@@ -46,6 +47,8 @@ def lower(program: Program, arch: Arch, options: Options | None = None) -> Bluep
         staged = program_listing(program)
         attempts, blueprint = (_faster_way if options.auto else _as_asked)(program, arch, options)
     blueprint.program, blueprint.model = staged, program.model
+    for record in (record for each in blueprint.sections for record in each.passes):
+        record.decisions = [with_node_names(text, program.model) for text in record.decisions]
     refusals = (each for attempt in attempts for each in attempt.warnings if options.warns)
     for message, loc in dict.fromkeys(refusals):
         warnings.warn_explicit(message, ParWarning, loc.file, loc.line)

@@ -56,6 +56,8 @@ class Node:
     tip: str = ""
     file: str = ""
     line: int = 0
+    name: str = ""  # of a unit
+    places: list[tuple[str, int]] = field(default_factory=list)  # its other lines
     group: str = ""  # what it is folded into, in a graph too large to lay out
     opens: int | None = None  # of a block: the diagram that shows its inside
 

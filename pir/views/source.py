@@ -13,6 +13,8 @@ from pygments.lexers.python import PythonLexer
 from pygments.token import Token, is_token_subtype
 
 from pir.graph.blueprint import Blueprint
+from pir.views.diagram import Node
+from pir.views.origins import insides
 
 # The first that holds a token gives its class in `page.css`.
 _TOKEN_CLASSES = (
@@ -27,11 +29,15 @@ _TOKEN_CLASSES = (
 )
 
 
+_LONGEST_NAME = 28
+
+
 class SourceRow(NamedTuple):
     number: int
     key: str
     html: Markup
     after_gap: bool
+    inside: str  # the keys of the lines that run inside it
 
 
 class Sources:
@@ -40,11 +46,26 @@ class Sources:
         files = dict.fromkeys([blueprint.file, *sorted(blueprint.sources)])
         self._numbers = {file: number for number, file in enumerate(files)}
         self._kernel = (blueprint.file, blueprint.line)
-        self._used = {self._kernel, *((line.file, line.line) for line in blueprint.program)}
+        self._program, self._model = blueprint.program, blueprint.model
 
     def key(self, file: str, line: int) -> str:
         """What the parts of a page that come from one line have in common."""
         return f"{self._numbers.setdefault(file, len(self._numbers))}:{line}" if line else ""
+
+    def keys(self, node: Node) -> str:
+        """Those of all its lines."""
+        places = dict.fromkeys([(node.file, node.line), *node.places])
+        return " ".join(filter(None, (self.key(*place) for place in places)))
+
+    def name(self, file: str, line: int) -> str:
+        """`line 12`, or in a model the name of that line's node."""
+        node = self._model and self._model.nodes.get(line)
+        return node.name if node else f"line {line}" * bool(line)
+
+    def short_name(self, file: str, line: int) -> str:
+        """A node's name ends with what is particular to it."""
+        name = self.name(file, line)
+        return name if len(name) <= _LONGEST_NAME else f"…{name[1 - _LONGEST_NAME :]}"
 
     def text(self, file: str, line: int) -> str:
         lines = _lines(self._texts.get(file, ""))
@@ -56,11 +77,13 @@ class Sources:
 
     def quote(self, file: str, line: int) -> str:
         """`file:line  its text`, or nothing where there is no line."""
+        if self._model:  # whose lines begin with their nodes' names
+            return self.text(file, line)
         return f"{place_text(file, line)}  {self.text(file, line)}".rstrip() if line else ""
 
     def excerpts(self, also: Iterable[tuple[str, int]] = ()) -> dict[str, list[SourceRow]]:
         """By file, the functions that the program comes from."""
-        used = self._used | set(also)
+        used = {self._kernel, *((line.file, line.line) for line in self._program), *also}
         excerpts = {}
         for file in self._numbers:
             numbers = sorted(line for name, line in used if name == file and line)
@@ -69,7 +92,11 @@ class Sources:
         return excerpts
 
     def _rows(self, file: str, used: list[int]) -> list[SourceRow]:
-        coloured, functions = _coloured(self._texts[file]), _functions(self._texts[file])
+        coloured, functions = (
+            _coloured(self._texts[file]),
+            [] if self._model else _functions(self._texts[file]),
+        )
+        inside = insides(self._program)
         shown: set[int] = set()
         for line in used:
             around = [span for span in functions if line in span]
@@ -77,7 +104,13 @@ class Sources:
             shown.update(innermost)
         first = min(shown)
         return [
-            SourceRow(n, self.key(file, n), coloured[n - 1], n > first and n - 1 not in shown)
+            SourceRow(
+                n,
+                self.key(file, n),
+                coloured[n - 1],
+                n > first and n - 1 not in shown,
+                " ".join(sorted(self.key(*place) for place in inside.get((file, n), ()))),
+            )
             for n in sorted(shown)
             if n <= len(coloured)
         ]

@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from msgspec.structs import replace
+
 from pir.graph.blueprint import Blueprint
 from pir.graph.counts import expected_counts
 from pir.graph.units.context_text import link_text
 from pir.views.layout.arrange import Layout
+from pir.views.origins import program_of_section
 from tungsten.turn_states import state_of
 
 TOP = "info/Top.html"
@@ -36,7 +39,8 @@ class Subject:
         """Where the file of this section, or of another, lies."""
         section = self.blueprint.netlist.section if section is None else section
         stem, suffix = posixpath.splitext(path)
-        return f"{stem}_s{section}{suffix}" if section else path
+        is_overview = self.sections and posixpath.basename(stem) == "gsim"
+        return f"{stem}_s{section}{suffix}" if section or is_overview else path
 
     def section_links(self, here: str) -> list[tuple[int, float | None, str, bool]]:
         """For each section: its number and share, its like page, and whether it is this one."""
@@ -44,7 +48,7 @@ class Subject:
         return [
             (n, share, self.own(name, n), n == mine)
             for n, share in enumerate(self.sections)
-            if share is not None or here != GSIM
+            if (share is not None or here != GSIM) and not self.blueprint.later
         ]
 
     def pages(self) -> dict[str, str]:
@@ -130,10 +134,19 @@ def subjects(
     """One for each section."""
     if not blueprint.later:
         return [Subject(blueprint, state=state, report=report)]
-    states = [state and state_of(number, state) for number in range(len(blueprint.sections))]
+    states = [
+        state_of(number, state) if state else None for number in range(len(blueprint.sections))
+    ]
     shares = [own["cycle"] / max(1, state["cycle"]) if state and own else None for own in states]
     reports = {each["section"]: each for each in (report or {}).get("by_section", [])}
+    for own in filter(None, states):
+        own.pop("cost", None)  # which is that of the whole run
     return [
-        Subject(section, state=states[number], report=reports.get(number), sections=shares)
+        Subject(
+            replace(section, program=program_of_section(section)),
+            state=states[number],
+            report=reports.get(number),
+            sections=shares,
+        )
         for number, section in enumerate(blueprint.sections)
     ]

@@ -36,6 +36,12 @@ def arch_faults(arch: Arch) -> Iterator[Fault]:
     for name in priced:
         if name not in arch.op_stages:
             yield Fault(f"op_stages.{name}", "has no value")
+    pj = arch.cost.pj
+    if list(pj.bank_kib) != sorted({*pj.bank_kib}):
+        yield Fault("cost.pj.bank_kib", "must rise from each size to the next")
+    for name in ("bank_read", "bank_write"):
+        if len(getattr(pj, name)) != len(pj.bank_kib):
+            yield Fault(f"cost.pj.{name}", "must have a value for each size", ("cost.pj.bank_kib",))
     if arch.dram.device is not None:
         yield from _device_faults(arch.dram.device)
 
@@ -47,6 +53,10 @@ def _device_faults(device: DramDevice) -> Iterator[Fault]:
         lower = [field for field in dict.fromkeys(device.mapping + fields) if field != "row"]
         problem = "must name every field once, with row last"
         yield Fault("dram.device.mapping", _with_nearest(problem, f"[{', '.join(lower)}, row]"))
+    for name in ("idd0", "idd4r", "idd4w", "idd5"):
+        if getattr(device.power, name) < max(device.power.idd2n, device.power.idd3n):
+            standby = ("dram.device.power.idd2n", "dram.device.power.idd3n")
+            yield Fault(f"dram.device.power.{name}", "cannot be less than in standby", standby)
     timing, prefix = device.timing, "dram.device.timing."
     for name in ("cl", "cwl", "trcd", "trp", "tccd_s"):
         yield from _at_least(prefix + name, getattr(timing, name), 1)

@@ -5,8 +5,9 @@ tag says, so no file can construct an object or run code.
 """
 
 import contextlib
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -42,6 +43,23 @@ class Setting(NamedTuple):
 def read_settings(path: Path, root: dict[str, schema.Type]) -> dict[Key, Setting]:
     """The values in a file, by dotted key. `root` gives the types of the top-level keys."""
     return dict(_Reader(str(path), root).section(_parse(path), root, ()))
+
+
+def settings_of(tree: Mapping[str, Any], root: dict[str, schema.Type]) -> dict[Key, Setting]:
+    """Those of nested dicts. A key may be dotted, and a value may be text, as in a file."""
+    settings: dict[Key, Setting] = {}
+    for name, value in tree.items():
+        try:
+            if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+                value = yaml.safe_load(value)
+            nested = json.loads(json.dumps(value, default=str))
+        except (yaml.YAMLError, ValueError, TypeError, RecursionError):
+            raise ArchError(f"{name} cannot be {value!r}") from None
+        for part in reversed(str(name).split(".")):
+            nested = {part: nested}
+        node = yaml.representer.SafeRepresenter().represent_data(nested)
+        settings |= _Reader(None, root).section(node, root, ())
+    return settings
 
 
 def fields_of(kind: schema.Type) -> dict[str, schema.Type] | None:
@@ -166,6 +184,10 @@ def _all_keys(fields: dict[str, schema.Type], prefix: Key = ()) -> Iterator[Key]
         yield from _all_keys(fields_of(kind) or {}, (*prefix, name))
 
 
+def _line(node: yaml.Node) -> int | None:
+    return node.start_mark.line + 1 if node.start_mark else None
+
+
 def _is_blank(node: yaml.Node) -> bool:
     return isinstance(node, yaml.ScalarNode) and not node.value.strip()
 
@@ -173,13 +195,13 @@ def _is_blank(node: yaml.Node) -> bool:
 class _Reader:
     """Walks the nodes of one file. The schema bounds the walk, whatever aliases the file has."""
 
-    def __init__(self, file: str, root: dict[str, schema.Type]) -> None:
+    def __init__(self, file: str | None, root: dict[str, schema.Type]) -> None:
         self.file = file
         self.root = root
         self.merged: set[tuple[int, Key]] = set()
 
     def error(self, node: yaml.Node, message: str) -> ArchError:
-        return ArchError(message, self.file, node.start_mark.line + 1)
+        return ArchError(message, self.file, _line(node))
 
     def refuse_tag(self, node: yaml.Node) -> None:
         if node.tag not in _PLAIN_TAGS:
@@ -206,7 +228,7 @@ class _Reader:
             self.refuse_unspaced(label)
             name = values.fold(label.value)
             if name in own:
-                first = own[name][0].start_mark.line + 1
+                first = _line(own[name][0])
                 raise self.error(
                     label,
                     f"duplicate key {'.'.join((*key, name))}: it is also on line {first}; keep one",
@@ -258,7 +280,7 @@ class _Reader:
         if _is_blank(node):
             self.refuse_tag(node)
             raise self.error(label, f"{name} has no value")
-        return key, Setting(self.value(name, node, kind), self.file, label.start_mark.line + 1)
+        return key, Setting(self.value(name, node, kind), self.file, _line(label))
 
     def value(self, name: str, node: yaml.Node, kind: schema.Type) -> Any:
         self.refuse_tag(node)

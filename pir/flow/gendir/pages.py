@@ -1,7 +1,7 @@
 """Writing the graphs and pages of a generated folder."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -34,32 +34,35 @@ def draw(
     assert journal.folder
     start, settings = time.perf_counter(), config.settings()
     journal.folder.clear(*_PAGES)
-    files = _all_files(
-        blueprint, state, report, settings.draws_units, settings.vdot, journal.bar("pages")
-    )
-    journal.folder.write(files)
+    files, options = list[str](), (settings.draws_units, settings.vdot, journal.bar("pages"))
+    for some in _all_files(blueprint, state, report, *options):
+        journal.folder.write(some)
+        files += some
     journal.status.pages = PassResult("passed", key, seconds=time.perf_counter() - start)
     journal.seal(journal.status.pages, *files)
 
 
 def redraw(folder: Folder, blueprint: Blueprint, state: Json, report: Json | None) -> None:
     """Replaces the pages that a run changes."""
-    from pir.views.site import run_pages
+    from pir.views.site import overview_pages, run_pages
 
-    for subject in _saved_subjects(folder, blueprint, state, report):
+    for subject in (saved := _saved_subjects(folder, blueprint, state, report)):
         folder.write(run_pages(subject))
+    folder.write(overview_pages(blueprint, state, report, saved))
 
 
 def annotate(
     folder: Folder, blueprint: Blueprint, state: Json, report: Json | None, form: Any
 ) -> None:
     """Writes `gsim.html`, and first the other graphs if there are none."""
-    from pir.views.site import gsim_pages
+    from pir.views.site import gsim_pages, overview_pages
 
     if any(each.layout is None for each in _saved_subjects(folder, blueprint, state, report)):
-        folder.write(_all_files(blueprint, state, report, dot=True, vdot=False))
-    for subject in _saved_subjects(folder, blueprint, state, report):
+        for files in _all_files(blueprint, state, report, dot=True, vdot=False):
+            folder.write(files)
+    for subject in (saved := _saved_subjects(folder, blueprint, state, report)):
         folder.write(gsim_pages(subject, form))
+    folder.write(overview_pages(blueprint, state, report, saved))
 
 
 def _all_files(
@@ -69,19 +72,21 @@ def _all_files(
     dot: bool,
     vdot: bool,
     progress: Callable[[int, int], None] = lambda section, sections: None,
-) -> dict[str, str | bytes]:
+) -> Iterator[Mapping[str, str | bytes]]:
+    """A section at a time, since a model's pages are large."""
     from pir.views.diagrams.link_graph import lay_out
-    from pir.views.site import all_pages
+    from pir.views.site import all_pages, overview_pages
     from pir.views.subject import subjects
 
-    files: dict[str, str | bytes] = {}
+    drawn: list[Subject] = []
     for number, subject in enumerate(subjects(blueprint, state, report)):
         if blueprint.later:
             progress(number, len(subject.sections))
         layout = lay_out(subject.blueprint) if dot else None
-        files |= all_pages(replace(subject, layout=layout, vdot=vdot))
-        files |= {subject.own(LAYOUT): msgspec.json.encode(layout)} if layout else {}
-    return files
+        drawn.append(replace(subject, layout=layout, vdot=vdot))
+        yield all_pages(drawn[-1])
+        yield {subject.own(LAYOUT): msgspec.json.encode(layout)} if layout else {}
+    yield overview_pages(blueprint, state, report, drawn)
 
 
 def _saved_subjects(

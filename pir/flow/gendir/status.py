@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from pir.cost.bill import TOTALS
 from pir.errors import ConfigError, Deadlock, Error, FitError
 from pir.flow.files import describe_os_error
 from pir.flow.gendir.folder import STATUS, read_json
@@ -14,7 +15,7 @@ VERSION = 1
 PASSES = ("genpir", "gentst", "runp2p", "runproute", "runhybrid")
 OUTCOMES = ("passed", "failed", "unfit", "deadlock", "limit")
 STATUSES = (*OUTCOMES, "interrupted", "running")
-_FIGURES = ("cycles", *UNITS, "gbps", "peak_gbps", "verdict")
+_FIGURES = ("cycles", *UNITS, "gbps", "peak_gbps", "verdict", *TOTALS)
 
 
 class PassResult(msgspec.Struct, omit_defaults=True):

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pir.cost.bill import TOTALS
 from pir.errors import ConfigError
 from pir.flow.files import write_whole
 from pir.flow.gendir.status import PASSES, STATUSES
@@ -16,7 +17,7 @@ from tungsten.formats.files import FileError, read_text
 
 COLUMNS = (
     *("app", "status", "cycles", *UNITS, "gbps", "peak_gbps", "verdict", "error", *PASSES),
-    *("seconds", *(f"seconds_{name}" for name in PASSES)),
+    *("seconds", *(f"seconds_{name}" for name in PASSES), *TOTALS),
 )
 _COUNTS = ("cycles", *UNITS)
 _FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.]+(e[+-]?\d+)?$)")

@@ -3,7 +3,7 @@
 from typing import Any
 
 from pir.errors import ConfigError
-from pir.flow.options.settings import CHIP, OPTIONS, Settings
+from pir.flow.options.settings import CHIP, OPTION_FOR_KEY, OPTIONS, Settings
 from tungsten.arch import Arch
 from tungsten.formats import values
 
@@ -19,18 +19,24 @@ class Config:
     def __init__(self, **options: Any) -> None:
         vars(self).update(given={}, set_at={})
         for name, value in options.items():
-            self.set(name, value, (None, None))
+            self.give(name, value, (None, None))
 
-    def set(self, name: str, value: object, set_at: SetAt) -> None:
+    def give(self, name: str, value: object, set_at: SetAt) -> None:
         if name not in OPTIONS:
             raise ConfigError(f"unknown option {name!r}.{option_hint(name)}", *set_at)
         if value is None:
             return
         try:
-            self.given[name] = OPTIONS[name].parse(value)
+            read = OPTIONS[name].parse(value)
         except ValueError as error:
-            raise ConfigError(f"{name} {error}", *set_at) from None
-        self.set_at[name] = set_at
+            raise ConfigError(str(error) if name == "set" else f"{name} {error}", *set_at) from None
+        if name == "set":
+            for key in [key for key in read or () if key in OPTION_FOR_KEY]:
+                self.give(OPTION_FOR_KEY[key], read.pop(key), set_at)
+            read = self.given.get(name, {}) | (read or {})
+        elif self.given.get(name, read) != read:
+            raise ConfigError(f"{name} is given twice: {self.given[name]} and {read}", *set_at)
+        self.given[name], self.set_at[name] = read, set_at
 
     def __getattr__(self, name: str) -> Any:
         if name not in OPTIONS:
@@ -39,12 +45,14 @@ class Config:
 
     def __setattr__(self, name: str, value: object) -> None:
         self.given.pop(name, None)
-        self.set(name, value, (None, None))
+        self.give(name, value, (None, None))
 
     def __or__(self, stronger: "Config") -> "Config":
         """These options, overridden by those of `stronger`."""
         both = Config()
         both.given.update(self.given | stronger.given)
+        if "set" in self.given and "set" in stronger.given:
+            both.given["set"] = self.set | stronger.set
         both.set_at.update(self.set_at | stronger.set_at)
         return both
 
@@ -86,9 +94,16 @@ def option_name(spelling: str) -> str:
     return values.fold(spelling.strip().lstrip("-"))
 
 
+def is_chip_key(name: str) -> bool:
+    """Whether it is, or lies in, one of the architecture file's top-level keys."""
+    return name not in OPTIONS and name.partition(".")[0] in Arch.__struct_fields__
+
+
 def option_hint(name: str) -> str:
     """What to write in place of a flag's spelling, or else the nearest options."""
     plain = name.removeprefix("no_")
+    if is_chip_key(name):
+        return f" A key of the chip is written set={{{name!r}: ...}}."
     if plain not in OPTIONS:
         return values.suggest(name, OPTIONS)
     return f" Write {plain}={OPTIONS[plain].metavar or plain == name}."
@@ -97,5 +112,5 @@ def option_hint(name: str) -> str:
 def _load_chip(settings: Settings) -> Arch:
     from tungsten.arch_file import load_arch
 
-    overrides = settings.pick("fifo_depth", "mem_channels", "mem_tech")
+    overrides = settings.pick("fifo_depth", "mem_channels", "mem_tech", "set")
     return load_arch(settings.arch, rows=settings.row, cols=settings.col, **overrides)

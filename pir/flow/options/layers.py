@@ -46,7 +46,7 @@ def after_compiling(compiled: Config, config: Config | None) -> Config:
 def _config_of(kernel: object) -> Config:
     config = Config()
     for name, value in getattr(kernel, "options", {}).items():
-        config.set(name, value, _defined_at(kernel))
+        config.give(name, value, _defined_at(kernel))
     return config
 
 

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from pir.errors import ConfigError
-from pir.flow.options.config import Config, SetAt, option_hint, option_name
+from pir.flow.options.config import Config, SetAt, is_chip_key, option_hint, option_name
 from pir.flow.options.settings import OPTIONS
 from tungsten.formats.files import FileError, read_text
 
@@ -32,11 +32,16 @@ def _read_line(config: Config, line: str, set_at: SetAt) -> None:
     if match is None:
         hint = option_hint(option_name(line.split()[0]))
         raise ConfigError(f"expected key=value, not {line!r}.{hint}", *set_at)
-    name = option_name(match[1])
+    name, value = option_name(match[1]), match[2] or match[3] or match[4] or ""
+    if name == "set":
+        return _read_line(config, value, set_at)
     if name in config.set_at:
         message = f"duplicate key {name}, already set on line {config.set_at[name][1]}; keep one"
         raise ConfigError(message, *set_at)
-    value = match[2] or match[3] or match[4] or ""
-    if name in OPTIONS and OPTIONS[name].metavar not in ("DIR", "FILE"):
+    if name not in OPTIONS or OPTIONS[name].metavar not in ("DIR", "FILE"):
         value = value.partition("#")[0].strip()  # only a path may hold a #
-    config.set(name, value, set_at)
+    if is_chip_key(name):
+        config.give("set", {name: value}, set_at)
+    else:
+        config.give(name, value, set_at)
+    config.set_at[name] = set_at

@@ -1,10 +1,12 @@
 """Every option, once: its name, its default, how it is read, and its help."""
 
+import copy
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
+from tungsten.arch import Arch
 from tungsten.formats import values
 from tungsten.netlist import Net
 
@@ -37,8 +39,10 @@ def _number(help: str, least: int, most: int = 2**62, default: int | None = None
     return _field(Option(parse, "N", help), default)
 
 
-def _name(help: str, metavar: str, default: str | None = None) -> Any:
-    def parse(value: object) -> str:
+def _name(help: str, metavar: str, default: str | None = None, or_else: Any = ()) -> Any:
+    def parse(value: object) -> Any:
+        if isinstance(value, or_else):
+            return copy.deepcopy(value)
         text = os.fspath(value) if isinstance(value, str | os.PathLike) else None
         if not isinstance(text, str) or not text.strip() or "\0" in text:
             raise ValueError(f"must be a name or a path, not {value!r}")
@@ -57,6 +61,20 @@ def _memory(help: str) -> Any:
     return _field(Option(parse, "DDR3|DDR4|HBM2|ideal", help), None)
 
 
+def _keys(help: str) -> Any:
+    def parse(value: object) -> dict[str, Any]:
+        from tungsten.arch_file import ArchError, read_overrides
+
+        if not isinstance(value, Mapping):
+            raise ValueError(f'must be a dict, such as {{"pcu.stages": 8}}, not {value!r}')
+        try:
+            return read_overrides(value)
+        except ArchError as error:
+            raise ValueError(error.message) from None
+
+    return _field(Option(parse, "KEY=VALUE", help), None)
+
+
 def _field(option: Option, default: object) -> Any:
     def parse(value: object) -> object:
         unset = default is None and isinstance(value, str) and values.fold(value) == "none"
@@ -69,12 +87,13 @@ def _field(option: Option, default: object) -> Any:
 class Settings:
     """A value for every option. None leaves a chip's value to its architecture file."""
 
-    arch: str = _name("a chip in configs/, or a YAML file", "NAME|FILE", "reference")
+    arch: Any = _name("a chip in configs/, or a YAML file", "NAME|FILE", "reference", dict | Arch)  # noqa: RUF009
     row: int | None = _number("rows of tiles", 1)
     col: int | None = _number("columns of tiles", 1)
     fifo_depth: int | None = _number("the depth of every input buffer", 1)
     mem_channels: int | None = _number("DRAM channels", 1)
     mem_tech: str | None = _memory("the DRAM technology")
+    set: Mapping[str, Any] | None = _keys("any key of the chip, such as pcu.stages=8; may repeat")
     net: Net = _choice(  # noqa: RUF009 (it gives a field)
         "p2p is ideal, and skips place and route", "hybrid", "static", "dynamic", "p2p"
     )
@@ -105,7 +124,11 @@ class Settings:
 OPTIONS: dict[str, Option] = {each.name: each.metadata["option"] for each in fields(Settings)}
 
 # The options that each step depends on.
-CHIP = ("arch", "row", "col", "fifo_depth", "mem_channels", "mem_tech")
+CHIP = ("arch", "row", "col", "fifo_depth", "mem_channels", "mem_tech", "set")
 LOWERING = ("opt_level", "auto", "retime", "merge")
 ROUTING = ("net", "seed", "fast")
 SIMULATION = ("engine", "max_cycles", "jitter")
+
+# The keys of a chip that have an option of their own.
+OPTION_FOR_KEY = {"rows": "row", "cols": "col", "fifo_depth": "fifo_depth"}
+OPTION_FOR_KEY |= {"dram.channels": "mem_channels", "dram.tech": "mem_tech"}

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pir.cost.bill import bill
 from pir.diagnose.measured import loc_of
 from pir.errors import ConfigError, Deadlock, RunError
 from pir.flow.progress import Bar
@@ -13,6 +14,7 @@ from pir.flow.rare_gc import collecting_rarely
 from pir.flow.simulation import taps
 from pir.flow.simulation.inputs import Image, array_in
 from pir.flow.simulation.setup import Runnable, Setup
+from pir.graph.model import with_node_names
 from pir.lang.library import dtype_named
 from pir.lang.numbers import from_word
 from pir.lang.traces import Key, TraceBuffer, Traces
@@ -32,7 +34,6 @@ class Result:
         self.outcome = outcome
         self.status = outcome.status
         self.cycles = outcome.cycle
-        self.state = outcome.state
         sections = self.blueprint.sections
         # Each turn of a section that has taps. If the run failed, the last is the one that did.
         self._turns = [(sections[n], turn) for n, turn in outcome.turns or [(0, outcome)]]
@@ -40,6 +41,12 @@ class Result:
         self._written = {each.name: array_in(image, each).copy() for each in written}
         returned = self.blueprint.result_arrays.items()
         self._returned = {position: array_in(image, each).copy() for position, each in returned}
+
+    @cached_property
+    def state(self) -> dict[str, Any]:
+        counted = dict(self.outcome.state)
+        modules = counted.pop("modules")
+        return counted | {"cost": bill(self.blueprint, self.outcome.state), "modules": modules}
 
     @cached_property
     def value(self) -> Any:
@@ -122,6 +129,8 @@ class Result:
         if failure:
             site = self._turns[-1][0].sites[failure.site]
             message = f"{taps.failure_text(*self._turns[-1])}, in cycle {failure.cycle}"
+            if blueprint.model:
+                message = with_node_names(f"line {site.line}: ", blueprint.model) + message
             return RunError(message, site.file, site.line)
         if self.status == "limit":
             message = f"stopped at the cycle limit, max_cycles={self.cycles}"

@@ -5,7 +5,7 @@ import importlib
 import os
 import sys
 import tempfile
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -24,15 +24,15 @@ class Bundle:
     places: dict[str, str]  # the absolute path for each parameter that starts with / or ~
 
     @classmethod
-    def gather(cls, app_file: str | None, parameters: Iterable[object]) -> "Bundle":
-        """An app's file, the helpers that are loaded, and what its parameters name."""
+    def gather(cls, app_files: Sequence[str], parameters: Iterable[object]) -> "Bundle":
+        """The apps' files, the helpers that are loaded, and what their parameters name."""
         texts: dict[str, None] = {}
         _map_paths(list(parameters), texts.setdefault)
         named = {text: os.path.abspath(os.path.expanduser(text)) for text in texts if text}
         named = {text: path for text, path in named.items() if path.strip("/")}
-        helpers = helper_files() if app_file else {}
+        helpers = helper_files() if app_files else {}
         sources = [os.path.join(folder, name) for folder in helpers for name in helpers[folder]]
-        files = _read_all([*filter(None, [app_file]), *sources, *named.values()])
+        files = _read_all([*app_files, *sources, *named.values()])
         places = {
             text: path + "/" * text.endswith("/")
             for text, path in named.items()

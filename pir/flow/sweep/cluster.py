@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from pir.errors import ConfigError, Error
 from pir.flow.interrupts import holding_ctrl_c
 from pir.flow.sweep.bundle import Bundle
-from pir.flow.sweep.grid import Point
+from pir.flow.sweep.grid import Trial
 from pir.flow.sweep.point import Assignment
 
 T = TypeVar("T")
@@ -36,8 +36,8 @@ class Cluster:
         return not self.client.nthreads()
 
     def run(
-        self, task: Task[T], assignments: Mapping[Point, Assignment]
-    ) -> Iterator[tuple[Point, T | None]]:
+        self, task: Task[T], assignments: Mapping[Trial, Assignment]
+    ) -> Iterator[tuple[Trial, T | None]]:
         """Yields each point as it ends, with None if it kills its worker.
 
         Dask blames all the points that a dead worker held, so each is tried again alone.
@@ -52,8 +52,8 @@ class Cluster:
             yield from self._attempt(task, {point: assignments[point]})
 
     def _attempt(
-        self, task: Task[T], assignments: Mapping[Point, Assignment]
-    ) -> Iterator[tuple[Point, T | None]]:
+        self, task: Task[T], assignments: Mapping[Trial, Assignment]
+    ) -> Iterator[tuple[Trial, T | None]]:
         from distributed import KilledWorker, as_completed
 
         submit, bundle = self.client.submit, self._bundle()

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from pir.errors import ConfigError, Error
+from pir.errors import ConfigError, Error, FitError
 from pir.flow import steps
 from pir.flow.gendir.fingerprint import code_digest, digest, program_digest
 from pir.flow.gendir.journal import Journal
@@ -49,7 +49,7 @@ class Assignment:
     parameters: dict[str, Any]
     home: Config  # the `.pirconf` of whoever sweeps
     config: Config
-    chip: Arch
+    chip: Arch | str  # or why there can be no such chip
     chip_options: dict[str, Any]  # those that gave that chip
 
 
@@ -129,6 +129,8 @@ def _prepare(bundle: Bundle, assignment: Assignment, prefix: str) -> _Work:
     # The parameters may have chosen a kernel that asks for another chip.
     foreseen = config.settings().pick(*CHIP) == assignment.chip_options
     chip = assignment.chip if foreseen else config.chip()
+    if isinstance(chip, str):
+        raise FitError(f"there can be no such chip: {chip}")
     return _Work(case, steps.stage(case.kernel, case.args, case.params), config, chip)
 
 

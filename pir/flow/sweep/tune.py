@@ -1,12 +1,12 @@
-"""Searching a grid for the fewest cycles, in few simulations.
+"""Searching a grid for the fewest cycles or the least energy, in few simulations.
 
 Each round first follows the diagnosis: it raises a key that limits the best point so far. The
-rest of the round goes where a Gaussian process over the logarithm of cycles expects the most
+rest of the round goes where a Gaussian process over the logarithm of that expects the most
 gain, weighted by a second process's odds that the point fits.
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from pir.flow.sweep.grid import Axis, Grid, Point
 Floats = NDArray[np.float64]
 Rows = Mapping[Point, Mapping[str, Any]]
 
+GOALS = {"cycles": ("cycles",), "energy": ("joules",), "edp": ("cycles", "joules")}  # products
 SHARE = 5  # it simulates one point in so many
 FEWEST = 8  # or this many, of a small grid
 ROUND = 2  # points at a time; not the number of workers, so that the search is repeatable
@@ -24,31 +25,36 @@ _NOISE = 1e-3
 _LENGTH = 0.9  # the distance, in whole axes, over which points are alike
 
 
+def score(row: Mapping[str, Any], goal: str) -> float:
+    """The logarithm of what is to be least."""
+    return sum(math.log(row[name] or 1) for name in GOALS[goal])
+
+
 class Tuner:
-    def __init__(self, grid: Grid) -> None:
-        self.grid = grid
-        self.budget = max(len(grid.points) // SHARE, min(len(grid.points), FEWEST))
-        positions = np.array(grid.points).T
+    def __init__(self, grid: Grid, goal: str = "cycles", points: Sequence[Point] = ()) -> None:
+        """`points` are those that it may try, if not all."""
+        self.grid, self.goal, self.points = grid, goal, points or grid.points
+        self.budget = max(len(self.points) // SHARE, min(len(self.points), FEWEST))
+        positions = np.array(self.points).T
         self.features = np.hstack(
             [_features(axis)[at] for axis, at in zip(grid.axes, positions, strict=True)]
         )
-        self.number = {point: number for number, point in enumerate(grid.points)}
+        self.number = {point: number for number, point in enumerate(self.points)}
 
     def propose(self, rows: Rows) -> list[Point]:
         """The points to run next; none once the budget is spent."""
         chosen: list[Point] = []
+        rows = {point: row for point, row in rows.items() if point in self.number}
         wanted = min(ROUND, self.budget - len(rows))
-        costs = {
-            p: math.log(max(r["cycles"], 1)) for p, r in rows.items() if r["status"] == "passed"
-        }
+        costs = {p: score(r, self.goal) for p, r in rows.items() if r["status"] == "passed"}
         if costs and wanted > 0:
             best = min(costs, key=costs.__getitem__)
             advised = self._raised(best, rows[best]["limited_by"].split())
-            chosen += [point for point in advised if point not in rows][:1]
+            chosen += [point for point in advised if point in self.number and point not in rows][:1]
         while len(chosen) < wanted:
             promise = self._promise(rows, costs, chosen)
             promise[[self.number[point] for point in (*rows, *chosen)]] = -np.inf
-            chosen.append(self.grid.points[int(np.argmax(promise))])
+            chosen.append(self.points[int(np.argmax(promise))])
         return chosen
 
     def _raised(self, point: Point, keys: list[str]) -> Iterator[Point]:

@@ -2,18 +2,22 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from pir.graph.blueprint import Blueprint
+from pir.graph.model import with_node_names
 from pir.graph.units.context_text import link_text
 from pir.graph.units.text import point_text
 from pir.views.diagram import Diagram, Edge, Node, NodeKind, plural, shorten
 from pir.views.layout.arrange import Layout, lay_out_diagrams
+from pir.views.origins import places_of_units
 from pir.views.source import Sources, place_text
 from pir.views.subject import Subject
 from tungsten.netlist import Client, Context, Link, Port, Unit
 
 BACKWARD_ROLES = ("credit", "carry", "recurrence")
 LONGEST_TITLE = 24
+LONGEST_FIFO = 10
 LONGEST_TIP = 12  # lines of any one list in a tooltip
 
 
@@ -28,10 +32,9 @@ def unit_diagram(subject: Subject) -> Diagram:
         _edge(link, link.source, [sink.unit for sink in link.sinks], subject, sources)
         for link in netlist.links
     ]
-    nodes = [
-        unit_node(unit, subject, sources, group)
-        for unit, group in zip(netlist.units, _groups(subject.blueprint), strict=True)
-    ]
+    nodes = unit_nodes(subject, sources)
+    for node, group in zip(nodes, _groups(subject.blueprint), strict=True):
+        node.group = group
     return _with_counts(Diagram(title="Units", nodes=nodes, edges=edges), subject)
 
 
@@ -62,14 +65,19 @@ def module_names(unit: Unit) -> list[str]:
     return [node.title for node, _, _ in _modules(unit)]
 
 
-def unit_node(unit: Unit, subject: Subject, sources: Sources, group: str = "") -> Node:
+def unit_nodes(subject: Subject, sources: Sources) -> list[Node]:
+    pairs = zip(subject.blueprint.netlist.units, places_of_units(subject.blueprint), strict=True)
+    return [replace(_unit_node(unit, subject, sources), places=places) for unit, places in pairs]
+
+
+def _unit_node(unit: Unit, subject: Subject, sources: Sources) -> Node:
     variables = ", ".join(unit.variables)
     kind = _kind(unit, unit.contexts)
     named = variables and kind in ("memory", "dram")
     operations = plural(sum(len(context.ops) for context in unit.contexts), "op")
     caption = [shorten(unit.name, LONGEST_TITLE) if named else operations]
     if unit.line:
-        caption.append(f"line {unit.line}")
+        caption.append(sources.short_name(unit.file, unit.line))
     site = f" at {point_text(unit.site)}" if unit.site else ""
     places = dict.fromkeys([(unit.file, unit.line), *((c.file, c.line) for c in unit.contexts)])
     activity = [f"{name}: active {subject.share(name):.0%}" for name in module_names(unit)]
@@ -84,7 +92,7 @@ def unit_node(unit: Unit, subject: Subject, sources: Sources, group: str = "") -
         ),
         file=unit.file,
         line=unit.line,
-        group=group,
+        name=unit.name,
     )
 
 
@@ -118,9 +126,11 @@ def _first(items: list[str]) -> list[str]:
 
 
 def _edge(link: Link, source: int, targets: list[int], subject: Subject, sources: Sources) -> Edge:
+    memories = subject.blueprint.memories
+    fifo = memories[link.memory].name if link.role == "fifo" and link.memory is not None else ""
     return Edge(
         id=link.id,
-        label=str(link.id),
+        label=f"{link.id} {shorten(fifo, LONGEST_FIFO)}".rstrip(),
         source=source,
         targets=targets,
         kind=link.kind,
@@ -154,7 +164,12 @@ def _groups(blueprint: Blueprint) -> list[str]:
         for sink in link.sinks:
             if loops[sink.unit] is None and netlist.units[sink.unit].kind != "host":
                 loops[sink.unit] = loops[link.source]
-    titles = [f"{loop.kind} at {place_text(loop.file, loop.line)}" for loop in blueprint.loops]
+    titles = [
+        with_node_names(f"{loop.kind} at line {loop.line}", blueprint.model)
+        if blueprint.model
+        else f"{loop.kind} at {place_text(loop.file, loop.line)}"
+        for loop in blueprint.loops
+    ]
     return ["outside loops" if loop is None else titles[loop] for loop in loops]
 
 

@@ -17,6 +17,12 @@ class _Branch:
     children: list["_Branch"] = field(default_factory=list)
     is_inner_axis: bool = False  # of an array expression, whose line the loop around it shows
 
+    def alike_memories(self) -> list[tuple[MemoryInfo, int]]:
+        alike: dict[str, list[MemoryInfo]] = {}
+        for memory in self.memories:
+            alike.setdefault(repr(memory), []).append(memory)
+        return [(memories[0], len(memories)) for memories in alike.values()]
+
     @property
     def schedule(self) -> str:
         if self.loop is None:

@@ -7,9 +7,10 @@ from typing import NamedTuple
 from pir.graph.units.context_text import link_text
 from pir.graph.units.text import point_text
 from pir.views.diagram import Node, shorten
-from pir.views.diagrams.link_graph import link_tip, module_names, unit_node
+from pir.views.diagrams.link_graph import link_tip, unit_nodes
 from pir.views.layout.geometry import Box, Point, bounds
 from pir.views.pages.rendering import render_page
+from pir.views.pages.run_figures import busy_share
 from pir.views.source import Sources
 from pir.views.subject import FLOOR_PLAN, Subject
 from tungsten.grid import HOST_SITE, Grid
@@ -52,10 +53,10 @@ def floor_plan_pages(subject: Subject) -> dict[str, str]:
     netlist, sources = subject.blueprint.netlist, Sources(subject.blueprint)
     grid = Grid(netlist.arch)
     tiles = []
-    for number, unit in enumerate(netlist.units):
-        node = unit_node(unit, subject, sources)
+    for number, node in enumerate(unit_nodes(subject, sources)):
+        unit = netlist.units[number]
         node.title, node.caption = shorten(node.title, LONGEST_TITLE), unit.kind.upper()
-        busy = max(map(subject.share, module_names(unit)), default=0.0)
+        busy = busy_share(subject, unit)
         tiles.append(_Tile(number, _tile_box(unit.site or HOST_SITE, grid), node, busy))
     taken = {unit.site or HOST_SITE for unit in netlist.units}
     used, available = Counter(unit.kind for unit in netlist.units), Counter(grid.kinds.values())
@@ -140,6 +141,12 @@ def _wires(netlist: Netlist, grid: Grid, subject: Subject, sources: Sources) -> 
     routed = [(link, link.route) for link in netlist.links if link.route]
     tracks = _Tracks([route for _, route in routed])
     boxes = [_tile_box(unit.site or HOST_SITE, grid) for unit in netlist.units]
+    for link in (link for link in netlist.links if not link.route):
+        box, busy = boxes[link.source], subject.share(link_text(link.id))
+        ring = f"M{_pair((box.x + 6, box.y + 6))}h{box.width - 12}v{box.height - 12}H{box.x + 6}z"
+        yield _Wire(
+            link, "", ring, [], f"{link_tip(link, subject, sources)}\ninside its tile", busy
+        )
     for link, route in routed:
         entries: list[Point] = []  # where the route enters each of its switches
         path = []

@@ -80,9 +80,9 @@ def _run_page(subject: Subject, path: str | None, diagram: Diagram, format: str 
     """Writes the run's figures into `diagram`. The page can switch to the other format."""
     shown = choose_format(subject, format)
     links = [link.id for link in subject.blueprint.netlist.links]
-    formats = {each: [annotate(subject, link, each) for link in links] for each in FORMATS}
+    formats = {each: {link: annotate(subject, link, each) for link in links} for each in FORMATS}
     blamed = set(subject.findings("edges"))
-    for edge, annotation in zip(diagram.edges, formats[shown], strict=True):
+    for edge, annotation in zip(diagram.edges, formats[shown].values(), strict=True):
         edge.notes, edge.tone = annotation
         edge.blamed = edge.id in blamed
     drawing = Drawing(diagram, _unit_layout(subject))

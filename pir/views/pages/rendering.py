@@ -1,5 +1,6 @@
 """Fills in templates. A page holds its own style and script, and escapes every value."""
 
+import posixpath
 import re
 from functools import cache
 from pathlib import Path
@@ -8,8 +9,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from pir.views.diagram import plural
+from pir.views.pages import run_figures
 from pir.views.source import Sources, place_text
-from pir.views.subject import Subject
+from pir.views.subject import GSIM, Subject
 
 VERSION = 1
 FOLDER = Path(__file__).parent
@@ -34,11 +36,16 @@ def render_page(template: str, subject: Subject, path: str | None, **values: obj
         blueprint=subject.blueprint,
         sources=Sources(subject.blueprint),
         name=subject.blueprint.kernel,
-        heading=subject.pages()[path] if path else "",
+        heading=subject.pages().get(path, "") if path else "",
         navigation=subject.navigation(path) if path else [],
         sections=subject.section_links(path) if path else [],
+        overview=posixpath.relpath(f"/{GSIM}", posixpath.dirname(f"/{path}")),
         **values,
     )
+
+
+def _rounded(number: float) -> str:
+    return f"{number:,.0f}" if number >= 100 else f"{number:.3g}"
 
 
 def _prose(sentence: str) -> Markup:
@@ -62,8 +69,12 @@ def _environment() -> Environment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    environment.globals.update(static=_static, place_text=place_text, version=VERSION)
+    environment.globals.update(
+        static=_static, place_text=place_text, version=VERSION, figures_of=run_figures
+    )
     environment.filters.update(plural=plural, grouped="{:,}".format, percent="{:.0%}".format)
-    environment.filters.update(basename=lambda file: Path(file).name, prose=_prose)
+    environment.filters.update(
+        basename=lambda file: Path(file).name, prose=_prose, rounded=_rounded
+    )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment

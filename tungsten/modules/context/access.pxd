@@ -12,7 +12,7 @@ cdef class Access:
     cdef uint32_t* address
     cdef uint32_t* data
     cdef uint32_t* enable
-    cdef int64_t lost, lanes, offset, size, base, end
+    cdef int64_t lost, accessed, lanes, offset, size, base, end
     cdef uint64_t every_lane
     cdef bint vector_enable, dense
     cdef RegisterFile file

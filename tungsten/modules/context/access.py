@@ -21,6 +21,7 @@ class Access:
         self.on_column = self.file.column(file.plan.lanes_on)
         Access.turn_to(self, 0)
         self.lost = 0  # by the last firing of a batch
+        self.accessed = 0  # words of the scratchpad
         self.vector_enable = slots.enable in file.plan.vectors
         self.lanes = spec.lanes
         self.every_lane = native.low_bits(spec.lanes)
@@ -153,6 +154,7 @@ class Transfer(BankAccess):
         return 0 <= first <= self.last_whole and (mask == self.every_lane or not self.writes)
 
     def move_whole(self, data: Words, first: int, mask: int) -> None:
+        self.accessed += self.lanes if mask == self.every_lane else native.count_bits(mask)
         if self.writes:
             native.copy(self.words, first, data, 0, self.lanes)
         else:
@@ -168,6 +170,7 @@ class Transfer(BankAccess):
         if self.dense and mask == self.every_lane:
             self.move_whole(data, first, mask)
             return self.ports.claim_dense(now, first, mask)
+        self.accessed += native.count_bits(mask)
         if mask and not self.writes and not self.dense:
             native.gather(data, words, self.offset, self.address, mask)
             return self.ports.claim(now, self.address, self.offset, mask)
@@ -202,6 +205,7 @@ class Push(BankAccess):
         mask = self.enabled(on)
         if not mask:
             return 0
+        self.accessed += native.count_bits(mask)
         lost = self.ports.claim_dense(now, queue.address(queue.link.sent), mask)
         queue.link.put(now, lost, self.data, 0, mask, trail)
         queue.peak = max(queue.peak, queue.link.sent - queue.sink.position)
@@ -224,6 +228,7 @@ class Pop(BankAccess):
         mask = self.enabled(on)
         lost = 0
         if mask:
+            self.accessed += native.count_bits(mask)
             lost = self.ports.claim_dense(now, queue.address(queue.sink.position), mask)
             queue.sink.load(self.data, 0)
             if self.removes:

@@ -325,4 +325,5 @@ class Context(Worker):
         for level in self.levels[1:]:
             loops.append({"entries": level.entries, "iterations": level.iterations})
         own = {"interval": self.interval, "loops": loops, "lanes": self.lanes_fired}
+        own["words"] = 0 if self.access is None else self.access.accessed
         return Worker.report(self, cycle) | own

@@ -48,6 +48,7 @@ class PackedAccess(BankAccess):
             lane = native.lowest_bit(left & ~self.moved)
             self.move_lane(now, lane, lost, trail)
             self.moved |= native.bit(lane)
+            self.accessed += 1
         return lost
 
     def next_element(self) -> int:

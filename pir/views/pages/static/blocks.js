@@ -8,8 +8,10 @@ function showTrail() {
   one("#trail").replaceChildren(...links);
 }
 
+const addressed = () => Number(/^#block(\d+)$/.exec(location.hash)?.[1] ?? 0);
+
 function followBlock() {
-  showDrawing(drawings[/^#block(\d+)$/.exec(location.hash)?.[1]] ?? drawings[0]);
+  showDrawing(drawings[addressed()] ?? drawings[0]);
 }
 
 function enter(event) {
@@ -22,7 +24,7 @@ one("#canvas").addEventListener("keydown", (event) => event.key === "Enter" && e
 addEventListener("hashchange", followBlock);
 addEventListener("drawingchange", () => {
   const number = drawings.indexOf(shownDrawing());
-  history.replaceState(null, "", `#block${number}`);
+  if (number !== addressed()) history.pushState(null, "", `#block${number}`);
   showTrail();
   select([], rowsAt(one(`[data-opens="${number}"]`)?.dataset.at));
 });

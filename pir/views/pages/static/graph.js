@@ -4,7 +4,7 @@ const drawings = all(".drawing");
 const viewports = new Map();
 const shownDrawing = () => drawings.find((svg) => !svg.hasAttribute("hidden"));
 const endsOf = (edge) => edge.dataset.ends.split(" ").filter(Boolean).map(Number);
-const rowsAt = (at) => (at ? all(`.row[data-at="${at}"]`) : []);
+const rowsAt = (at) => (at ? at.split(" ").flatMap((key) => all(`.row[data-at="${key}"]`)) : []);
 
 function viewport() {
   const svg = shownDrawing();
@@ -66,10 +66,10 @@ function visit(shape) {
 }
 
 function findShapes(query) {
-  const shapes = query ? all(".node, .edge") : [];
   const link = /^(?:go)?(\d+)$/.exec(query);
-  const named = link && document.getElementById(`go${link[1]}`);
-  const found = named ? [named] : shapes.filter((shape) => shape.textContent.toLowerCase().includes(query));
+  const found = link && one(".edge[id]")
+    ? all(`#go${link[1]}`)
+    : matching(query, all(".node, .edge"), (shape) => shape.textContent, (shape) => shape.dataset.name);
   mark("match", found);
   mark("current", []);
   select([]);
@@ -77,18 +77,25 @@ function findShapes(query) {
 }
 
 function selectLine(row) {
-  const selector = `:is(.node, .edge)[data-at="${row.dataset.at}"]`;
-  const deepest = all(selector).at(-1);
-  if (deepest && !one(selector, shownDrawing())) showDrawing(deepest.ownerSVGElement);
-  const shapes = all(selector, shownDrawing());
+  const from = (lines, within) => all(":is(.node, .edge)[data-at]", within)
+    .filter((shape) => shape.dataset.at.split(" ").some((at) => lines.has(at)));
+  const [own, inside] = [new Set([row.dataset.at]), linesOfRow(row)];
+  const deepest = from(own, document).at(-1);
+  if (deepest && !from(own, shownDrawing()).length) showDrawing(deepest.ownerSVGElement);
+  const shapes = from(inside, shownDrawing());
   unfold(shapes);
   select(shapes, [row]);
+  viewport().include(shapes.filter((shape) => shape.matches(".node")));
 }
 
-function followLink() {
-  const edge = /^#go\d+$/.test(location.hash) && one(location.hash);
-  if (edge) visit(edge);
+/** Goes to the link or the unit that an address such as `#go12` or `#unit3` names. */
+function follow(address) {
+  const [, kind, number] = /^#(go|unit)(\d+)$/.exec(address) ?? [];
+  const shape = kind && one(kind === "go" ? address : `[data-node="${number}"]`);
+  if (shape) visit(shape);
 }
+
+const followLink = () => follow(location.hash);
 
 one("#canvas").addEventListener("click", (event) => {
   if (!event.target.closest(".drawing") || viewport().dragged) return;
@@ -106,10 +113,10 @@ one(".source").addEventListener("click", (event) => {
   if (row?.matches(".selected")) select([]);
   else if (row) selectLine(row);
 });
-for (const chip of all('a[href^="#go"]')) {
+for (const chip of all('a[href^="#go"], a[href^="#unit"]')) {
   chip.addEventListener("click", (event) => {
     event.preventDefault(); // in a notebook's frame, following it would load the notebook
-    visit(one(chip.getAttribute("href")));
+    follow(chip.getAttribute("href"));
   });
 }
 one("#zoom-in").addEventListener("click", () => viewport().zoom(1.5));
@@ -124,5 +131,7 @@ const allFolds = all(".fold", shownDrawing());
 for (const edge of allFolds.length ? all(".edge.blamed") : []) {
   allFolds[one(`[data-node="${endsOf(edge)[0]}"]`).dataset.fold].classList.add("blamed");
 }
-one(".row.blamed")?.scrollIntoView({ block: "nearest" });
+const shareOf = (row) => Number(row.style.getPropertyValue("--share"));
+const costliest = all(".row.blamed").toSorted((a, b) => shareOf(b) - shareOf(a))[0];
+if (costliest) one(".source").scrollTop += costliest.getBoundingClientRect().top - one(".source").getBoundingClientRect().top - 90;
 followLink();

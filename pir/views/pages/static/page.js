@@ -18,6 +18,17 @@ function mark(className, elements) {
   for (const element of elements) element.classList.add(className);
 }
 
+/** Those whose text holds the query: first as their name, then as a whole word, then anyhow. */
+function matching(query, items, textOf, nameOf = () => "") {
+  const word = new RegExp(`(?<!\\w)${query.replace(/[^\w\s]/g, "\\$&")}(?!\\w)`, "i");
+  const rank = (item) => (nameOf(item)?.toLowerCase() === query ? 0 : word.test(textOf(item)) ? 1 : 2);
+  const found = query ? items.filter((item) => textOf(item).toLowerCase().includes(query)) : [];
+  return Object.values(Object.groupBy(found, rank)).flat();
+}
+
+/** The source lines that a row stands for: its own, and those inside it if it begins a loop. */
+const linesOfRow = (row) => new Set([row.dataset.at, ...(row.dataset.inside?.split(" ") ?? [])]);
+
 /** `find(query)` gives a list of matches; `visit(match)` shows one. Enter steps through them. */
 function onSearch(find, visit) {
   let matches = [];
@@ -60,13 +71,15 @@ function setUpTooltips() {
   const tooltip = one("#tooltip");
   let owner = null;
   let title = null;
+  let text = "";
   const follow = (event) => {
     const shape = event.buttons ? null : event.target.closest?.("svg > g");
     if (shape !== owner) {
-      if (title) title.textContent = tooltip.textContent;
+      if (title) title.textContent = text;
       owner = shape;
       title = shape && one("title", shape);
-      tooltip.textContent = title?.textContent ?? "";
+      text = title?.textContent ?? "";
+      tooltip.textContent = [text, shape?.dataset.note].filter(Boolean).join("\n");
       tooltip.hidden = !tooltip.textContent;
       title?.replaceChildren();
     }
@@ -87,7 +100,8 @@ function setUpSplitter(splitter) {
     const after = panes.findIndex((pane) => pane.offsetLeft >= splitter.offsetLeft);
     if (after < 1) return;
     const widths = panes.map((pane) => pane.offsetWidth);
-    const mean = widths.reduce((sum, width) => sum + width) / widths.length;
+    const unit = 60; // so that even the narrowest pane, left alone, grows to fill the window
+    for (const pane of all("main > .collapsed, main > [hidden]")) pane.style.flex = `${widths[after] / unit} 1 0`;
     start.preventDefault();
     splitter.setPointerCapture(start.pointerId);
     splitter.onpointermove = (event) => {
@@ -95,7 +109,7 @@ function setUpSplitter(splitter) {
       const shift = Math.max(60 - widths[after - 1], Math.min(moved, widths[after] - 60));
       panes.forEach((pane, n) => {
         const change = n === after - 1 ? shift : n === after ? -shift : 0;
-        pane.style.flex = `${(widths[n] + change) / mean} 1 0`;
+        pane.style.flex = `${(widths[n] + change) / unit} 1 0`;
       });
     };
     splitter.onpointerup = () => { splitter.onpointermove = null; };
@@ -103,5 +117,6 @@ function setUpSplitter(splitter) {
 }
 
 setUpTheme();
+one(".sections [aria-current]")?.scrollIntoView({ inline: "center", block: "nearest" });
 setUpTooltips();
 all(".splitter").forEach(setUpSplitter);

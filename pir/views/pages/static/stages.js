@@ -5,10 +5,11 @@ const linesOf = (numbers) => numbers.map((n) => {
   return { depth, text, at };
 });
 const sourceRows = all("#source .row");
-const shown = { at: "", query: "", current: null };
+const LEAST_WIDTH = 440; // of a pane that opens with the page
+const shown = { at: new Set(), query: "", current: null };
 const holdsQuery = (text) => shown.query !== "" && text.toLowerCase().includes(shown.query);
 const classesOf = (line) => [
-  line.at && line.at === shown.at && "selected",
+  shown.at.has(line.at) && "selected",
   holdsQuery(line.text) && "match",
   line === shown.current && "current",
 ];
@@ -18,11 +19,12 @@ const listings = new Map(
 
 /** Selects what comes from one source line, and scrolls to it in every pane but `origin`. */
 function selectLine(at, origin) {
-  shown.at = at;
+  const chosen = sourceRows.find((row) => row.dataset.at === at);
+  shown.at = chosen ? linesOfRow(chosen) : new Set(at ? [at] : []);
   for (const row of sourceRows) row.classList.toggle("selected", row.dataset.at === at);
   if (origin?.id !== "source") one("#source .selected")?.scrollIntoView({ block: "nearest" });
   for (const [pane, listing] of listings) {
-    const lines = at ? listing.lines.filter((line) => line.at === at) : [];
+    const lines = listing.lines.filter((line) => shown.at.has(line.at));
     const total = listing.lines.length.toLocaleString("en");
     if (pane.id !== "difference") one("output", pane).value = `${at ? `${lines.length} of ` : ""}${total} lines`;
     if (lines.length && pane !== origin) listing.reveal(lines[0]);
@@ -41,7 +43,7 @@ function findLines(query) {
     listing.draw();
     for (const line of pane.hidden ? [] : listing.lines) if (holdsQuery(line.text)) found.push({ pane, line });
   }
-  return found;
+  return matching(query, found, ({ row, line }) => (row ? one("code", row).textContent : line.text));
 }
 
 function visitLine({ pane, row, line }) {
@@ -64,7 +66,9 @@ function showPass(choice) {
   const pane = one("#difference");
   const pass = data.passes[choice];
   pane.hidden = !pass;
-  for (const stage of Object.keys(data.panes)) one(`#${stage}`).classList.toggle("collapsed", Boolean(pass));
+  one("#passes").value = pass ? choice : "";
+  const room = pass ? 0 : Math.max(1, Math.floor(innerWidth / LEAST_WIDTH) - 1);
+  Object.keys(data.panes).forEach((stage, n) => one(`#${stage}`).classList.toggle("collapsed", n >= room));
   if (!pass) return;
   const lines = pass.listing ? difference(linesOf(listingBefore(Number(choice))), linesOf(pass.listing)) : [];
   const count = (change) => lines.filter((line) => line.change === change).length;
@@ -84,10 +88,21 @@ one("main").addEventListener("click", (event) => {
   const pane = event.target.closest(".pane");
   const row = event.target.closest(".row");
   if (row) selectLine(row.dataset.at, pane);
-  if (event.target.matches(".collapse")) pane.classList.toggle("collapsed");
+  if (!event.target.matches(".collapse")) return;
+  pane.classList.toggle("collapsed");
+  const first = listings.get(pane)?.lines.find((line) => shown.at.has(line.at));
+  if (first) listings.get(pane).reveal(first);
 });
-one("#passes").addEventListener("change", (event) => showPass(event.target.value));
-one("#close").addEventListener("click", () => showPass((one("#passes").value = "")));
+// The address names the pass, so that the back button returns to it.
+const followPass = () => showPass(/^#pass(\d+)$/.exec(location.hash)?.[1]);
+function choosePass(choice) {
+  history.pushState(null, "", choice === "" ? "#" : `#pass${choice}`);
+  followPass();
+}
+one("#passes").addEventListener("change", (event) => choosePass(event.target.value));
+one("#close").addEventListener("click", () => choosePass(""));
+addEventListener("popstate", followPass);
 addEventListener("keydown", (event) => event.key === "Escape" && selectLine(""));
 onSearch(findLines, visitLine);
-selectLine(location.hash.slice(1));
+followPass();
+selectLine(/^#(\d+:\d+)$/.exec(location.hash)?.[1] ?? "");

@@ -3,8 +3,7 @@
 const setOpen = (open) => all("details details").forEach((branch) => { branch.open = open; });
 
 function findInTree(query) {
-  const rows = query ? all("summary, .store") : [];
-  const found = rows.filter((row) => row.textContent.toLowerCase().includes(query));
+  const found = matching(query, all("summary, .store"), (row) => row.textContent);
   mark("match", found);
   return found;
 }

@@ -2,6 +2,7 @@
 
 const LARGEST_FIT = 1.45; // a small drawing is not blown up beyond this
 const FAR = 0.4; // below this scale, lines keep a width that can be seen
+const BUTTONS = 44; // the width that the zoom buttons take
 const READABLE = 1.1; // the scale at which a search shows its match
 
 /** Where a text begins, found without laying it out. */
@@ -34,14 +35,14 @@ class Viewport {
     return this.svg.parentNode.getBoundingClientRect();
   }
 
-  /** Centres a box in the part of the window that the key and the trail leave free. */
+  /** Centres a box in the part of the window that the key, the trail and the buttons leave free. */
   show(box, largest) {
     const top = one("#trail") ? 48 : 8;
     const bottom = one(".key").offsetHeight + 16;
     const { width, height } = this.window;
     const free = Math.max(height - top - bottom, 40);
-    this.scale = Math.min(largest, Math.max(width - 24, 40) / box.width, free / box.height);
-    this.x = box.x + box.width / 2;
+    this.scale = Math.min(largest, Math.max(width - 24 - BUTTONS, 40) / box.width, free / box.height);
+    this.x = box.x + box.width / 2 + BUTTONS / 2 / this.scale;
     this.y = box.y + box.height / 2 + (bottom - top) / 2 / this.scale;
     this.draw();
   }
@@ -51,8 +52,8 @@ class Viewport {
     this.smallest = this.scale / 2;
     this.show(this.home, LARGEST_FIT);
     // A part near the drawing's side is not centred, since that would show empty space.
-    const slack = Math.max(0, (this.whole.width - (this.window.width - 24) / this.scale) / 2);
-    const middle = this.whole.x + this.whole.width / 2;
+    const slack = Math.max(0, (this.whole.width - (this.window.width - 24 - BUTTONS) / this.scale) / 2);
+    const middle = this.whole.x + this.whole.width / 2 + BUTTONS / 2 / this.scale;
     this.x = Math.max(middle - slack, Math.min(middle + slack, this.x));
     this.draw();
     this.touched = false;
@@ -67,6 +68,19 @@ class Viewport {
   reveal(shape) {
     const text = one("text", shape);
     this.show(text ? { ...anchorOf(text), width: 1, height: 1 } : shape.getBBox(), Math.max(this.scale, READABLE));
+    this.touched = true;
+  }
+
+  /** Shows all of these nodes, as large as they fit. */
+  include(nodes) {
+    if (!nodes.length) return;
+    const corners = nodes.flatMap((node) => {
+      const { e: x, f: y } = node.transform.baseVal[0].matrix;
+      const { width, height } = one("rect, ellipse", node).getBBox();
+      return [[x, y], [x + width, y + height]];
+    });
+    const [[x, right], [y, bottom]] = [0, 1].map((n) => [Math.min, Math.max].map((pick) => pick(...corners.map((each) => each[n]))));
+    this.show({ x: x - 30, y: y - 30, width: right - x + 60, height: bottom - y + 60 }, Math.max(this.scale, READABLE));
     this.touched = true;
   }
 

@@ -9,8 +9,8 @@ import pytest
 import pir
 from pir.flow.harness.registry import find_app
 from pir.flow.sweep import bundle
-from pir.flow.sweep.driver import Study
 from pir.flow.sweep.point import find_key, run_point
+from pir.flow.sweep.study import Study
 
 APP = """
 from pathlib import Path
@@ -50,7 +50,7 @@ def test_helpers_and_every_kind_of_path_reach_the_worker(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", [str(disk / "lib"), *sys.path])
     monkeypatch.setattr(bundle, "loaded_helpers", without_tests(bundle.loaded_helpers))
     params = dict(fixed=disk / "fixed", many=[f"{disk}/listed", "~/listed"])
-    study = Study(find_app("app.py"), {"swept": [disk / "folder"]}, params, pir.Config(net="p2p"))
+    study = Study([find_app("app.py")], {"swept": [disk / "folder"]}, params, pir.Config(net="p2p"))
     [assignment] = study.assignments(study.grid.points).values()
     key_on_a_shared_disk = find_key(study.bundle, assignment)
     monkeypatch.chdir(tmp_path)
@@ -68,6 +68,6 @@ def without_tests(loaded_helpers):
 
 def test_too_much_to_send_is_named(desk, monkeypatch):
     monkeypatch.setattr(bundle, "MOST_BYTES", 100)
-    assert bundle.Bundle.gather(None, ["/", "", "no such file", "\0", 3]).files == {}
+    assert bundle.Bundle.gather([], ["/", "", "no such file", "\0", 3]).files == {}
     with pytest.raises(pir.ConfigError, match=r"scale.py: with this.*too much to send"):
-        bundle.Bundle.gather(None, [Path("scale.py")])
+        bundle.Bundle.gather([], [Path("scale.py")])

@@ -1,0 +1,102 @@
+"""Whole models: their results, their files, their layers and their errors."""
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+import pir
+from pir.flow.routing import routed
+from pir.lang.frontend.staging import stage
+from pir.passes.lower import lower
+from pir.passes.state import Options
+from tests.conftest import ROOT
+from tests.pir.onnx.networks import convolutional, in_runtime, model, onnx, transformer
+from tungsten import load_arch
+
+pytestmark = pytest.mark.compiled
+
+IDS = np.array([3, 49, 0, 7, 7, 21])
+
+
+def test_a_convolutional_network_matches_onnx_runtime(tmp_path):
+    net, x = convolutional(), np.random.default_rng(1).standard_normal((2, 3, 12, 12), np.float32)
+    wanted, kernel = in_runtime(net, x), pir.from_onnx(net)
+    pir.compile(kernel, x).save(tmp_path / "net.pir")
+    for y, best in (kernel(x), pir.load(tmp_path / "net.pir").run(x).value):
+        np.testing.assert_allclose(y, wanted[0], atol=1e-5)
+        assert (best.dtype, best.tolist()) == (np.int64, wanted[1].tolist())
+
+
+def test_repeated_layers_compile_and_route_as_if_each_did_alone():
+    net, chip = transformer(layers=5), load_arch("tiny")
+    kernel, config = pir.from_onnx(net), pir.Config(arch=chip)
+    once = lower(stage(kernel, [IDS], {}), chip)
+    each = lower(stage(kernel, [IDS], {}), chip, Options(keep_listings=True))
+    repeats = [section for section in once.later if section.likeness]
+    assert repeats and not any(record.seconds for x in repeats for record in x.passes)
+    each = replace(each, later=[replace(section, likeness=None) for section in each.later])
+    once, each = (routed(design, config.settings()) for design in (once, each))
+    for a, b in zip(once.sections, each.sections, strict=True):
+        assert (a.netlist, a.loops, a.memories, a.sites) == (
+            b.netlist,
+            b.loops,
+            b.memories,
+            b.sites,
+        )
+    run = pir.Design(once, config).run(IDS)
+    np.testing.assert_allclose(run.value, in_runtime(net, IDS)[0], atol=1e-4)
+
+
+def test_the_command_prints_layers_and_the_sweep_takes_the_model(desk, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    onnx.save(transformer(), "net.onnx", save_as_external_data=True, size_threshold=2000)
+    assert "--param tokens=N" in desk.pir("test", "-a", "net.onnx").text
+    np.savez("inputs.npz", ids=IDS)
+    ran = desk.pir("test", "-a", "net.onnx", "--param", "inputs=inputs.npz", "--gendir", "out")
+    assert ran.status == 0 and "/net/scores0" in ran.text and "limited by" in ran.text
+    state, report = (desk.json(f"out/tungsten/logs/{name}.json") for name in ("state", "report"))
+    assert sum(layer["cycles"] for layer in report["layers"]) == state["cycle"]
+    assert sum(layer["dram_bytes"] for layer in report["layers"]) >= 2 * 16 * 16 * 4
+    assert "/net/scores0" in (desk.path / "out/pir/out/dot/gsim.dot").read_text()
+    options = {"params": {"tokens": 4}, "config": pir.Config(net="p2p"), "workers": 1}
+    rows = pir.sweep("net.onnx", {"lanes": [4, 16]}, "net.csv", **options)
+    assert [row["status"] for row in rows] == ["passed"] * 2
+
+
+def test_an_index_out_of_range_names_its_node():
+    with pytest.raises(pir.RunError, match="/net/h0"):
+        pir.simulate(pir.from_onnx(transformer()), np.array([1, 50]))
+    with pytest.raises(pir.CompileError, match="32 bits"):
+        pir.simulate(pir.from_onnx(transformer()), np.array([1, 2**40]))
+
+
+def test_an_input_that_decides_a_shape_is_fixed():
+    body = "top = Constant<value_ints=[9223372036854775807]>() y = Slice(x, start, top)"
+    kernel = pir.from_onnx(model("(float[5] x, int64[1] start) => (float[n] y)", body))
+    x = np.arange(5, dtype=np.float32)
+    design = pir.compile(kernel, x, np.array([2]))
+    assert design.run(x, np.array([2])).value.tolist() == [2, 3, 4]
+    with pytest.raises(pir.CompileError, match="compile it again"):
+        design.run(x, np.array([1]))
+
+
+def test_all_unsupported_operators_are_listed_at_once():
+    net = model("(float[2,2] x) => (float z)", "y = Det(x) n = NonZero(x) z = Det(y)")
+    with pytest.raises(pir.CompileError, match=r"(?s)Det.*/net/y.*/net/z.*NonZero.*/net/n"):
+        pir.from_onnx(net)
+
+
+def test_a_bad_file_is_refused(tmp_path):
+    (folder := tmp_path / "model").mkdir()
+    onnx.save(transformer(), folder / "net.onnx", save_as_external_data=True, location="weights")
+    (folder / "cut.onnx").write_bytes((folder / "net.onnx").read_bytes()[:-99])
+    with pytest.raises(pir.ConfigError, match="damaged"):
+        pir.from_onnx(folder / "cut.onnx")
+    (folder / "weights").rename(tmp_path / "weights")
+    bare = onnx.load(folder / "net.onnx", load_external_data=False)
+    for entry in (entry for each in bare.graph.initializer for entry in each.external_data):
+        entry.value = "../weights" if entry.key == "location" else entry.value
+    (folder / "outside.onnx").write_bytes(bare.SerializeToString())
+    for name in ("net.onnx", "outside.onnx"):
+        with pytest.raises(pir.ConfigError, match="in the model's folder"):
+            pir.from_onnx(folder / name)

@@ -1,0 +1,61 @@
+"""The counters of a run by windows of time. Their number is bounded, so they widen as it goes."""
+
+from collections.abc import Generator
+from typing import Any
+
+import numpy as np
+import simpy
+
+from tungsten.arch import BURST_BYTES
+from tungsten.assemble.chip import Chip
+from tungsten.link import link_counters
+from tungsten.netlist import Netlist
+
+Json = dict[str, Any]
+
+LINK_COUNTERS = ("active", "starve", "stall")
+_LINKS_FOR_A_CYCLE = 4  # of a window at first, so that sampling costs little beside simulating
+
+
+class Sampler:
+    def __init__(self, netlist: Netlist, chip: Chip, most: int) -> None:
+        self.chip, self.most = chip, most + most % 2
+        self.width = 1 << (len(netlist.links) // _LINKS_FOR_A_CYCLE).bit_length()
+        self.samples: list[list[int]] = []  # of all the counters, at the end of each window
+        modules = {module.name: module for module in chip.modules}
+        units = [[x.name for x in u.contexts] + [x.name for x in u.merges] for u in netlist.units]
+        self.workers = [modules[name] for names in units for name in names]
+        self.unit_starts = np.cumsum([0, *(len(names) for names in units if names)])[:-1]
+
+    @property
+    def due(self) -> int:
+        return (len(self.samples) + 1) * self.width
+
+    def process(self, env: simpy.Environment) -> Generator[simpy.Event, None, None]:
+        while True:
+            yield env.timeout(self.due - env.now)
+            self.take()
+
+    def take(self) -> None:
+        self.samples.append(self._counters(self.due))
+        if len(self.samples) == self.most:
+            self.samples, self.width = self.samples[1::2], 2 * self.width
+
+    def _counters(self, cycle: int) -> list[int]:
+        bursts = sum(channel.reads + channel.writes for channel in self.chip.memory.channels)
+        firings = [worker.active for worker in self.workers]
+        return [cycle, bursts, *firings, *link_counters(self.chip.wiring.links, cycle)]
+
+    def report(self, cycle: int) -> Json:
+        """The `windows` of `state.json`."""
+        while self.due < cycle:  # the last events of a deadlock wake no module
+            self.take()
+        samples = np.array([*(x for x in self.samples if x[0] < cycle), self._counters(cycle)])
+        counts, first_link = np.diff(samples, axis=0, prepend=0).T, 2 + len(self.workers)
+        by_unit = np.maximum.reduceat(counts[2:first_link], self.unit_starts)
+        return {
+            "ends": samples[:, 0].tolist(),
+            "dram_bytes": (counts[1] * BURST_BYTES).tolist(),
+            "busy": by_unit.sum(0).tolist(),
+            **{name: counts[first_link + n :: 3].tolist() for n, name in enumerate(LINK_COUNTERS)},
+        }
