@@ -12,14 +12,14 @@ import tempfile
 import time
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
-sys.path.insert(0, str(ROOT))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from benchmarks.roofline import roofline
 from pir.flow.harness.registry import find_app
 from tungsten import load_arch
 
 MODELS = {"minilm": {"batch_size": 1, "sequence_length": 128}, "distilgpt2": {}, "resnet50": {}}
+ROOT = Path(__file__).resolve().parents[1]
 MIB = 1 << 20
 
 

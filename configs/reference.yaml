@@ -87,9 +87,9 @@ load:
   tile_bytes: 2000
   bytes_per_cycle: 48
 
+cost:
+  tech: 28nm
+
 dram:
   tech: DDR4
   channels: 8
-
-cost:
-  tech: 28nm

@@ -194,6 +194,7 @@ class Energies(Spec, frozen=True):
     switch_hop: Price
     router_hop: Price
     router_flit: Price
+    bank_port: Price
     bank_kib: Prices
     bank_read: Prices
     bank_write: Prices

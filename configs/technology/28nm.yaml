@@ -35,6 +35,7 @@ pj:
   switch_hop: 0.317   # [Z]: 5.07 pJ for 512 bits, without the idle power
   router_hop: 0.573   # [Z]: these two give 17.2 pJ for a vector in a flit of 16 words,
   router_flit: 0.502  #      and 8.6 pJ for a scalar
+  bank_port: 2.1      # [P]: the 524 mW of a PCU and a PMU, less all else here, over 32 words
   bank_kib: [1, 2, 4, 8, 16, 32, 64, 128]  # [C]
   bank_read: [0.516, 0.887, 1.601, 3.01, 3.439, 4.261, 7.257, 9.041]
   bank_write: [0.793, 1.0, 1.385, 2.139, 2.567, 3.39, 5.072, 6.826]

@@ -10,7 +10,15 @@ from pir.graph.blueprint import Blueprint
 from tungsten.turn_states import state_of
 
 TOTALS = ("chip_mm2", "used_mm2", "joules", "watts", "operations", "utilisation")
-DYNAMIC = ("operations", "pipelines", "scratchpads", "buffers", "hops", "dram_commands")
+DYNAMIC = (
+    "operations",
+    "pipelines",
+    "scratchpads",
+    "bank_ports",
+    "buffers",
+    "hops",
+    "dram_commands",
+)
 
 
 def bill(blueprint: Blueprint, state: dict[str, Any]) -> dict[str, Any]:

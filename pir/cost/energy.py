@@ -44,6 +44,7 @@ def charges(netlist: nl.Netlist, state: Json) -> Iterator[Charge]:
             if access and access.kind != "request":
                 price = read if access.kind in nl.READS else write
                 yield Charge("scratchpads", counters.get("words", 0) * price, context, name)
+                yield Charge("bank_ports", counters.get("words", 0) * pj.bank_port, context, name)
         for merge in unit.merges:
             sent = (merge.request, merge.data, *(client.reply for client in merge.clients))
             senders |= dict.fromkeys(sent, merge.name)

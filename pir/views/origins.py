@@ -13,7 +13,7 @@ Place = tuple[str, int]
 def places_of_context(context: Context, blueprint: Blueprint) -> Iterator[Place]:
     loops = [blueprint.loops[each.loop] for each in context.counters if each.loop is not None]
     parts: list[Any] = [context, *context.ops, *context.carries, *context.taps, *loops]
-    if context.access and context.access.memory is not None:
+    if context.access and context.access.memory is not None and context.access.kind != "request":
         parts.append(blueprint.memories[context.access.memory])
     return ((part.file, part.line) for part in parts)
 
@@ -27,7 +27,7 @@ def places_of_units(blueprint: Blueprint) -> list[list[Place]]:
         found[-1] += (x for context in unit.contexts for x in places_of_context(context, blueprint))
     for link in blueprint.netlist.links:
         found[link.source].append((link.file, link.line))
-        if link.memory is not None and link.role in ("fifo", "request"):
+        if link.memory is not None and link.role == "fifo":
             memory = blueprint.memories[link.memory]
             for end in (link.source, *(sink.unit for sink in link.sinks)):
                 found[end].append((memory.file, memory.line))

@@ -27,7 +27,7 @@ def random_schedules(seed):
                 schedule = other
         return schedule
 
-    def at_random(planner, block):
+    def at_random(planner, block, is_loaded):
         arch, schedules = planner.arch, {}
         for anatomy in planner.anatomies.values():
             schedules[anatomy] = Option(Forecast(0, 0), any_schedule(anatomy, arch))

@@ -18,7 +18,9 @@ def test_every_mode_agrees_with_the_direct_call(seed):
 
 
 @pytest.mark.compiled
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize(
+    "seed", [*range(12), 10199, 10383]
+)  # the last two must copy what they swap
 def test_every_mode_agrees_with_numpy(seed):
     assert attempt(seed, arrays=True).failure is None
 

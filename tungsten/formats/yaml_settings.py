@@ -8,6 +8,7 @@ import contextlib
 import json
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -149,11 +150,18 @@ class _Loader(yaml.SafeLoader):
         return ArchError(f"{message}; in single quotes, a \\ is itself", None, mark.line + 1)
 
 
+@lru_cache(maxsize=32)
+def _composed(data: bytes) -> yaml.Node | None:
+    """Parsing a chip's files takes as long as compiling a small kernel."""
+    node: yaml.Node | None = yaml.compose(data, _Loader)
+    return node
+
+
 def _parse(path: Path) -> yaml.Node:
     file = str(path)
     try:
         data = read_bytes(path)
-        node: yaml.Node | None = yaml.compose(data, _Loader)
+        node = _composed(data)
     except FileError as error:
         raise ArchError(error.message, file, error.line) from None
     except yaml.MarkedYAMLError as error:

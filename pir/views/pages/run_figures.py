@@ -52,11 +52,10 @@ def first_to_stop(subject: Subject) -> list[tuple[int, int]]:
     return [(link, cycle) for cycle, link in sorted(stops)[:_MOST_RANKED]]
 
 
-def time_strip(subject: Subject) -> dict[str, Any] | None:
-    """The data for `strip.js`. A state may be too old to have any."""
+def time_strip(subject: Subject) -> dict[str, Any]:
+    """The data for `strip.js`."""
     state, netlist = subject.state, subject.blueprint.netlist
-    if not state or "windows" not in state or not state["cycle"]:
-        return None
+    assert state
     spans = _turns(subject) if subject.blueprint.later else _loops(subject)
     return {
         "windows": state["windows"],

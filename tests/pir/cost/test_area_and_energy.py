@@ -93,6 +93,7 @@ def test_more_of_any_resource_takes_more_area():
     for name in ("host", "op_stages", "load", "dram", "cost"):
         del tree[name]
     keys = dict(resources(tree)) | {"dram.channels": 8}
+    del keys["mc.registers"]  # which are for each stage, and it has none
     assert len(keys) > 50
     for key, value in keys.items():
         larger = load_arch(base, set={key: 2 * value or 1})

@@ -66,7 +66,7 @@ def test_the_command_prints_layers_and_the_sweep_takes_the_model(desk, monkeypat
 def test_an_index_out_of_range_names_its_node():
     with pytest.raises(pir.RunError, match="/net/h0"):
         pir.simulate(pir.from_onnx(transformer()), np.array([1, 50]))
-    with pytest.raises(pir.CompileError, match="32 bits"):
+    with pytest.raises(pir.CompileError, match="does not fit the chip's i32"):
         pir.simulate(pir.from_onnx(transformer()), np.array([1, 2**40]))
 
 

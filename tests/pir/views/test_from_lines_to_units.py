@@ -16,7 +16,7 @@ from tests.pir.views.conftest import Generated
 TEACHING = [name for name in builtin_apps() if name.startswith("Teach")]
 MARKED_IN_VIEW = """() => {
   const canvas = document.querySelector("#canvas").getBoundingClientRect();
-  const boxes = [...document.querySelectorAll(".node.selected")].map((x) => x.getBoundingClientRect());
+  const boxes = all(".node.selected").map((x) => x.getBoundingClientRect());
   return boxes.length > 0 && boxes.every((box) => box.width > 0 && box.left >= canvas.left
     && box.right <= canvas.right && box.top >= canvas.top && box.bottom <= canvas.bottom);
 }"""
@@ -65,8 +65,8 @@ def test_every_blamed_line_marks_a_unit_in_view(visit, generate, name):
 
 def test_so_it_does_in_a_folded_graph(visit, generate, tmp_path, monkeypatch):
     run = generate("TeachImbalanced_0").run
-    monkeypatch.setattr(arrange, "MOST_NODES", 1)
-    monkeypatch.setattr(arrange, "MOST_ROUTED", 1)
+    monkeypatch.setattr(arrange, "MOST_PLACED_NODES", 1)
+    monkeypatch.setattr(arrange, "MOST_ROUTED_ARROWS", 1)
     subject = Subject(run.blueprint, state=run.state, report=run.report)
     subject = replace(subject, layout=lay_out(run.blueprint))
     assert subject.layout.folds
@@ -114,8 +114,9 @@ def test_a_deadlock_shows_in_the_graph_and_the_loops(visit, generate):
     stuck = generate("TeachDeadlock_0")
     assert "bypass" in visit(stuck.graph("gsim.html")).locator("#go6 .label").text_content()
     page = visit(stuck.info("controller_tree.html"))
+    put = stuck.run.state["modules"]["go5"]["sent"]
     assert "deadlocked" in page.locator(".stopped").inner_text()
-    assert page.locator("summary > span:nth-child(4)").nth(1).inner_text() == "32"
+    assert page.locator("summary > span:nth-child(4)").nth(1).inner_text() == str(put)
 
 
 def test_the_stages_of_a_loop_are_those_of_all_inside_it(visit, generate):

@@ -37,6 +37,8 @@ def test_pages_link_to_each_other_in_light_and_dark(visit, small):
 def test_from_a_source_line_to_its_device_code_and_back(visit, small):
     page = visit(small.info("stages.html"))
     page.click("#source .row:has-text('total += ta[j]')")
+    for _ in range(page.locator(".collapsed").count()):
+        page.locator(".collapsed .collapse").first.click()
     for pane in ("contexts", "units", "device"):
         assert page.locator(f"#{pane} .selected:has-text('fmul')").count() > 0
     assert "ta[j]" in page.locator("#program .selected").first.inner_text()
@@ -60,8 +62,10 @@ def test_panes_fold_collapse_resize_and_search(visit, small):
     page.mouse.move(splitter["x"] + 103, 400)
     page.mouse.up()
     assert width("source") == pytest.approx(before + 100, abs=3)
-    page.click("#units .collapse")
-    assert width("units") < 40
+    page.click("#source .collapse")
+    page.click("#contexts .collapse")
+    assert width("contexts") < 40
+    assert width("program") > page.viewport_size["width"] - 4 * 40
 
 
 def test_a_pass_shows_what_it_changed(visit, small):
@@ -130,8 +134,8 @@ def test_the_floor_plan_shows_sites_routes_and_load(visit, small):
     busy = page.eval_on_selector_all(
         ".edge", "all => all.map(it => [it.id, Number(it.style.getPropertyValue('--busy'))])"
     )
-    modules, routed = small.run.state["modules"], [k for k in small.netlist.links if k.route]
-    shares = {f"go{k.id}": modules[f"go{k.id}"]["active"] / small.run.cycles for k in routed}
+    modules, links = small.run.state["modules"], small.netlist.links
+    shares = {f"go{k.id}": modules[f"go{k.id}"]["active"] / small.run.cycles for k in links}
     assert dict(busy) == pytest.approx(shares, abs=0.001)
 
 
@@ -157,7 +161,7 @@ def test_a_notebook_shows_the_graph_and_a_summary(visit, small, tmp_path):
         frame = page.frame_locator("iframe")
         frame.locator(".node.dram").first.click()
         assert frame.locator(".node").count() == len(small.netlist.units)
-        assert frame.locator(".row.selected").count() == 1
+        assert "[i : i + m]" in frame.locator(".row.selected").first.inner_text()
 
 
 HOSTILE_TEXT = "</script><b id=injected>'\\\" &amp; {x} <!--<script> \\\\"

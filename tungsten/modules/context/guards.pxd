@@ -18,6 +18,7 @@ cdef class Guard(Access):
     cdef list page
 
     cdef void next_buffer(self) noexcept
+    @cython.locals(lost=int64_t)
     cdef int64_t perform(self, int64_t now, uint64_t on, Trail trail) except -1
     @cython.locals(lane=int64_t, address=int64_t)
     cdef int inspect(self, int64_t now, uint64_t lanes) except -1

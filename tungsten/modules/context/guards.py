@@ -48,7 +48,9 @@ class Guard(Access):
 
     def perform(self, now: int, on: int, trail: Trail) -> int:
         self.inspect(now, self.taking_part(on))
-        return self.inner.perform(now, on, trail)
+        lost = self.inner.perform(now, on, trail)
+        self.accessed = self.inner.accessed
+        return lost
 
     def inspect(self, now: int, lanes: int) -> None:
         if lanes and self.generation != self.level.iterations:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from math import prod
 from typing import NamedTuple
 
-from pir.cost.latency import between_loops, update_in_place
+from pir.cost.latency import between_loops, through_busy_dram, update_in_place
 from pir.graph.program.nodes import Access, Block, Load, Op, Store
 from pir.passes.schedule.blocking.anatomy import Anatomy
 from pir.passes.schedule.blocking.schedule import Schedule
@@ -34,6 +34,7 @@ class _Piece(NamedTuple):
     pmus_read: int  # each further reader needs a copy of these
     writes_on_chip: bool
     turns: list[int]  # by axis: the cycles that a vector along it takes, for its banks
+    updates_dram: bool
 
 
 class _Transfer(NamedTuple):
@@ -87,7 +88,10 @@ class Forecaster:
             )
             for axis in range(len(self.anatomy.axes))
         ]
-        return _Piece(stages, reaches, pmus, any(isinstance(x, Store) for x in on_chip), turns)
+        written = {each.memory for each in accesses if isinstance(each, Store)}
+        read = {x.memory for x in accesses if isinstance(x, Load) and x not in on_chip}
+        writes_on_chip = any(each.space != "dram" for each in written)
+        return _Piece(stages, reaches, pmus, writes_on_chip, turns, bool(written & read))
 
     def __call__(self, schedule: Schedule) -> Forecast:
         tally, rate = _Tally(self, schedule), self.bursts_a_cycle
@@ -175,7 +179,9 @@ class _Tally:
         turns = min(length, piece.turns[axes[-1]]) if axes else 1
         each_row = max([turns * -(-length // self.arch.lanes), *bursts])
         times = prod(schedule.cuts[a].tiles for a in schedule.tile_loops[: schedule.depth_of(axes)])
-        return _Transfer(rows * each_row / streams, rows * sum(bursts), times)
+        # An update may have to wait until that of the tile before has landed.
+        waits = through_busy_dram(self.arch, True) if piece.updates_dram and times > 1 else 0
+        return _Transfer(waits + rows * each_row / streams, rows * sum(bursts), times)
 
     def accumulate(self, opcode: str, core: int, end: _Piece) -> None:
         anatomy, schedule, arch = self.anatomy, self.schedule, self.arch

@@ -1,7 +1,9 @@
 // Axes and shapes for plots. They are styled by attributes alone, so a saved SVG needs no sheet.
 
+const SVG = Object.assign(make("div"), { innerHTML: "<svg/>" }).firstChild.namespaceURI;
+
 function shape(tag, attributes, ...children) {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  const element = document.createElementNS(SVG, tag);
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
   element.append(...children);
   return element;

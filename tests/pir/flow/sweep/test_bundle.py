@@ -51,7 +51,7 @@ def test_helpers_and_every_kind_of_path_reach_the_worker(tmp_path, monkeypatch):
     monkeypatch.setattr(bundle, "loaded_helpers", without_tests(bundle.loaded_helpers))
     params = dict(fixed=disk / "fixed", many=[f"{disk}/listed", "~/listed"])
     study = Study([find_app("app.py")], {"swept": [disk / "folder"]}, params, pir.Config(net="p2p"))
-    [assignment] = study.assignments(study.grid.points).values()
+    [assignment] = study.assignments([(*study.apps, *study.grid.points)]).values()
     key_on_a_shared_disk = find_key(study.bundle, assignment)
     monkeypatch.chdir(tmp_path)
     shutil.rmtree(disk)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import pir
+from pir.cost.bill import TOTALS
 from pir.flow.harness.table import read_csv
 from tests.pir.flow.test_stored_formats import STORED
 
@@ -125,4 +126,6 @@ def test_a_table_of_version_1_goes_on(desk, scheduler):
     rows = pir.sweep("DotProduct_0", {"ip": [4, 8]}, "s.csv", **options)
     assert [row["status"] for row in rows] == ["passed", "passed"]
     assert rows[0]["study"] != old[0]["study"]
-    assert list(read_csv(Path("s.csv")).rows.values())[2] == old[1]  # it is off this grid
+    assert list(read_csv(Path("s.csv")).rows.values())[2] == old[1] | dict.fromkeys(
+        TOTALS, ""
+    )  # it is off this grid

@@ -71,7 +71,7 @@ def test_a_sweep_survives_a_dead_worker_and_an_interruption(desk, monkeypatch):
         run = pir.simulate(case.kernel, *case.args, config=config, **case.params)
         serial = run.design.resources | {"cycles": run.cycles, "verdict": run.report["verdict"]}
         assert {name: row[name] for name in serial} == {k: str(v) for k, v in serial.items()}
-    assert "<svg" in (desk.path / "s.html").read_text()
+    assert (desk.path / "s.html").read_text().count("<tr data-point") == 24
 
 
 def test_points_that_do_not_fit_are_rows_and_a_rerun_does_nothing(desk, monkeypatch):
