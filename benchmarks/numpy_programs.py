@@ -100,7 +100,8 @@ def run(checkout, name, config, simulates):
     narrow, wide = (in_numpy(function, args, each) for each in (copied, widened))
     error = min(distance(found, narrow), distance(found, wide))
     errors = f"{error:8.0e} {distance(narrow, wide):8.0e}"
-    row = f"{units} {seconds:10.1f} {outcome.cycles:12,} {ratio:8.2f} {errors}"
+    told = f"{ratio:.2f}" if ratio >= 1 else "-"  # a run-time bound makes the roofline too high
+    row = f"{units} {seconds:10.1f} {outcome.cycles:12,} {told:>8} {errors}"
     return error <= TOLERANCE, row + "  DIFFERS" * (not error <= TOLERANCE)
 
 

@@ -134,8 +134,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=list(CASES))
     parser.add_argument("--arch", default="reference")
+    parser.add_argument("--lanes", type=int)
     options = parser.parse_args()
-    config, ratios = pir.Config(arch=options.arch, auto=True), []
+    keys = options.lanes and {"lanes": options.lanes}
+    config, ratios = pir.Config(arch=options.arch, set=keys, auto=True), []
     print(f"{'':12}{'cycles':>12}{'roofline':>11}  ratio  PCUs  PMUs  sections  CPU s")
     for name in options.names:
         case, start = CASES[name](), time.process_time()

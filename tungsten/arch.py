@@ -170,7 +170,7 @@ class TileAreas(Spec, frozen=True):
 
 class Areas(Spec, frozen=True):
     pcu: TileAreas
-    pmu: TileAreas  # and those of DAGs and MCs
+    pmu: TileAreas  # and those of DAGs and MCs, whose registers are a PCU's
     sram_kib: Price
     sram_bank: Price
     channel: Price

@@ -101,5 +101,5 @@ cdef class Link(Component):
     cpdef int64_t last_event(self) except? -1
 
 
-@cython.locals(link=Link, counters=list)
-cpdef list link_counters(list links, int64_t cycle)
+@cython.locals(link=Link, number=int64_t)
+cpdef sample_links(list links, int64_t cycle, int64_t[::1] counters)

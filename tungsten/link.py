@@ -443,11 +443,9 @@ class Link(Component):
         }
 
 
-def link_counters(links: list[Link], cycle: int) -> list[int]:
-    """The `active`, `starve` and `stall` of each link, in a row."""
-    counters = []
-    for link in links:
-        counters.append(link.active)
-        counters.append(cycle - link.valid_before(cycle))
-        counters.append(link.stall_before(cycle))
-    return counters
+def sample_links(links: list[Link], cycle: int, counters: Any) -> None:
+    """Fills an array with the `active`, `starve` and `stall` of each link, in a row."""
+    for number, link in enumerate(links):
+        counters[3 * number] = link.active
+        counters[3 * number + 1] = cycle - link.valid_before(cycle)
+        counters[3 * number + 2] = link.stall_before(cycle)

@@ -96,7 +96,8 @@ class Simulation:
         self.env = simpy.Environment()
         self.chip = Chip(self.netlist, self.image, *self._parts)
         self.modules: dict[str, Component] = self.chip.components()
-        self._sampler = Sampler(self.netlist, self.chip, self._windows)
+        least_cycles = max(self.expected.values(), default=0)
+        self._sampler = Sampler(self.netlist, self.chip, self._windows, least_cycles)
         if self._jitter is not None:
             self.chip.wiring.add_jitter(self._jitter)
 

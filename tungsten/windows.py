@@ -5,23 +5,27 @@ from typing import Any
 
 import numpy as np
 import simpy
+from numpy.typing import NDArray
 
 from tungsten.arch import BURST_BYTES
 from tungsten.assemble.chip import Chip
-from tungsten.link import link_counters
+from tungsten.link import sample_links
 from tungsten.netlist import Netlist
 
 Json = dict[str, Any]
 
 LINK_COUNTERS = ("active", "starve", "stall")
 _LINKS_FOR_A_CYCLE = 4  # of a window at first, so that sampling costs little beside simulating
+_FINER = 8  # than a whole run needs, in case it deadlocks
 
 
 class Sampler:
-    def __init__(self, netlist: Netlist, chip: Chip, most: int) -> None:
+    def __init__(self, netlist: Netlist, chip: Chip, most: int, least_cycles: int) -> None:
+        """`least_cycles` are those that the run takes, unless it stops early."""
         self.chip, self.most = chip, most + most % 2
-        self.width = 1 << (len(netlist.links) // _LINKS_FOR_A_CYCLE).bit_length()
-        self.samples: list[list[int]] = []  # of all the counters, at the end of each window
+        width = max(len(netlist.links) // _LINKS_FOR_A_CYCLE, least_cycles // (most * _FINER))
+        self.width = 1 << width.bit_length()
+        self.samples: list[NDArray[np.int64]] = []  # of all the counters, at the end of each window
         modules = {module.name: module for module in chip.modules}
         units = [[x.name for x in u.contexts] + [x.name for x in u.merges] for u in netlist.units]
         self.workers = [modules[name] for names in units for name in names]
@@ -41,10 +45,13 @@ class Sampler:
         if len(self.samples) == self.most:
             self.samples, self.width = self.samples[1::2], 2 * self.width
 
-    def _counters(self, cycle: int) -> list[int]:
-        bursts = sum(channel.reads + channel.writes for channel in self.chip.memory.channels)
-        firings = [worker.active for worker in self.workers]
-        return [cycle, bursts, *firings, *link_counters(self.chip.wiring.links, cycle)]
+    def _counters(self, cycle: int) -> NDArray[np.int64]:
+        links, first_link = self.chip.wiring.links, 2 + len(self.workers)
+        bursts = sum([channel.reads + channel.writes for channel in self.chip.memory.channels])
+        counters = np.empty(first_link + 3 * len(links), np.int64)
+        counters[:first_link] = [cycle, bursts, *[worker.active for worker in self.workers]]
+        sample_links(links, cycle, counters[first_link:])
+        return counters
 
     def report(self, cycle: int) -> Json:
         """The `windows` of `state.json`."""

@@ -13,7 +13,7 @@ um2:
   pmu: {unit: 1750, register: 958, buffer_word: 28.3, control: 11.9}
   sram_kib: 1857       # [P]; area is linear in size to within 6% in [C]
   sram_bank: 100       # assumed
-  channel: 200000      # [P]: its memory controllers, less our DAGs and MCs, over its 4 channels
+  channel: 500000      # [P]: its memory controllers, less our DAGs and MCs, over its 4 channels
   crosspoint_bit: 0.6  # [Z]: these two fit the switches with and without a second buffer entry
   hop_buffer_bit: 2.14
   router_bit: 29       # [Z]: these two fit the routers of 512 bits

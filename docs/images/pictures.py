@@ -28,7 +28,7 @@ PICTURES = [
     Picture("stages", "DotProduct_0", "info/stages.html", 440, click=".row:has-text('+=') i"),
     Picture("floorplan", "Kmeans_9", "info/floorplan.html", scheme="dark"),
     *(
-        Picture(f"debug_{name.lower()}", f"Teach{name}_0", "pir/out/dot/gsim.html", 680)
+        Picture(f"debug_{name.lower()}", f"Teach{name}_0", "pir/out/dot/gsim.html", 780)
         for name in ("Deadlock", "Dram", "Retiming", "Imbalanced", "Recurrence", "Network")
     ),
 ]
@@ -48,9 +48,20 @@ def take(picture: Picture, browser: Browser, root: Path) -> None:
     page.screenshot(path=Path(__file__).with_name(f"{picture.name}.png"))
 
 
+def take_sweep(browser: Browser, root: Path) -> None:
+    grid = {"lanes": [8, 16], "pcu.stages": [4, 6], "sram.bytes": ["64KiB", "256KiB"]}
+    apps = ["MatMul_0", "Softmax_0", "Heat_0"]
+    pir.sweep(apps, grid | {"dram.tech": ["DDR4", "HBM2"]}, root / "chips.csv")
+    page = browser.new_page()
+    page.goto((root / "chips.html").as_uri())
+    page.locator("#plot svg").screenshot(path=Path(__file__).with_name("sweep.png"))
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         for each in PICTURES:
             if each.name.startswith(tuple(sys.argv[1:]) or ""):
                 take(each, chromium, Path(scratch))
+        if "sweep".startswith(tuple(sys.argv[1:]) or ""):
+            take_sweep(chromium, Path(scratch))

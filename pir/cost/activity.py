@@ -6,7 +6,6 @@ from typing import Any
 from tungsten import netlist as nl
 from tungsten.arch import Arch
 from tungsten.grid import site_counts
-from tungsten.modules.context.register_plan import RegisterPlan
 
 Json = Mapping[str, Any]
 
@@ -15,17 +14,19 @@ def lanes_of(context: nl.Context, links: dict[int, nl.Link], counters: Json) -> 
     """For each op: the lanes that were on, over the run. A tree has one fewer than its lanes."""
     if not context.ops or "loops" not in counters:  # a user's module may have replaced it
         return [0] * len(context.ops)
-    plan = RegisterPlan(context, links)
     runs = counters["loops"][-1]["iterations"] if counters["loops"] else counters["firings"]
-    lanes = counters.get("lanes", runs * plan.lanes)
-    return [
-        max(0, lanes - runs)
-        if op.opcode.startswith("reduce_")
-        else lanes
-        if plan.is_vector(op.result)
-        else runs
-        for op in context.ops
-    ]
+    lanes, counts = counters["lanes"], []
+    vectors = {each.register for each in context.inputs if links[each.port.link].lanes > 1}
+    vectors |= {each.index for each in context.counters if each.lanes > 1}
+    for op in context.ops:
+        if op.opcode.startswith("reduce_"):
+            counts.append(max(0, lanes - runs))
+        elif vectors.isdisjoint(op.args):
+            counts.append(runs)
+        else:
+            vectors.add(op.result)
+            counts.append(lanes)
+    return counts
 
 
 def operations_of(unit: nl.Unit, links: dict[int, nl.Link], modules: Json) -> dict[str, int]:

@@ -62,13 +62,14 @@ def _tile(arch: Arch, kind: str) -> Areas:
         return {}
     um2, tile = arch.cost.um2, arch.tile(kind)
     prices, lanes = (um2.pcu, arch.lanes) if kind == "pcu" else (um2.pmu, 1)
+    register = (um2.pmu if kind == "pmu" else um2.pcu).register
     taken, sent = (
         ports.vector * arch.lanes + ports.scalar for ports in (tile.inputs, tile.outputs)
     )
     controls = tile.contexts + tile.counters + tile.inputs.control + tile.outputs.control
     parts = {
         "units": tile.stages * lanes * prices.unit,
-        "registers": tile.stages * lanes * tile.registers * prices.register,
+        "registers": tile.stages * lanes * tile.registers * register,
         "buffers": (taken * arch.fifo_depth + sent) * prices.buffer_word,
         "control": controls * prices.control,
     }

@@ -33,7 +33,8 @@ class Variants(Workshop):
         self.setup = setup
         self.options = asdict(setup.config.settings())
         self.words = setup.inputs.words
-        self.can_compile = compiles and setup.origin is not None and not setup.blueprint.later
+        is_quick = not (setup.blueprint.later or setup.blueprint.model)
+        self.can_compile = compiles and setup.origin is not None and is_quick
         self._lowered: dict[str, Blueprint] = {}
 
     def cure(self) -> Cure | None:

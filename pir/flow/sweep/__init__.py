@@ -1,1 +1,1 @@
-"""Sweeps: one app at many points of a grid, on Dask."""
+"""Sweeps: apps at many points of a grid, on Dask."""

@@ -80,10 +80,12 @@ class Results:
 
     @staticmethod
     def _typed(row: dict[str, str]) -> dict[str, Any]:
-        whole = ("cycles", *UNITS, "operations")
+        whole = ("cycles", *UNITS)
         real = [name for name in table.COLUMNS if name.endswith("gbps") or "seconds" in name]
-        real += [name for name in TOTALS if name not in whole]
+        real += TOTALS
         numbers: dict[str, Any] = dict.fromkeys([*whole, *real])
         numbers |= {name: table.read_count(row[name]) for name in whole if row.get(name)}
         numbers |= {name: float(row[name].replace(",", ".")) for name in real if row.get(name)}
+        if row.get("operations"):  # a spreadsheet writes so large a count as 2,7E+11
+            numbers["operations"] = round(numbers["operations"])
         return row | numbers

@@ -12,7 +12,7 @@ from pir.flow.gendir.fingerprint import code_digest
 from pir.flow.harness.app import App
 from pir.flow.harness.models import ModelApp
 from pir.flow.harness.registry import APPS_FOLDER
-from pir.flow.options.config import Config
+from pir.flow.options.config import Config, is_chip_key
 from pir.flow.options.layers import layered
 from pir.flow.options.pirconf import read_pirconf
 from pir.flow.options.settings import CHIP
@@ -53,6 +53,11 @@ class Study:
         self.chips: dict[str, Arch | ConfigError] = {}
         for point in self.grid.points:  # so that a wrong option is refused before anything runs
             self._assignment(apps[0].name, point)
+        errors = [chip for chip in self.chips.values() if isinstance(chip, ConfigError)]
+        if len(errors) == len(self.chips) and not any(
+            is_chip_key(x.option or "") for x in self.grid.axes
+        ):
+            raise errors[0]
 
     def points_within(self, area: float | None) -> list[Point]:
         def area_at(point: Point) -> float:

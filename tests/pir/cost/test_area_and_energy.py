@@ -101,7 +101,14 @@ def test_more_of_any_resource_takes_more_area():
 
 
 @pytest.mark.parametrize(
-    ("unit", "published"), [("pcu", 0.849), ("pmu", 0.532), ("interconnect", 18.8), ("chip", 112.8)]
+    ("unit", "published"),
+    [
+        ("pcu", 0.849),
+        ("pmu", 0.532),
+        ("interconnect", 18.8),
+        ("memory_controller", 5.616),
+        ("chip", 112.8),
+    ],
 )
 def test_the_area_is_that_of_the_paper(unit, published):
     assert area_row(unit, "total") == pytest.approx(published, rel=0.05)

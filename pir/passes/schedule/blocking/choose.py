@@ -37,7 +37,7 @@ def block_nests(state: ProgramState) -> None:
     ).items():
         if option is not planner.plain[anatomy]:
             nest, block = anatomy.nest, planner.sites[anatomy.nest].block
-            state.decide(nest.loc, _describe(anatomy, option))
+            state.decide((anatomy.reduce or nest).loc, _describe(anatomy, option))
             statements, value = build(anatomy, option.schedule)
             block[block.index(nest) : block.index(nest) + 1] = statements
             if isinstance(nest, Reduce) and value:
