@@ -7,7 +7,7 @@ import numpy as np
 
 Json = dict[str, Any]
 
-MOST_WINDOWS = 64  # of time, for one section
+MOST_WINDOWS = 40  # of time, for one section
 
 # The counters that tell how things stand, where the others count what has happened.
 _LATEST = {"line", "section", "cont_inactive", "nelem", "held", "capacity", "pending", "blocked"}

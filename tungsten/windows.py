@@ -11,11 +11,11 @@ from tungsten.arch import BURST_BYTES
 from tungsten.assemble.chip import Chip
 from tungsten.link import sample_links
 from tungsten.netlist import Netlist
+from tungsten.runtime.native import WINDOW
 
 Json = dict[str, Any]
 
 LINK_COUNTERS = ("active", "starve", "stall")
-_LINKS_FOR_A_CYCLE = 4  # of a window at first, so that sampling costs little beside simulating
 _FINER = 8  # than a whole run needs, in case it deadlocks
 
 
@@ -23,7 +23,9 @@ class Sampler:
     def __init__(self, netlist: Netlist, chip: Chip, most: int, least_cycles: int) -> None:
         """`least_cycles` are those that the run takes, unless it stops early."""
         self.chip, self.most = chip, most + most % 2
-        width = max(len(netlist.links) // _LINKS_FOR_A_CYCLE, least_cycles // (most * _FINER))
+        # A sample takes time for each link, and a window that is shorter than the engine's cuts it.
+        links = len(netlist.links)
+        width = max(min(links, WINDOW - 1), links // 4, least_cycles // (most * _FINER))
         self.width = 1 << width.bit_length()
         self.samples: list[NDArray[np.int64]] = []  # of all the counters, at the end of each window
         modules = {module.name: module for module in chip.modules}

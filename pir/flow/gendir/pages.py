@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -78,14 +79,22 @@ def _all_files(
     from pir.views.site import all_pages, overview_pages
     from pir.views.subject import subjects
 
-    drawn: list[Subject] = []
-    for number, subject in enumerate(subjects(blueprint, state, report)):
-        if blueprint.later:
-            progress(number, len(subject.sections))
-        layout = lay_out(subject.blueprint) if dot else None
-        drawn.append(replace(subject, layout=layout, vdot=vdot))
-        yield all_pages(drawn[-1])
-        yield {subject.own(LAYOUT): msgspec.json.encode(layout)} if layout else {}
+    def drawing(subject: "Subject") -> tuple["Subject", dict[str, str]]:
+        subject = replace(subject, layout=lay_out(subject.blueprint) if dot else None, vdot=vdot)
+        return subject, all_pages(subject)
+
+    # One section's pages are written while Graphviz, in its own process, lays out the next.
+    drawn, pool = list["Subject"](), ThreadPoolExecutor(2)
+    try:
+        each = pool.map if blueprint.later else map
+        for subject, pages in each(drawing, subjects(blueprint, state, report)):
+            if blueprint.later:
+                progress(len(drawn), len(subject.sections))
+            drawn.append(subject)
+            yield pages
+            yield {subject.own(LAYOUT): msgspec.json.encode(subject.layout)} if dot else {}
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
     yield overview_pages(blueprint, state, report, drawn)
 
 
