@@ -188,7 +188,7 @@ class _Walk:
             if name[:2] == "__" == name[-2:]
             and (callable(member) or isinstance(member, classmethod | property))
             and ((is_class and not issubclass(cls, Enum)) or name not in _CONSTRUCTORS)
-            and not _is_generated(member)
+            and not (_is_generated(member) or name.startswith("__annotate"))
         ]
         return ref(cls), is_class, self.add(implicit), self.add(_fields(value))
 
