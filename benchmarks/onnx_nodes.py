@@ -25,7 +25,7 @@ from pir.onnx.plan import TYPES
 def cases():
     """By name: those of one node. The others spell a function out."""
     with warnings.catch_warnings(action="ignore"):
-        every = collect_testcases()
+        every = collect_testcases(None)
     return {case.name: case for case in every if len(case.model.graph.node) == 1}
 
 
