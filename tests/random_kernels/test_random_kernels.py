@@ -10,6 +10,8 @@ from tests.random_kernels.sabotage import deletions
 from tests.random_kernels.shrink import shrink
 
 SEEDS = [0, 1, *(pytest.param(seed, marks=pytest.mark.compiled) for seed in range(2, 10))]
+COPY_WHAT_THEY_SWAP = 10199, 10383
+PAD_A_SLIDING_AXIS = 20553, 21393
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -18,9 +20,7 @@ def test_every_mode_agrees_with_the_direct_call(seed):
 
 
 @pytest.mark.compiled
-@pytest.mark.parametrize(
-    "seed", [*range(12), 10199, 10383]
-)  # the last two must copy what they swap
+@pytest.mark.parametrize("seed", [*range(12), *COPY_WHAT_THEY_SWAP, *PAD_A_SLIDING_AXIS])
 def test_every_mode_agrees_with_numpy(seed):
     assert attempt(seed, arrays=True).failure is None
 

@@ -283,7 +283,9 @@ class _Builder:
             for atom in [atom for atom in form.terms if atom in self.anatomy.numbers]:
                 form = form.replacing(atom, place[self.anatomy.numbers[atom]])
             indices.append(emit.linear(form))
-        return _load(self.part_of(self.parts[operand], operand.axes, copy), indices, emit, None)
+        # The halo has no room for the padding of an axis that slides the window.
+        exists = self.exists({a: place[a] for a in place if a not in operand.axes}, emit, {})
+        return _load(self.part_of(self.parts[operand], operand.axes, copy), indices, emit, exists)
 
     def store(self, value: Value, place: Point, emit: Emitter) -> None:
         anatomy, clone, store = self.anatomy, Cloner(), self.anatomy.end[-1]
