@@ -1,11 +1,13 @@
 """The simulator's speed: python benchmarks/simulator.py [APP ...]
 
 Times the fast engine against `TUNGSTEN_PURE=1 --engine simpy` on each app, holding the two to the
-same counters, and then shows how time and memory grow with the length of a run. The exit status is
-1 unless every target holds. docs/simulator-speed.md gives the method.
+same counters. Then it shows what the windows of time cost, and how time and memory grow with the
+length of a run. The exit status is 1 unless every target holds. docs/simulator-speed.md gives the
+method.
 """
 
 import argparse
+import gc
 import hashlib
 import json
 import multiprocessing
@@ -14,6 +16,7 @@ import re
 import sys
 import time
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 from unittest import mock
 
@@ -30,6 +33,8 @@ APPS = ["GEMM_0", "Kmeans_0", "FullChip_0"]
 SPEED_UP = 100
 GROWTH = 11  # in time, for ten times the cycles
 MEMORY_SLACK = 1.02
+WINDOWS_SLACK = 1.05
+WINDOW_ROUNDS = 41
 
 
 class Measurement(NamedTuple):
@@ -85,6 +90,27 @@ def compare_engines(names: list[str], config: pir.Config, cycles: int | None) ->
     return passed
 
 
+def show_windows(names: list[str], config: pir.Config) -> bool:
+    """A run that is expected to be endless has one window, and so takes no samples."""
+
+    def seconds(run: pir.Run, cycles: int) -> float:
+        inputs, netlist = run.setup.inputs, run.design.blueprint.netlist
+        image, expected = inputs.image.copy(), {0: cycles}
+        simulation = tungsten.Simulation(netlist, image, inputs.words, expected=expected)
+        gc.collect()
+        return float(simulation.run().state["seconds"])
+
+    print(f"\n{'':14}{'time with windows, over that without':>40}")
+    ratios = []
+    for name in names:
+        run = check_case(find_app(name).case(), config)
+        least = max(module.get("expected", 0) for module in run.state["modules"].values())
+        rounds = [seconds(run, least) / seconds(run, 1 << 60) for _ in range(WINDOW_ROUNDS)]
+        ratios.append(median(rounds))
+        print(f"{name:14}{ratios[-1]:40.3f}", flush=True)
+    return max(ratios) <= WINDOWS_SLACK
+
+
 @pir.kernel
 def relax(a, rounds):
     for _ in range(rounds):
@@ -117,7 +143,8 @@ def main() -> int:
         parser.error("the simulator is not compiled, so there is nothing to compare")
     try:
         config = pir.Config(arch="reference", net=options.net)
-        verdicts = [compare_engines(options.apps, config, options.cycles), show_growth(config)]
+        verdicts = [compare_engines(options.apps, config, options.cycles)]
+        verdicts += [show_windows(options.apps, config), show_growth(config)]
     except pir.ConfigError as error:
         parser.error(str(error))
     return 0 if all(verdicts) else 1

@@ -57,7 +57,7 @@ cdef class Link(Component):
     cdef int64_t limit, stall, lag
     cdef char is_multicast, has_empty_sink, limit_has_moved, waiting
     cdef public char keeps_every_trail
-    cdef Sink first
+    cdef Sink first, first_end
     cdef public Module producer
     cdef uint64_t* valid_bits
     cdef readonly int64_t lanes
@@ -93,13 +93,9 @@ cdef class Link(Component):
     @cython.locals(word=int64_t)
     cdef void open_window(self, int64_t start) noexcept
     @cython.locals(sink=Sink, first=int64_t, valid=int64_t, word=int64_t)
-    cdef int64_t valid_before(self, int64_t cycle) noexcept
+    cdef inline int64_t valid_before(self, int64_t cycle) noexcept
     cdef inline int64_t stall_before(self, int64_t cycle) noexcept
     @cython.locals(sink=Sink, most=int64_t)
     cpdef int64_t held(self) except -1
     @cython.locals(sink=Sink, last=int64_t)
     cpdef int64_t last_event(self) except? -1
-
-
-@cython.locals(link=Link, number=int64_t)
-cpdef sample_links(list links, int64_t cycle, int64_t[::1] counters)

@@ -200,7 +200,7 @@ class Link(Component):
         for timing in reversed(timings[: len(timings) - 1]):
             self.first = Sink(self, timing, self.first)
             self.sinks.insert(0, self.first)
-        self.ends = self.sinks
+        self.ends, self.first_end = self.sinks, self.first
         self.has_empty_sink = True
         self.keeps_every_trail = True  # or only those that a context can wait for
         self.producer: Module | None = None
@@ -226,7 +226,7 @@ class Link(Component):
         """Makes this the first segment of a longer link, whose counters it keeps."""
         for sink in self.ends:
             sink.whole = None
-        self.ends, self.is_multicast = ends, len(ends) > 1
+        self.ends, self.first_end, self.is_multicast = ends, ends[0], len(ends) > 1
         for sink in ends:
             sink.whole = self
 
@@ -274,6 +274,8 @@ class Link(Component):
         if number >= self.limit and number >= self.true_limit():
             self.awaited = number
             return native.NEVER
+        if number + self.lag < self.last_active:  # long free, so its stamp is not worth a read
+            return 0
         return self.frees[number & self.wrap] >> 16
 
     def true_limit(self) -> int:
@@ -390,6 +392,8 @@ class Link(Component):
 
     def valid_before(self, cycle: int) -> int:
         """The cycles before this one in which some sink held an element. No take may be later."""
+        if not self.is_multicast:
+            return self.valid + max(0, cycle - max(self.first_end.head, self.valid_until))
         first = cycle  # from which an element that is still there has been held
         for sink in self.ends:
             first = min(first, max(sink.head, self.valid_until))
@@ -441,11 +445,3 @@ class Link(Component):
             "empty": self.held() == 0,
             "sinks": sinks,
         }
-
-
-def sample_links(links: list[Link], cycle: int, counters: Any) -> None:
-    """Fills an array with the `active`, `starve` and `stall` of each link, in a row."""
-    for number, link in enumerate(links):
-        counters[3 * number] = link.active
-        counters[3 * number + 1] = cycle - link.valid_before(cycle)
-        counters[3 * number + 2] = link.stall_before(cycle)

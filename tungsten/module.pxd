@@ -28,6 +28,7 @@ cdef class Module(Component):
 
 cdef class Clock:
     cdef public int64_t now, stop_at, ahead_until, horizon, pending, behind
+    cdef int64_t sweeper
     cdef bint allows_delay
 
     cdef int enter(self, Module module, int64_t cycle) except -1

@@ -89,6 +89,7 @@ class Clock:
         self.horizon = 0  # modules that are stepped now may run ahead, up to this cycle
         self.behind = 0  # how many modules have fallen behind
         self.allows_delay = False  # whether the module that is being stepped may
+        self.sweeper = -1  # the rank of the module that is being stepped, if it leads a sweep
         self.pending = 0  # how many modules are due
 
     def enter(self, module: Module, cycle: int) -> None:

@@ -24,7 +24,7 @@ from tungsten.netlist import Netlist
 from tungsten.runtime import loader
 from tungsten.runtime.native import NEVER
 from tungsten.turn_states import MOST_WINDOWS
-from tungsten.windows import Sampler
+from tungsten.windows import Windows
 
 STATE_VERSION = 1
 PROGRESS_SECONDS = 0.25
@@ -84,7 +84,7 @@ class Simulation:
         self.max_cycles = max_cycles
         self.expected = expected or {}
         self.progress = progress
-        self._jitter, self._parts, self._windows = jitter, (arguments, depth_factor), windows
+        self._jitter, self._parts, self._most_windows = jitter, (arguments, depth_factor), windows
         self._build()
         self._has_replacements = False
         self.cycle = 0  # the length of the run, once it has ended
@@ -97,7 +97,7 @@ class Simulation:
         self.chip = Chip(self.netlist, self.image, *self._parts)
         self.modules: dict[str, Component] = self.chip.components()
         least_cycles = max(self.expected.values(), default=0)
-        self._sampler = Sampler(self.netlist, self.chip, self._windows, least_cycles)
+        self._windows = Windows(self.netlist, self.chip, self._most_windows, least_cycles)
         if self._jitter is not None:
             self.chip.wiring.add_jitter(self._jitter)
 
@@ -115,7 +115,8 @@ class Simulation:
             sink.consumer = new
         for link in outputs:
             link.producer = new
-        self._sampler.workers = [new if each is old else each for each in self._sampler.workers]
+        workers = self._windows.sampler.workers
+        workers[:] = [new if each is old else each for each in workers]
         old.due = -1  # so that whatever still knows it cannot wake it
         self._has_replacements = True
         return new
@@ -168,8 +169,8 @@ class Simulation:
         return min(starts, default=NEVER) if is_alone and self.engine == "fast" else 0
 
     def _run(self, ahead_until: int) -> Clock:
-        self.env.process(self._sampler.process(self.env))
-        clock = engines.start(self.engine, self.env, self.chip.modules, self._poll)
+        modules, sampler = self.chip.modules, self._windows.sampler
+        clock = engines.start(self.engine, self.env, modules, self._poll, sampler)
         clock.ahead_until = ahead_until
         clock.stop_at = min(NEVER, NEVER if self.max_cycles is None else self.max_cycles)
         self._clock = clock
@@ -212,7 +213,7 @@ class Simulation:
             "dram": self.chip.memory.report(cycle),
             "critical_path": self.chip.critical_path(cycle).report(cycle),
             "sections": [section | {"start": 0, "cycles": cycle, "load_cycles": load}],
-            "windows": self._sampler.report(cycle),
+            "windows": self._windows.report(cycle),
             "modules": modules,
         }
 

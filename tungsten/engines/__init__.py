@@ -9,6 +9,7 @@ from collections.abc import Callable, Generator
 import simpy
 from simpy.events import NORMAL, EventPriority
 
+from tungsten.engines.sampler import Sampler
 from tungsten.engines.wake_list import WakeList
 from tungsten.module import Clock, Module
 from tungsten.runtime.native import NEVER
@@ -74,6 +75,12 @@ def _run_ahead(env: simpy.Environment, wakes: WakeList, poll: Callable[[], None]
         poll()
 
 
+def _sample(env: simpy.Environment, sampler: Sampler) -> Process:
+    while sampler.due < NEVER:
+        yield env.timeout(sampler.due - env.now)
+        sampler.take()
+
+
 ENGINES = ("fast", "simpy")
 
 
@@ -82,14 +89,17 @@ def start(
     env: simpy.Environment,
     modules: list[Module],
     poll: Callable[[], None] = lambda: None,
+    sampler: Sampler | None = None,
 ) -> Clock:
     """Ranks the modules in the order given, and makes each due in cycle 0."""
     clock: Clock
+    sampler = sampler or Sampler([], [], [], NEVER, 0)
     if engine == "fast":
-        clock = wakes = WakeList(modules)
+        clock = wakes = WakeList(modules, sampler)
         env.process(_run_ahead(env, wakes, poll))
     else:
         clock = ProcessClock(env, modules, poll)
+        env.process(_sample(env, sampler))
     for rank, module in enumerate(modules):
         module.clock = clock
         module.rank = rank

@@ -2,13 +2,16 @@ cimport cython
 from libc.stdint cimport int64_t, uint64_t
 
 from tungsten.runtime cimport native
+from tungsten.engines.sampler cimport Sampler
 from tungsten.module cimport Clock, Module
+
+cdef int64_t BEAT
 
 
 cdef class WakeList(Clock):
+    cdef Sampler sampler
     cdef list modules, owned, distant
     cdef int64_t spokes, row, first_distant
-    cdef int64_t sweeper
     cdef uint64_t* wheel
     cdef int64_t* counts
 

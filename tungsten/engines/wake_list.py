@@ -3,15 +3,18 @@
 import heapq
 from typing import cast
 
+from tungsten.engines.sampler import Sampler
 from tungsten.module import Clock, Module
 from tungsten.runtime import native
 
 SPOKES = 512  # a power of two; wakes that are further ahead wait in a heap
+BEAT = 64  # cycles; swept modules that are woken on the same beat make one sweep, not several
 
 
 class WakeList(Clock):
-    def __init__(self, modules: list[Module]) -> None:
+    def __init__(self, modules: list[Module], sampler: Sampler) -> None:
         Clock.__init__(self)
+        self.sampler = sampler
         self.modules: list[object] = list(modules)
         self.owned: list[object] = []
         self.spokes = SPOKES
@@ -20,7 +23,6 @@ class WakeList(Clock):
         self.counts = native.new_ints(self.owned, self.spokes)
         self.distant: list[tuple[int, int]] = []  # (cycle, rank), some of them out of date
         self.first_distant = native.NEVER
-        self.sweeper = -1  # the rank of the module that is being stepped, if it is swept
 
     def enter(self, module: Module, cycle: int) -> None:
         if cycle <= self.now:
@@ -53,7 +55,7 @@ class WakeList(Clock):
         if window > self.now:
             return window
         if self.sweeper < 0 or self.sweeper == module.rank:
-            return cycle
+            return cycle & -BEAT if cycle & -BEAT > self.now else cycle
         return self.now + (module.rank < self.sweeper)
 
     def enter_distant(self, module: Module, cycle: int) -> None:
@@ -86,12 +88,18 @@ class WakeList(Clock):
         """Runs whole cycles before `until`. After so many steps, it stops at the next horizon."""
         while self.pending:
             now = self.next_cycle()
+            if self.sampler.due <= min(now, until, self.stop_at - 1):
+                if self.behind:
+                    self.catch_up()
+                else:
+                    self.sampler.take()
+                continue
             if now >= until or now >= self.stop_at or (steps <= 0 and now >= self.horizon):
                 break
             if self.behind and now >= self.ahead_until:
                 break
             self.now, self.allows_delay = now, now < self.ahead_until
-            window_end = (now | native.WINDOW - 1) + 1
+            window_end = min((now | native.WINDOW - 1) + 1, self.sampler.due)
             self.horizon = min(window_end, until, self.stop_at, self.ahead_until)
             if self.first_distant - now < self.spokes:
                 self.admit_distant()

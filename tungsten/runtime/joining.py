@@ -15,7 +15,6 @@ CORE = [
         "runtime/trail",
         "link",
         "modules/worker",
-        "engines/wake_list",
         "modules/context/register_file",
         "modules/context/taps",
         "modules/scratchpad",
@@ -35,6 +34,8 @@ CORE = [
         "modules/dram/memory_port",
         "modules/dram/read_port",
         "modules/dram/write_port",
+        "engines/sampler",
+        "engines/wake_list",
     )
 ]
 CLASS_DIRECTIVES = r"((?:@cython\.(?:no_gc|freelist).*\n)+)cdef class (\w+)"

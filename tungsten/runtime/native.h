@@ -171,13 +171,11 @@ static inline uint64_t tg_ramp_below(int64_t first, int64_t limit) {
     return tg_first_lanes(limit - first) & ~tg_first_lanes(-first);
 }
 
-#define tg_holds(objects, position, item) (PyList_GET_ITEM(objects, position) == (PyObject *)(item))
+#define tg_address(item) ((void *)(item))
 
-TG_INLINE void tg_keep(PyObject *objects, int64_t position, PyObject *item) {
-    PyObject *old = PyList_GET_ITEM(objects, position);
-    if (old == item) return;
-    PyList_SET_ITEM(objects, position, Py_NewRef(item));
-    Py_DECREF(old);
+TG_INLINE void tg_prefetch(const void *place, int64_t start, int64_t bytes) {
+    for (int64_t at = 0; at < bytes; at += TG_CACHE_LINE)
+        __builtin_prefetch((const void *)((uintptr_t)place + start + at));
 }
 
 static inline void tg_set_bits(uint64_t *masks, int64_t first, int64_t last) {

@@ -31,8 +31,8 @@ cdef extern from "tungsten/runtime/native.h":
     uint64_t ramp_below "tg_ramp_below"(int64_t first, int64_t limit)
 
     void* item "PyList_GET_ITEM"(list objects, int64_t position)
-    bint holds "tg_holds"(list objects, int64_t position, object item)
-    void keep "tg_keep"(list objects, int64_t position, object item)
+    void* address "tg_address"(object item)
+    void prefetch "tg_prefetch"(void* place, int64_t start, int64_t bytes)
 
     uint32_t wrap "tg_wrap"(int64_t value)
     int64_t signed_word "tg_signed"(uint32_t word)

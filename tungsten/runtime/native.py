@@ -5,7 +5,7 @@ pointer: it has no length, takes no slices, and lives as long as the `owner` lis
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -123,13 +123,12 @@ def item(objects: Sequence[object], position: int) -> object:
     return objects[position]
 
 
-def holds(objects: Sequence[object], position: int, value: object) -> bool:
-    return objects[position] is value
+def address(item: object) -> object:
+    """Where an object lies, for `prefetch`. Keeping that does not keep the object."""
 
 
-def keep(objects: list[Any], position: int, value: object) -> None:
-    """Stores an item. Compiled, it counts no references if that is there already."""
-    objects[position] = value
+def prefetch(place: object, start: int, size: int) -> None:
+    """Asks the cache for some bytes of an object or a buffer, which may even have been freed."""
 
 
 def wrap(value: int) -> int:

@@ -9,6 +9,8 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+#include "tungsten/runtime/native.h"
+
 #define TG_LEAST_ADOPTED 1024
 
 typedef struct tg_ring {
@@ -72,6 +74,7 @@ static inline int tg_adopt(PyObject *value) {
     return 0;
 }
 
+#define tg_new_table(owner, count) ((void **)tg_allocate(owner, count, sizeof(void *)))
 #define tg_ring_store(ring, position, value) ((void)((ring)[position] = (value)))
 #define tg_ring_load(ring, position) ((ring)[position])
 #define tg_ring_holds(ring, position, value) ((ring)[position] == (void *)(value))

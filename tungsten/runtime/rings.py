@@ -13,6 +13,11 @@ def new_ring(owner: list[object], count: int) -> Ring:
     return [None] * count
 
 
+def new_table(owner: list[object], count: int) -> Ring:
+    """A ring for objects that something else keeps alive. Cast only what has been stored."""
+    return [None] * count
+
+
 def adopt(value: object) -> None:
     """Must be called, once, for every object but None that is to be stored."""
 

@@ -62,6 +62,9 @@ cdef class Transfer(BankAccess):
     @cython.locals(number=int64_t, first=int64_t, mask=uint64_t)
     cdef inline int64_t move_rows(self, int64_t firing, int64_t count) noexcept
     @cython.final
+    @cython.locals(done=int64_t, first=int64_t)
+    cdef inline int64_t move_vectors(self, int64_t firing, int64_t count) noexcept
+    @cython.final
     cdef inline bint is_whole(self, int64_t first, uint64_t mask) noexcept
     @cython.final
     @cython.locals(off=uint64_t)

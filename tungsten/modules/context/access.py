@@ -131,6 +131,8 @@ class Transfer(BankAccess):
     def move_rows(self, firing: int, count: int) -> int:
         """Moves the words of firings for as long as they are whole. Gives how many it did."""
         addresses, data, masks = self.address_column, self.data_column, self.on_column
+        if self.lanes == native.VECTOR and not masks.stride and masks.words[0] == self.every_lane:
+            return self.move_vectors(firing, count)
         for number in range(firing, firing + count):
             first = native.signed_word(native.row(addresses, number)[0])
             mask = native.row(masks, number)[0] & self.every_lane
@@ -138,6 +140,23 @@ class Transfer(BankAccess):
                 return number - firing
             self.move_whole(native.row(data, number), self.offset + first, mask)
         return count
+
+    def move_vectors(self, firing: int, count: int) -> int:
+        """The same with every lane on. Fields would be read again after each copy."""
+        addresses, data, words = self.address_column, self.data_column, self.words
+        offset, last, writes, done = self.offset, self.last_whole, self.writes, 0
+        while done < count and (first := native.row(addresses, firing + done)[0]) <= last:
+            if writes:
+                native.copy(
+                    words, offset + first, native.row(data, firing + done), 0, native.VECTOR
+                )
+            else:
+                native.copy(
+                    native.row(data, firing + done), 0, words, offset + first, native.VECTOR
+                )
+            done += 1
+        self.accessed += done * native.VECTOR
+        return done
 
     def perform(self, now: int, on: int, trail: Trail) -> int:
         return self.transfer(now, on)

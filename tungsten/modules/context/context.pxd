@@ -11,7 +11,7 @@ from tungsten.modules.context.taps cimport Tap
 from tungsten.modules.worker cimport Cause, Worker
 from tungsten.runtime.trail cimport Trail
 
-cdef int64_t HOPS
+cdef int64_t HOPS, LEAST_LEAD
 
 
 cdef class Context(Worker):
@@ -71,7 +71,7 @@ cdef class Context(Worker):
     @cython.locals(firing=int64_t)
     cdef inline int64_t produce(self, Level loop, int64_t count) except -1
     @cython.final
-    @cython.locals(number=int64_t)
+    @cython.locals(row=int64_t, fired=int64_t)
     cdef inline void count_lanes(self, int64_t firing, int64_t count) noexcept
     @cython.final
     cdef int finish_iteration(self, Level loop) except -1

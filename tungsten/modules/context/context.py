@@ -29,6 +29,7 @@ from tungsten.modules.worker import Cause, Worker
 from tungsten.runtime import lanes, native
 from tungsten.runtime.trail import Trail
 
+LEAST_LEAD = 8  # cycles; a context that its rivals hold to fewer starts no sweep
 HOPS = 8  # how far a context follows what its rivals wait for
 
 
@@ -92,6 +93,8 @@ class Context(Worker):
         limit = self.limit_from(now)
         if self.time >= limit:
             return self.time
+        if limit < self.clock.horizon and limit <= now + LEAST_LEAD:
+            self.clock.sweeper = -1
         self.limit, awake, loop = limit, True, self.innermost
         while awake and self.time < self.limit:
             awake = self.advance(loop, now)
@@ -222,8 +225,10 @@ class Context(Worker):
         if not self.on_column.stride:
             self.lanes_fired += count * native.count_bits(self.on_column.words[0])
             return
-        for number in range(firing, firing + count):
-            self.lanes_fired += native.count_bits(native.row(self.on_column, number)[0])
+        masks, fired = native.row(self.on_column, firing), 0
+        for row in range(count):
+            fired += native.count_bits(masks[row])
+        self.lanes_fired += fired
 
     def produce(self, loop: Level, count: int) -> int:
         """Works out the values of a batch of up to so many firings. Gives its length."""

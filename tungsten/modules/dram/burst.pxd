@@ -1,21 +1,27 @@
 cimport cython
-from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 from tungsten.runtime cimport native
 from tungsten.module cimport Module
+
+cdef int64_t HOT_BYTES
 
 
 @cython.final
 cdef class Burst:
     cdef readonly Burst next
-    cdef readonly int64_t row, submitted, number, bank
+    cdef void* next_address
+    cdef readonly int64_t submitted, number
+    cdef readonly int32_t row, bank
     cdef readonly bint write
     cdef bint awaited
+    cdef int32_t users, itemsize
     cdef public int64_t block, done
     cdef readonly Burst follower, last_follower
     cdef uint32_t* words
-    cdef readonly int64_t source, itemsize, arrives, channel
-    cdef int64_t users, touched_by
+    cdef readonly int32_t source, channel
+    cdef readonly int64_t arrives
+    cdef int64_t touched_by
     cdef uint64_t mask
     cdef Module port
 

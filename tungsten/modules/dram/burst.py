@@ -6,6 +6,8 @@ from tungsten.arch import BURST_BYTES
 from tungsten.module import Module
 from tungsten.runtime import native
 
+HOT_BYTES = 192  # of a burst. Thousands may be waiting, so it is fetched before it is needed.
+
 
 class Burst:
     """A read or masked write of one aligned block of 64 bytes, in elements of `itemsize`.
@@ -35,6 +37,7 @@ class Burst:
         self.submitted = 0  # the DRAM clock at which the controller got it
         self.number = 0  # in the order of its backlog
         self.next: Burst | None = None
+        self.next_address = native.address(None)  # to prefetch that, without touching it
         self.follower: Burst | None = None  # the next burst that the same command serves
         self.last_follower: Burst | None = None
 
@@ -55,7 +58,7 @@ class BurstQueue:
 
     def append(self, burst: Burst) -> None:
         if self.size and self.tail is not None:
-            self.tail.next = burst
+            self.tail.next, self.tail.next_address = burst, native.address(burst)
         else:
             self.head = burst
         self.tail = burst
@@ -78,6 +81,8 @@ class BurstQueue:
         self.head = burst.next
         burst.next = None
         self.size -= 1
+        if self.head is not None:
+            native.prefetch(self.head.next_address, 0, HOT_BYTES)
         return burst
 
     def remove(self, burst: Burst) -> None:

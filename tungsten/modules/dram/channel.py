@@ -34,6 +34,7 @@ class Channel(Module):
         device = arch.dram.device
         if device is not None:
             self.controller = Controller(device)
+            self.controller.image = self.image
             ratio = Fraction(device.tck_ns * arch.clock_ghz).limit_denominator(100_000)
             self.cycles, self.clocks = ratio.numerator, ratio.denominator
             self.burst_clocks = device.burst_clocks

@@ -1,12 +1,12 @@
 cimport cython
 from libc.stdint cimport int64_t, uint64_t
 
-from tungsten.runtime cimport native
+from tungsten.runtime cimport native, rings
 from tungsten.modules.dram.backlog cimport Backlog
 from tungsten.modules.dram.banks cimport Bank, Banks, Group
 from tungsten.modules.dram.burst cimport Burst, BurstQueue
 
-cdef int64_t TABLE_SIZE
+cdef int64_t TABLE_SIZE, BLOCK_BYTES
 
 
 @cython.final
@@ -37,7 +37,10 @@ cdef class Controller:
     cdef bint dual_command, oldest_first, blocked
     cdef int64_t bank_count, bank_queue, writes_since, idle_writes, write_timeout
     cdef readonly Backlog reads, writes
-    cdef list pending, queues, owned
+    cdef list queues, owned
+    cdef void** pending
+    cdef void* image
+    cdef int64_t* pending_blocks
     cdef uint64_t* busy
     cdef uint64_t* with_room
     cdef int64_t planned, planned_wait

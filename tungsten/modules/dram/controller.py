@@ -7,13 +7,14 @@ its oldest. All times are in DRAM clocks, and only those with work are visited.
 
 from typing import cast
 
-from tungsten.arch import DramDevice
+from tungsten.arch import BURST_BYTES, DramDevice
 from tungsten.modules.dram.backlog import Backlog
 from tungsten.modules.dram.banks import CLOSED, Bank, Banks
 from tungsten.modules.dram.burst import Burst, BurstQueue
-from tungsten.runtime import native
+from tungsten.runtime import native, rings
 
 TABLE_SIZE = 512
+BLOCK_BYTES = BURST_BYTES  # as a C constant
 
 
 class BankQueue:
@@ -116,7 +117,9 @@ class Controller:
         self.batch = 0  # the writes still to move before reads move again
         self.owed = 0  # the reads that waited through a batch, which move before the next
         self.blocked = False  # nothing can move until a burst comes or goes
-        self.pending: list[Burst | None] = [None] * TABLE_SIZE  # by `slot`, to find a leader
+        # By `slot`, to find a leader: a waiting burst, and its block plus 1, or else 0.
+        self.pending = rings.new_table(self.owned, TABLE_SIZE)
+        self.pending_blocks = native.new_ints(self.owned, TABLE_SIZE)
 
         self.queues = [
             BankQueue(bank, n, device.row_hit_cap) for n, bank in enumerate(self.banks.banks)
@@ -131,6 +134,7 @@ class Controller:
 
         self.data_end = 0  # of the burst that `tick` gave
         self.row_hits = 0
+        self.image = native.address(None)  # of the channel, to prefetch what will be served
 
     def has_room(self, write: bool) -> bool:
         if write:
@@ -145,13 +149,14 @@ class Controller:
         burst.submitted = clock
         burst.follower = None
         slot = self.slot(burst)
-        leader = self.pending[slot]
-        if leader is not None and leader.block == burst.block and leader.last_follower is not None:
-            leader.last_follower.follower = burst
+        if self.pending_blocks[slot] == burst.block + 1:
+            leader = cast(Burst, rings.load(self.pending, slot))
+            cast(Burst, leader.last_follower).follower = burst
             leader.last_follower = burst
         else:
             burst.last_follower = burst
-            native.keep(self.pending, slot, burst)
+            rings.store(self.pending, slot, burst)
+            self.pending_blocks[slot] = burst.block + 1
             self.blocked &= not self.has_room(burst.write)
             if burst.write:
                 self.writes.append(burst)
@@ -231,8 +236,8 @@ class Controller:
             self.busy_count -= 1
             self.busy[queue.number >> 6] ^= native.bit(queue.number & 63)
         slot = self.slot(burst)
-        if native.holds(self.pending, slot, burst):
-            native.keep(self.pending, slot, None)
+        if rings.holds(self.pending, slot, burst):
+            self.pending_blocks[slot] = 0
 
     def move(self, clock: int) -> int:
         """Moves the oldest burst that can go to its bank's queue. Gives when to try again."""
@@ -273,6 +278,8 @@ class Controller:
             self.busy_count += 1
         was_closing = queue.may_close
         queue.add(burst)
+        native.prefetch(burst.words, 0, 1)
+        native.prefetch(self.image, burst.block * BLOCK_BYTES, 2 * BLOCK_BYTES)
         if queue.bursts.size == self.bank_queue:
             self.with_room[queue.number >> 6] ^= native.bit(queue.number & 63)
         if was_closing and not queue.may_close:  # the new hit calls off a precharge

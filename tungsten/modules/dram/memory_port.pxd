@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
-from tungsten.runtime cimport native
+from tungsten.runtime cimport native, rings
 from tungsten.link cimport Link, Sink
 from tungsten.modules.dram.address_map cimport AddressMap
 from tungsten.modules.dram.burst cimport Burst, BurstQueue
@@ -13,10 +13,11 @@ from tungsten.modules.worker cimport Cause, Worker
 cdef class MemoryPort(Worker):
     cdef readonly Sink requests
     cdef readonly Link replies
-    cdef list channels, piece_bursts
+    cdef list channels
+    cdef void** piece_bursts
     cdef BurstQueue spare
     cdef Cause request_cause, reply_cause, dram_cause
-    cdef list trails
+    cdef void** trails
     cdef Trail accept_trail, reply_trail
     cdef AddressMap address_map
     cdef readonly bint writes

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, cast
 from tungsten import netlist as nl
 from tungsten.arch import BURST_BYTES
 from tungsten.modules.dram.address_map import AddressMap
-from tungsten.modules.dram.burst import Burst, BurstQueue
+from tungsten.modules.dram.burst import HOT_BYTES, Burst, BurstQueue
 from tungsten.modules.dram.channel import Channel
 from tungsten.modules.worker import Cause, Worker
-from tungsten.runtime import native
+from tungsten.runtime import native, rings
 from tungsten.runtime.trail import START, Trail
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ class MemoryPort(Worker):
         self.piece_ends = native.new_ints(self.owned, self.request_wrap + 1)
         self.pieces = self.first_piece = 0  # piece n is at n & piece_wrap
         self.piece_wrap = ring_mask(self.capacity * self.lanes)
-        self.piece_bursts: list[Burst] = []
+        self.piece_bursts = rings.new_table(self.owned, self.piece_wrap + 1)
         self.checked = 0  # the bursts of the pieces before this one are done by `ready`
         self.ready = 0
 
@@ -71,7 +71,7 @@ class MemoryPort(Worker):
 
         self.bursts = self.useful = self.dram_wait = self.total_latency = 0
         self.last_reply = -1
-        self.trails = [START] * (self.request_wrap + 1)  # of the requests, as they were accepted
+        self.trails = rings.new_ring(self.owned, self.request_wrap + 1)  # of accepted requests
         self.accept_trail = self.reply_trail = START  # of the latest ones
 
     def step(self, now: int) -> int:
@@ -109,7 +109,7 @@ class MemoryPort(Worker):
         slot = self.accepted & self.request_wrap
         self.masks[slot] = mask
         self.accepted_at[slot] = now
-        native.keep(self.trails, slot, self.accept_trail)
+        rings.store(self.trails, slot, self.accept_trail)
         self.free_at = now
         self.begin(now)
         while mask:
@@ -131,7 +131,7 @@ class MemoryPort(Worker):
 
     def follow_reply(self, now: int, served: int) -> Trail:
         if served == now:
-            accepted = cast(Trail, native.item(self.trails, self.replied & self.request_wrap))
+            accepted = cast(Trail, rings.load(self.trails, self.replied & self.request_wrap))
             return accepted.through(self.dram_cause.step, now)
         if self.replies.room == now:
             return self.reply_cause.followed(self.reply_trail, now)
@@ -154,10 +154,7 @@ class MemoryPort(Worker):
         self.useful += native.count_bits(wanted & ~burst.mask)
         burst.mask |= wanted
         burst.users += 1
-        if self.pieces <= self.piece_wrap:
-            self.piece_bursts.append(burst)
-        else:
-            self.piece_bursts[self.pieces & self.piece_wrap] = burst
+        rings.store(self.piece_bursts, self.pieces & self.piece_wrap, burst)
         self.pieces += 1
         return count
 
@@ -166,6 +163,7 @@ class MemoryPort(Worker):
             burst = self.spare.pop()
         else:
             burst = Burst(self, self.source, self.writes, self.itemsize)
+            self.owned.append(burst)
         burst.block = block
         burst.mask = 0
         burst.awaited = False
@@ -189,7 +187,7 @@ class MemoryPort(Worker):
             self.spare.insert(burst, None)  # first, while it is in the cache
 
     def piece(self, number: int) -> Burst:
-        return cast(Burst, native.item(self.piece_bursts, number & self.piece_wrap))
+        return cast(Burst, rings.load(self.piece_bursts, number & self.piece_wrap))
 
     def served_at(self) -> int:
         """When DRAM has served the oldest request. NEVER if that is not yet known."""
@@ -201,6 +199,9 @@ class MemoryPort(Worker):
                 return native.NEVER
             self.ready = max(self.ready, burst.done)
             self.checked += 1
+            native.prefetch(burst.words, 0, 1)
+            later = self.checked + 1 & self.piece_wrap
+            native.prefetch(rings.load(self.piece_bursts, later), 0, HOT_BYTES)
         return max(self.ready, self.formed_at[slot])
 
     def reply_at(self) -> int:

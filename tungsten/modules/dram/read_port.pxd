@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
-from tungsten.runtime cimport native
+from tungsten.runtime cimport native, rings
 from tungsten.modules.dram.burst cimport Burst, Snoop
 from tungsten.modules.dram.memory_port cimport MemoryPort
 
@@ -9,7 +9,8 @@ from tungsten.modules.dram.memory_port cimport MemoryPort
 cdef class ReadPort(MemoryPort):
     cdef readonly Snoop snoop
     cdef Burst latest
-    cdef list table
+    cdef void** table
+    cdef uint32_t* table_blocks
     cdef int64_t sign, table_wrap
     cdef uint32_t* spans
 

@@ -1,12 +1,12 @@
 """An MC that reads."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from tungsten import netlist as nl
 from tungsten.modules.dram.burst import Burst, Snoop
 from tungsten.modules.dram.channel import Channel
 from tungsten.modules.dram.memory_port import MemoryPort, ring_mask
-from tungsten.runtime import native
+from tungsten.runtime import native, rings
 
 if TYPE_CHECKING:
     from tungsten.modules.wiring import Wiring
@@ -26,24 +26,28 @@ class ReadPort(MemoryPort):
         self.latest: Burst | None = None
         self.snoop = Snoop()
         self.table_wrap = ring_mask(2 * self.capacity)
-        self.table: list[Burst | None] = [None] * (self.table_wrap + 1)
+        self.table = rings.new_table(self.owned, self.table_wrap + 1)
+        self.table_blocks = native.new_words(self.owned, self.table_wrap + 1)  # plus 1; 0 for none
         self.spans = native.new_words(self.owned, self.piece_wrap + 1)
 
     def burst_for(self, block: int, now: int) -> Burst:
         if self.latest is not None and self.latest.block == block and now < self.snoop.stale_from:
             return self.latest
         slot = (native.wrap(block * 0x61C88647) >> 12) & self.table_wrap
-        burst = self.table[slot]
-        if burst is not None and burst.block == block and burst.done > now:
-            self.free_at += burst.touched_by != self.accepted
-            burst.touched_by = self.accepted
-            return burst
+        if self.table_blocks[slot] == block + 1:
+            burst = cast(Burst, rings.load(self.table, slot))
+            if burst.block == block and burst.done > now:
+                self.free_at += burst.touched_by != self.accepted
+                burst.touched_by = self.accepted
+                return burst
         burst = self.new_burst(block)
         self.send(burst, now)
         if self.latest is not None:
             self.release(self.latest)
         burst.users += 1
-        self.table[slot] = self.latest = self.snoop.burst = burst
+        rings.store(self.table, slot, burst)
+        self.table_blocks[slot] = block + 1
+        self.latest = self.snoop.burst = burst
         self.snoop.stale_from = native.NEVER
         return burst
 
