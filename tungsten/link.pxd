@@ -57,7 +57,7 @@ cdef class Link(Component):
     cdef int64_t limit, stall, lag
     cdef char is_multicast, has_empty_sink, limit_has_moved, waiting
     cdef public char keeps_every_trail
-    cdef Sink first, first_end
+    cdef Sink first, only_end
     cdef public Module producer
     cdef uint64_t* valid_bits
     cdef readonly int64_t lanes

@@ -200,7 +200,8 @@ class Link(Component):
         for timing in reversed(timings[: len(timings) - 1]):
             self.first = Sink(self, timing, self.first)
             self.sinks.insert(0, self.first)
-        self.ends, self.first_end = self.sinks, self.first
+        self.ends = self.sinks
+        self.only_end = self.first  # unless it is a multicast
         self.has_empty_sink = True
         self.keeps_every_trail = True  # or only those that a context can wait for
         self.producer: Module | None = None
@@ -226,9 +227,9 @@ class Link(Component):
         """Makes this the first segment of a longer link, whose counters it keeps."""
         for sink in self.ends:
             sink.whole = None
-        self.ends, self.first_end, self.is_multicast = ends, ends[0], len(ends) > 1
+        self.ends, self.is_multicast = ends, len(ends) > 1
         for sink in ends:
-            sink.whole = self
+            sink.whole, self.only_end = self, sink
 
     def vacancy(self) -> int:
         """The cycle from which an element can be sent.
@@ -393,7 +394,7 @@ class Link(Component):
     def valid_before(self, cycle: int) -> int:
         """The cycles before this one in which some sink held an element. No take may be later."""
         if not self.is_multicast:
-            return self.valid + max(0, cycle - max(self.first_end.head, self.valid_until))
+            return self.valid + max(0, cycle - max(self.only_end.head, self.valid_until))
         first = cycle  # from which an element that is still there has been held
         for sink in self.ends:
             first = min(first, max(sink.head, self.valid_until))

@@ -25,7 +25,7 @@ Fields named `file`, `line`, `name`, `role`, `loop` and `memory` are labels: the
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
 
 from tungsten.arch import Arch
 
@@ -459,6 +459,10 @@ class Netlist(Record, kw_only=True):
     def prefix(self) -> str:
         """Of its modules' names."""
         return f"s{self.section}_" if self.section else ""
+
+    def copy(self) -> "Netlist":
+        """One that shares no part with this."""
+        return msgpack.decode(msgpack.encode(self), type=Netlist)
 
     def links_by_id(self) -> dict[int, Link]:
         return {link.id: link for link in self.links}

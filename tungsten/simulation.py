@@ -127,15 +127,12 @@ class Simulation:
             raise RuntimeError("a Simulation runs only once")
         self._began = self._reported = time.perf_counter()
         ahead_until = self._ahead_until()
-        is_written = any(port.writes for port in self.chip.memory.ports)
-        image = self.image.copy() if ahead_until and is_written else self.image
         clock = self._run(ahead_until)
         if ahead_until and self.chip.reached() >= clock.stop_at:
             # The end came as a surprise to contexts that had run ahead. Now it is known.
-            self.image[:] = image
+            self.chip.memory.image.undo()
             self._build()
             clock = self._run(clock.now)
-        del image
 
         recorder = self.chip.recorder
         status: Status = "limit"

@@ -24,8 +24,12 @@ def routed(
             log(f"section {number} is placed and routed as section {section.likeness.section} is")
             done.append(_routed_like(section, done[section.likeness.section]))
         else:
-            done.append(_route(blueprint_as(0, section), settings, log))
-    first, *later = (blueprint_as(number, each) for number, each in enumerate(done))
+            unlisted = replace(section, contexts=[], passes=[])  # routing changes neither
+            done.append(_route(blueprint_as(0, unlisted), settings, log))
+    first, *later = (
+        replace(blueprint_as(number, design), contexts=section.contexts, passes=section.passes)
+        for number, (section, design) in enumerate(zip(sections, done, strict=True))
+    )
     return replace(first, later=later)
 
 

@@ -81,7 +81,7 @@ def repeated(earlier: Blueprint, likeness: Likeness) -> Blueprint:
         memories=moved(earlier.memories),
         sites=moved(earlier.sites),
         scheduled=moved(earlier.scheduled),
-        contexts=contexts_listing(netlist),
+        contexts=earlier.contexts and contexts_listing(netlist),
         passes=[
             replace(each, seconds=0, decisions=[*map(retold, each.decisions)])
             for each in earlier.passes

@@ -82,8 +82,11 @@ class Lowering:
         return self.units is not None and len(self.units.netlist.units) <= _NEAR_MISS * tiles
 
     def _run_all(self, steps: Sequence[Pass[Before, None]], state: Before, form: Form) -> None:
-        for step in filter(self._is_wanted, steps):
-            self._run(step, state, form)
+        """A model is large, so it is verified after each pass only if the listings are kept."""
+        wanted = list(filter(self._is_wanted, steps))
+        is_thorough = self.program.model is None or self.attempt.options.keep_listings
+        for number, step in enumerate(wanted, 1):
+            self._run(step, state, form, verifies=is_thorough or number == len(wanted))
 
     def _is_wanted(self, step: Pass[Any, Any]) -> bool:
         options = self.attempt.options
@@ -94,13 +97,17 @@ class Lowering:
             return not step.costly
         return step.level <= options.opt_level
 
-    def _run(self, step: Pass[Before, After], state: Before, form: Form) -> After:
+    def _run(
+        self, step: Pass[Before, After], state: Before, form: Form, verifies: bool = True
+    ) -> After:
         """`form` is that in which the pass's result is listed."""
         started = time.perf_counter()
         self.attempt.decisions.clear()
         following = step.run(state)
         left: State = following if isinstance(following, State) else state
-        self._verify(step, left)
+        self.invariants += filter(None, [step.ensures])
+        if verifies:
+            self._verify(step, left)
         record = PassRecord(
             name=step.name,
             purpose=step.purpose,
@@ -116,7 +123,6 @@ class Lowering:
 
     def _verify(self, step: Pass[Any, Any], state: State) -> None:
         """Units need no verifier here: the netlist checker holds every design to the chip."""
-        self.invariants += filter(None, [step.ensures])
         try:
             if isinstance(state, ProgramState):
                 verify_program(state.program, addressed=bool(self.memory.plan.paths))

@@ -7,10 +7,10 @@ from typing import Any
 from pir.graph.blueprint import Blueprint, Line
 from tungsten.netlist import Context
 
-Place = tuple[str, int]
+SourceLine = tuple[str, int]
 
 
-def places_of_context(context: Context, blueprint: Blueprint) -> Iterator[Place]:
+def places_of_context(context: Context, blueprint: Blueprint) -> Iterator[SourceLine]:
     loops = [blueprint.loops[each.loop] for each in context.counters if each.loop is not None]
     parts: list[Any] = [context, *context.ops, *context.carries, *context.taps, *loops]
     if context.access and context.access.memory is not None and context.access.kind != "request":
@@ -18,7 +18,7 @@ def places_of_context(context: Context, blueprint: Blueprint) -> Iterator[Place]
     return ((part.file, part.line) for part in parts)
 
 
-def places_of_units(blueprint: Blueprint) -> list[list[Place]]:
+def places_of_units(blueprint: Blueprint) -> list[list[SourceLine]]:
     """For each unit: its own line, and then those of all that it does, holds, sends or takes."""
     units, found = blueprint.netlist.units, []
     for unit in units:
@@ -34,7 +34,7 @@ def places_of_units(blueprint: Blueprint) -> list[list[Place]]:
     return [[place for place in dict.fromkeys(places) if place[1]] for places in found]
 
 
-def insides(program: list[Line]) -> dict[Place, set[Place]]:
+def insides(program: list[Line]) -> dict[SourceLine, set[SourceLine]]:
     """For the line of each loop, branch or task, the other lines that run inside it."""
     inside, around = defaultdict(set), list[Line]()
     for line in program:

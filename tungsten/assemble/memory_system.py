@@ -9,6 +9,7 @@ from tungsten.arch import BURST_BYTES
 from tungsten.module import Module
 from tungsten.modules.dram.burst import Snoop
 from tungsten.modules.dram.channel import Channel
+from tungsten.modules.dram.image import Image
 from tungsten.modules.dram.memory_port import MemoryPort
 from tungsten.modules.dram.read_port import ReadPort
 from tungsten.modules.dram.write_port import WritePort
@@ -23,9 +24,10 @@ class MemorySystem:
         self.arch = arch = netlist.arch
         streams = [unit.stream for unit in netlist.units if unit.stream is not None]
         snoops: list[Snoop] = []
+        self.image = Image(image)
         count = arch.dram.channels if streams else 0
         self.channels = [
-            Channel(f"{netlist.prefix}dram_{n}", arch, image, snoops) for n in range(count)
+            Channel(f"{netlist.prefix}dram_{n}", arch, self.image, snoops) for n in range(count)
         ]
         self.ports: list[MemoryPort] = []
         for source, stream in enumerate(streams):

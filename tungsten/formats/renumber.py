@@ -1,39 +1,37 @@
 """Numbers a netlist's links, and names its modules, as those of one section."""
 
+from collections.abc import Iterator
 from typing import Any
 
-from msgspec import Struct
-from msgspec.structs import replace
-
 from tungsten import netlist as nl
-
-_LINKS: dict[type, tuple[str, ...]] = {
-    **dict.fromkeys((nl.Port, nl.Output, nl.Access, nl.Argument), ("link",)),
-    nl.Client: ("reply",),
-    nl.Merge: ("request", "data"),
-    nl.Link: ("id",),
-}
-_MODULES = nl.Unit, nl.Context, nl.Merge, nl.Stream, nl.Queue
 
 
 def netlist_as(section: int, netlist: nl.Netlist) -> nl.Netlist:
     """In section 0 a link's id is its position, as the placer and the checker need."""
-    new = replace(netlist, section=section)
-    shift = new.first_link - netlist.first_link
+    if section == netlist.section:
+        return netlist
+    new = netlist.copy()
+    new.section = section
+    for part, field in _link_fields(new):
+        if (link := getattr(part, field)) is not None:
+            setattr(part, field, link + new.first_link - netlist.first_link)
+    for unit in new.units:
+        for module in filter(None, (unit, *unit.contexts, *unit.merges, *unit.queues, unit.stream)):
+            module.name = new.prefix + module.name.removeprefix(netlist.prefix)
+    return new
 
-    def moved(part: Any) -> Any:
-        if isinstance(part, list):
-            return list(map(moved, part))
-        if not isinstance(part, Struct) or isinstance(part, nl.Route):
-            return part
-        fields = {name: moved(getattr(part, name)) for name in part.__struct_fields__}
-        fields |= {
-            n: fields[n] + shift for n in _LINKS.get(type(part), ()) if fields[n] is not None
-        }
-        if isinstance(part, _MODULES):
-            fields["name"] = new.prefix + part.name.removeprefix(netlist.prefix)
-        return type(part)(**fields)
 
-    return (
-        replace(new, units=moved(netlist.units), links=moved(netlist.links)) if shift else netlist
-    )
+def _link_fields(netlist: nl.Netlist) -> Iterator[tuple[Any, str]]:
+    yield from ((link, "id") for link in netlist.links)
+    for unit in netlist.units:
+        ends: list[Any] = [merge.reply for merge in unit.merges]
+        for context in unit.contexts:
+            ends += (*(each.port for each in context.inputs), *context.outputs, context.access)
+        if unit.host:
+            ends += (*unit.host.arguments, *unit.host.results, *unit.host.done)
+        clients = [client for merge in unit.merges for client in merge.clients]
+        for client in clients + ([unit.stream.client] if unit.stream else []):
+            ends += (client.request, client.data)
+            yield client, "reply"
+        yield from ((merge, field) for merge in unit.merges for field in ("request", "data"))
+        yield from ((end, "link") for end in ends if end)

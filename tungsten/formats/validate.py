@@ -19,7 +19,7 @@ class InvalidNetlist(ValueError):
 def validated(netlist: nl.Netlist) -> nl.Netlist:
     """A private copy of the netlist, which nobody can edit during a run."""
     try:
-        netlist = msgspec.msgpack.decode(msgspec.msgpack.encode(netlist), type=nl.Netlist)
+        netlist = nl.Netlist.copy(netlist)
     except (msgspec.MsgspecError, TypeError, OverflowError) as error:
         raise InvalidNetlist(f"invalid netlist: {error}") from None
     # Each check relies on those before it, so only the first problem is sure to be found safely.

@@ -26,6 +26,7 @@ CORE = [
         "modules/router",
         "modules/merge",
         "modules/dram/burst",
+        "modules/dram/image",
         "modules/dram/address_map",
         "modules/dram/banks",
         "modules/dram/backlog",

@@ -151,12 +151,14 @@ def simulate(
     drive: Callable[[Runnable], "Outcome"] = lambda simulation: simulation.run(),
 ) -> Result:
     """Gives the result however the run ends, and leaves the inputs as they were."""
+    from tungsten.turns import Turns
+
     blueprint, inputs = setup.blueprint, setup.inputs
     bar = Bar()
 
     def tell(cycle: int, dram: dict[str, Any]) -> None:
-        if where := getattr(simulation, "where", None):
-            progress(f"{bar.text(*where())}, {cycle} cycles")
+        if isinstance(simulation, Turns):
+            progress(f"{bar.text(*simulation.where())}, {cycle} cycles")
         else:
             progress(_traffic(cycle, dram))
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from pir.cost.activity import peak_operations
 from pir.graph.units.context_text import link_text
 from pir.views.diagrams.link_graph import module_names
-from pir.views.origins import Place, places_of_context
+from pir.views.origins import SourceLine, places_of_context
 from pir.views.source import Sources
 from pir.views.subject import Subject
 from tungsten.netlist import Unit
@@ -31,9 +31,9 @@ def busiest_units(subject: Subject) -> list[Ranked]:
     return sorted(ranked, key=lambda each: -each.share)[:_MOST_RANKED]
 
 
-def busy_by_line(subject: Subject) -> dict[Place, float]:
+def busy_by_line(subject: Subject) -> dict[SourceLine, float]:
     """For the busiest context of each line: the share of the run in which it fired."""
-    shares: dict[Place, float] = defaultdict(float)
+    shares: dict[SourceLine, float] = defaultdict(float)
     for context in (each for unit in subject.blueprint.netlist.units for each in unit.contexts):
         for place in places_of_context(context, subject.blueprint):
             shares[place] = max(shares[place], subject.share(context.name))

@@ -1,15 +1,16 @@
 cimport cython
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport int64_t
 
 from tungsten.runtime cimport native
 from tungsten.module cimport Component, Module
 from tungsten.modules.dram.burst cimport Burst, BurstQueue, Snoop
 from tungsten.modules.dram.controller cimport Controller
+from tungsten.modules.dram.image cimport Image
 
 
 cdef class Channel(Module):
-    cdef uint8_t* image
-    cdef int64_t image_bytes, burst_bytes, latency, cycles, clocks, burst_clocks
+    cdef Image image
+    cdef int64_t latency, cycles, clocks, burst_clocks
     cdef readonly int64_t reads, writes
     cdef list snoops
     cdef BurstQueue inbox
@@ -27,6 +28,3 @@ cdef class Channel(Module):
     @cython.locals(snoop=Snoop, burst=Burst)
     @cython.final
     cdef int serve(self, Burst leader, int64_t now, int64_t done) except -1
-    @cython.locals(mask=uint64_t)
-    @cython.final
-    cdef void store(self, Burst burst, int64_t start) noexcept

@@ -7,24 +7,18 @@ So a read that has sampled a block is always back before any later write to it i
 from fractions import Fraction
 from typing import Any, cast
 
-import numpy as np
-from numpy.typing import NDArray
-
 from tungsten.arch import BURST_BYTES, Arch
 from tungsten.module import Component, Module
 from tungsten.modules.dram.burst import Burst, BurstQueue, Snoop
 from tungsten.modules.dram.controller import Controller
+from tungsten.modules.dram.image import Image
 from tungsten.runtime import native
 
 
 class Channel(Module):
-    def __init__(
-        self, name: str, arch: Arch, image: NDArray[np.uint8], snoops: list[Snoop]
-    ) -> None:
+    def __init__(self, name: str, arch: Arch, image: Image, snoops: list[Snoop]) -> None:
         Module.__init__(self, name)
-        self.image = native.bytes_of(self.owned, image)
-        self.image_bytes = image.size
-        self.burst_bytes = BURST_BYTES
+        self.image = image
         self.snoops = snoops
         self.latency = arch.dram.latency
         self.inbox = BurstQueue()  # by arrival, and then by source
@@ -89,7 +83,6 @@ class Channel(Module):
     def serve(self, leader: Burst, now: int, done: int) -> None:
         """Moves the data of one command, for every burst that shares it, oldest first."""
         Component.worked(self, now)
-        start = leader.block * self.burst_bytes
         if leader.write:
             self.writes += 1
             for snoop in self.snoops:
@@ -97,28 +90,18 @@ class Channel(Module):
         else:
             self.reads += 1
         if self.watched:
-            kind = "write" if leader.write else "read"
+            kind, start = "write" if leader.write else "read", leader.block * BURST_BYTES
             self.note(now, f"{kind} {start:#x} bank {leader.bank} row {leader.row} done {done}")
         burst: Burst | None = leader
         while burst is not None:
             if burst.write:
-                self.store(burst, start)
+                self.image.store(burst)
             else:
-                count = min(self.burst_bytes, self.image_bytes - start) // burst.itemsize
-                native.unpack(burst.words, 0, self.image, start, count, burst.itemsize)
+                self.image.load(burst)
             burst.done = done
             if burst.awaited:
                 Module.wake(burst.port, done)
             burst = burst.follower
-
-    def store(self, burst: Burst, start: int) -> None:
-        mask = burst.mask
-        while mask:
-            first = native.lowest_bit(mask)
-            count = native.run_length(mask, first)
-            at = start + first * burst.itemsize
-            native.pack(self.image, at, burst.words, first, count, burst.itemsize)
-            mask ^= native.low_bits(count) << first
 
     def report(self, cycle: int) -> dict[str, Any]:
         bursts = self.reads + self.writes

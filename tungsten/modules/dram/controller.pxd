@@ -5,8 +5,9 @@ from tungsten.runtime cimport native, rings
 from tungsten.modules.dram.backlog cimport Backlog
 from tungsten.modules.dram.banks cimport Bank, Banks, Group
 from tungsten.modules.dram.burst cimport Burst, BurstQueue
+from tungsten.modules.dram.image cimport Image
 
-cdef int64_t TABLE_SIZE, BLOCK_BYTES
+cdef int64_t TABLE_SIZE
 
 
 @cython.final
@@ -39,7 +40,7 @@ cdef class Controller:
     cdef readonly Backlog reads, writes
     cdef list queues, owned
     cdef void** pending
-    cdef void* image
+    cdef Image image
     cdef int64_t* pending_blocks
     cdef uint64_t* busy
     cdef uint64_t* with_room

@@ -7,14 +7,14 @@ its oldest. All times are in DRAM clocks, and only those with work are visited.
 
 from typing import cast
 
-from tungsten.arch import BURST_BYTES, DramDevice
+from tungsten.arch import DramDevice
 from tungsten.modules.dram.backlog import Backlog
 from tungsten.modules.dram.banks import CLOSED, Bank, Banks
 from tungsten.modules.dram.burst import Burst, BurstQueue
+from tungsten.modules.dram.image import Image
 from tungsten.runtime import native, rings
 
 TABLE_SIZE = 512
-BLOCK_BYTES = BURST_BYTES  # as a C constant
 
 
 class BankQueue:
@@ -134,7 +134,7 @@ class Controller:
 
         self.data_end = 0  # of the burst that `tick` gave
         self.row_hits = 0
-        self.image = native.address(None)  # of the channel, to prefetch what will be served
+        self.image: Image | None = None  # of its channel, to prefetch from
 
     def has_room(self, write: bool) -> bool:
         if write:
@@ -278,8 +278,8 @@ class Controller:
             self.busy_count += 1
         was_closing = queue.may_close
         queue.add(burst)
-        native.prefetch(burst.words, 0, 1)
-        native.prefetch(self.image, burst.block * BLOCK_BYTES, 2 * BLOCK_BYTES)
+        if self.image is not None:
+            self.image.prefetch(burst)
         if queue.bursts.size == self.bank_queue:
             self.with_room[queue.number >> 6] ^= native.bit(queue.number & 63)
         if was_closing and not queue.may_close:  # the new hit calls off a precharge

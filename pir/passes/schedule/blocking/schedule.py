@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from math import isqrt, prod
 from random import Random
 from typing import NamedTuple
@@ -36,16 +36,16 @@ class Schedule:
     streams: int = 1  # that fetch one operand, or that store the results, at once
     open_axes: frozenset[int] = frozenset()  # the run decides how many tiles these have
 
-    @property
+    @cached_property
     def tile_loops(self) -> list[int]:
         return [axis for axis in self.order if self.cuts[axis].tiles > 1 or axis in self.open_axes]
 
     def depth_of(self, axes: Sequence[int]) -> int:
         """How many loops over tiles must be around what depends on these axes."""
-        return max((n for n, axis in enumerate(self.tile_loops, 1) if axis in axes), default=0)
+        return max([0, *[n for n, axis in enumerate(self.tile_loops, 1) if axis in axes]])
 
     def copies(self, axes: Sequence[int]) -> int:
-        return prod(self.cuts[axis].copies for axis in axes)
+        return prod([self.cuts[axis].copies for axis in axes])
 
     def streams_for(self, axes: Sequence[int], writes_on_chip: bool) -> int:
         """Each serves its own parts. A scratchpad takes only one write a cycle."""

@@ -62,15 +62,17 @@ def _search(forecaster: Forecaster) -> list[Option]:
             cycles, taken = forecast(schedule)
             return log(cycles) + 0.02 * log(taken + 1e-3) + 3 * log(max(1, taken / share))
 
-        now = best = start
+        now = best = cost(start), start
         for step in range(steps):
-            other = varied(now, anatomy, arch.lanes, rng)
+            other = varied(now[1], anatomy, arch.lanes, rng)
             while rng.random() < _AGAIN:
                 other = varied(other, anatomy, arch.lanes, rng)
-            loss, heat = cost(other) - cost(now), _HOTTEST * (1 - step / steps)
+            own = cost(other)
+            loss, heat = own - now[0], _HOTTEST * (1 - step / steps)
             if not loss > 0 or rng.random() < exp(-loss / heat):
-                now, best = other, min(best, other, key=cost)
-        return cost(best), best
+                now = own, other
+                best = now if own < best[0] else best
+        return best
 
     starts = [tiled(anatomy, axis, arch.lanes) for axis in _lane_axes(anatomy)]
     for share in _SHARES:
