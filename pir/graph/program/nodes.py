@@ -271,6 +271,7 @@ class Loop(Effect):
     par: int = 1  # what the user asked for
     sequential: bool = False
     exit: Loc | None = None  # of a `for` loop: its first `break` or `return`
+    streams_rows: bool = False  # a pass made it, to overlap the nests in it
     # Set by the passes. The loop performs iterations skip, skip + stride, ..., `lanes` at a time.
     lanes: int = 1
     skip: int = 0

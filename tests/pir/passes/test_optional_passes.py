@@ -70,6 +70,7 @@ def cases():
         **dict.fromkeys(
             ["FuseStatements", "PlaceTemporaries"], case(centred, a, out=a * 2 - a.max(0))
         ),
+        "StreamRows": small_case("Softmax_0", rows=64, cols=100),
         "BlockNests": small_case("MatMul_0", M=40, K=50, N=60),
         "Simplify": small_case("Kmeans_7"),
         "Promote": small_case("Stencil2D_0"),

@@ -147,7 +147,11 @@ class Anatomy:
             if len(moving) > 1 and any(axis.length for axis in moving):
                 continue
             if parallel := [n for n in plain if n in self.parallel]:
-                leaders[max(parallel, key=lambda n: self.axes[n].extent)] = form
+                leader = max(parallel, key=lambda n: self.axes[n].extent)
+                # In `x[128 * i + j]`, with j below 128, nothing overlaps.
+                steps = [abs(factor) for atom, factor in form.terms.items() if atom in atoms]
+                if len(steps) == 1 or max(steps) < self.axes[leader].extent:
+                    leaders[leader] = form
         return leaders
 
     def _window_of(self, value: Value) -> Hashable:

@@ -6,6 +6,7 @@ from functools import cache
 from pir.graph.program.nodes import (
     Access,
     Block,
+    Loop,
     Nest,
     Program,
     Reduce,
@@ -50,6 +51,7 @@ class Planner:
         self.arch, self.share = arch, share
         self.sites = sites = Sites(program)
         nests = [x for x in sites if isinstance(x, Nest) and not sites.nest_of(x) and is_regular(x)]
+        nests = [x for x in nests if not _is_streamed(sites[x].around)]
         self.anatomies: dict[Statement, Anatomy] = {x: Anatomy(x, sites.facts) for x in nests}
         self.times = {a: sites.repeats(sites[x].around) for x, a in self.anatomies.items()}
         self.plain = {each: _as_expanded(each, arch) for each in self.times}
@@ -96,6 +98,11 @@ class Planner:
         if not isinstance(statement, Access) or nest in self.anatomies:
             return 0
         return self.sites.repeats(self.sites[statement].around) / (self.arch.lanes if nest else 1)
+
+
+def _is_streamed(around: tuple[Statement, ...]) -> bool:
+    """It then keeps pace with its neighbours, and more units would gain nothing."""
+    return any(isinstance(each, Loop) and each.streams_rows for each in around)
 
 
 def _as_expanded(anatomy: Anatomy, arch: Arch) -> Option:

@@ -1,0 +1,1 @@
+"""Overlapping the nests that work on each row of an array alone."""
