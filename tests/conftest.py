@@ -1,5 +1,7 @@
 """Fixtures and markers for all tests."""
 
+import gc
+import os
 import re
 import signal
 from pathlib import Path
@@ -19,8 +21,15 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # in each command, idle threads would spin
     config.addinivalue_line("markers", "compiled: too slow without the compiled simulator")
     config.addinivalue_line("filterwarnings", "ignore:the simulator will be slow")
+
+
+def pytest_collection_finish():
+    """Keeps the cycle collector from walking all the tests again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 def pytest_terminal_summary(terminalreporter):

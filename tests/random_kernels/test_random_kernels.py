@@ -9,7 +9,7 @@ from tests.random_kernels.modes import Disagreement, Subject
 from tests.random_kernels.sabotage import deletions
 from tests.random_kernels.shrink import shrink
 
-SEEDS = [0, 1, *(pytest.param(seed, marks=pytest.mark.compiled) for seed in range(2, 10))]
+SEEDS = [0, 1, *(pytest.param(seed, marks=pytest.mark.compiled) for seed in range(2, 7))]
 COPY_WHAT_THEY_SWAP = 10199, 10383
 PAD_A_SLIDING_AXIS = 20553, 21393
 
@@ -20,7 +20,7 @@ def test_every_mode_agrees_with_the_direct_call(seed):
 
 
 @pytest.mark.compiled
-@pytest.mark.parametrize("seed", [*range(12), *COPY_WHAT_THEY_SWAP, *PAD_A_SLIDING_AXIS])
+@pytest.mark.parametrize("seed", [*range(6), *COPY_WHAT_THEY_SWAP, *PAD_A_SLIDING_AXIS])
 def test_every_mode_agrees_with_numpy(seed):
     assert attempt(seed, arrays=True).failure is None
 

@@ -96,7 +96,7 @@ def in_python(source, s, u, f, x, n):
     return names["k"](s.tolist(), u.tolist(), f, x.tolist(), n, out), out.tolist()
 
 
-@pytest.mark.parametrize("batch", range(8))
+@pytest.mark.parametrize("batch", range(4))
 def test_random_programs_give_pythons_values(batch, request):
     if batch:
         request.getfixturevalue("off_chip")

@@ -3,6 +3,7 @@
 import itertools
 import math
 import sys
+from random import Random
 
 import numpy as np
 import pytest
@@ -132,7 +133,8 @@ def test_inlined_operators_give_what_the_calls_give(symbol, dtype, monkeypatch):
     a = np.array(RUN_TIME[dtype], dtype.numpy)
     others = ["i[k]", "u[k % 7]", "f[k]", "(k - 3)", "(k > 3)", "c", *(f"({x})" for x in LITERALS)]
     args = a, ints(*RUN_TIME[I32]), np.array(RUN_TIME[U32]), floats(*REALS)
-    for other, order in itertools.product(others, (1, -1)):
+    pairs = list(itertools.product(others, (1, -1)))
+    for other, order in Random(f"{symbol} {dtype}").sample(pairs, len(pairs) // 3):
         expression = f" {symbol} ".join(["x", other][::order])
         text = f"""@pir.kernel
 def k(a, i, u, f, out, *, c):

@@ -88,11 +88,14 @@ MORE = [f"pmu: {{contexts: {n}}}" for n in (5, 8, 16)] + ["pcu: {contexts: 6}", 
 MORE += ["pmu: {stages: 12}", "dag: {inputs: {vector: 4}, outputs: {vector: 4}}", "fifo_depth: 64"]
 
 
-@pytest.mark.parametrize("more", MORE)
-def test_more_of_something_takes_what_just_fitted(more, tmp_path):
+def test_the_scatter_just_fits_three_rows():
     with pytest.raises(pir.FitError):
         scatter_on("reference", row=2, col=2)
     scatter_on("reference", row=3, col=2)
+
+
+@pytest.mark.parametrize("more", MORE)
+def test_more_of_something_takes_what_just_fitted(more, tmp_path):
     scatter_on(chip_file(tmp_path, more), row=3, col=2)
     scatter_on(chip_file(tmp_path, more))
 

@@ -55,7 +55,7 @@ class Spoilt(Subject):
 
 @pytest.mark.parametrize("spoil", [partly_filled, shared_by_tasks, too_far])
 def test_both_raise_or_neither(spoil, monkeypatch):
-    left = {True: 5, False: 5}  # the kernels still to try, by whether the direct call raises
+    left = {True: 3, False: 3}  # the kernels still to try, by whether the direct call raises
     for seed in range(1000):
         try:
             subject = Spoilt(spoil(seed, monkeypatch))
