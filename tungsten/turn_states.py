@@ -1,4 +1,4 @@
-"""Puts together the states of the turns of a run, and takes that of one section out again."""
+"""Puts together the states of the turns of a run, and takes those of its sections out again."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -40,14 +40,19 @@ def whole_state(
     }
 
 
-def state_of(section: int, whole: Mapping[str, Any]) -> Json | None:
-    """The part of a run's state that is about one section, as if that had run alone."""
+def states_by_section(whole: Mapping[str, Any]) -> dict[int, Json]:
+    """A run's state for each section that has run, as if that had run alone."""
     if "by_section" not in whole:
-        return dict(whole)
-    own = next((each for each in whole["by_section"] if each["section"] == section), None)
-    modules = {k: v for k, v in whole["modules"].items() if v["section"] == section}
-    status = whole["status"] if whole["sections"][-1]["section"] == section else "done"
-    return own and dict(whole) | own | {"status": status, "modules": modules}
+        return {0: dict(whole)}
+    shared = {key: value for key, value in whole.items() if key != "cost"}
+    states = {
+        own["section"]: shared | own | {"status": "done", "modules": {}}
+        for own in whole["by_section"]
+    }
+    states[whole["sections"][-1]["section"]]["status"] = whole["status"]
+    for name, module in whole["modules"].items():
+        states[module["section"]]["modules"][name] = module
+    return states
 
 
 def joined(earlier: Json | None, later: Json) -> Json:

@@ -46,6 +46,7 @@ class Turns:
             raise InvalidNetlist("invalid netlist: a host names no argument, or no section")
         self.words = [*arguments, *[0] * (max(slots, default=0) + 1 - len(arguments))]
         self.cycle = 0
+        self._traffic = [sum(link.traffic for link in each.links) for each in sections]
         self._running: Simulation | None = None
 
     def simulation(self, section: int, **options: Any) -> Simulation:
@@ -56,9 +57,8 @@ class Turns:
         assert self._running
         section = self._running.netlist.section
         sent = sum(link.sent for link in self._running.chip.wiring.links)
-        traffic = [sum(link.traffic for link in each.links) for each in self.sections]
-        done = sum(traffic[:section]) + min(sent, traffic[section])
-        return section, len(traffic), done / max(1, sum(traffic))
+        done = sum(self._traffic[:section]) + min(sent, self._traffic[section])
+        return section, len(self.sections), done / max(1, sum(self._traffic))
 
     def run(self, watch: Watch = lambda *_: contextlib.nullcontext()) -> Outcome:
         states: dict[int, Json] = {}  # of each section, over all its turns

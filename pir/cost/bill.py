@@ -7,7 +7,7 @@ from pir.cost import energy
 from pir.cost.activity import operations_of, peak_operations
 from pir.cost.area import chip_area, used_area
 from pir.graph.blueprint import Blueprint
-from tungsten.turn_states import state_of
+from tungsten.turn_states import states_by_section
 
 TOTALS = ("chip_mm2", "used_mm2", "joules", "watts", "operations", "utilisation")
 DYNAMIC = (
@@ -27,16 +27,16 @@ def bill(blueprint: Blueprint, state: dict[str, Any]) -> dict[str, Any]:
     parts = dict.fromkeys([*DYNAMIC, "loads", "network_clocks"], 0.0)
     lines: dict[tuple[str, int], float] = defaultdict(float)
     operations, running = 0, 0
-    for number, netlist in enumerate(sections):
-        if own := state_of(number, state):
-            links, running = netlist.links_by_id(), running + own["cycle"]
-            for part, pj, origin, _ in energy.charges(netlist, own):
-                place = origin if origin.line else blueprint
-                parts[part] += pj
-                lines[place.file, place.line] += pj
-            parts["network_clocks"] += own["cycle"] * energy.clocks_pj(netlist)
-            for unit in netlist.units:
-                operations += sum(operations_of(unit, links, own["modules"]).values())
+    for number, own in states_by_section(state).items():
+        netlist = sections[number]
+        links, running = netlist.links_by_id(), running + own["cycle"]
+        for part, pj, origin, _ in energy.charges(netlist, own):
+            place = origin if origin.line else blueprint
+            parts[part] += pj
+            lines[place.file, place.line] += pj
+        parts["network_clocks"] += own["cycle"] * energy.clocks_pj(netlist)
+        for unit in netlist.units:
+            operations += sum(operations_of(unit, links, own["modules"]).values())
     parts["loads"] = energy.load_pj(arch, state["cycle"] - running)
     parts |= energy.background_pj(arch, state["dram"], ns)
     parts["static"] = sum(area.values()) * arch.cost.static_mw_per_mm2 * ns

@@ -10,7 +10,7 @@ from pir.cost.energy import charges, load_pj
 from pir.diagnose.measured import Actor, Measured
 from pir.graph.blueprint import Blueprint
 from tungsten.arch import BURST_BYTES
-from tungsten.turn_states import state_of
+from tungsten.turn_states import states_by_section
 
 Json = dict[str, Any]
 
@@ -24,9 +24,9 @@ def layer_table(blueprint: Blueprint, state: Json) -> list[Json]:
     """In the model's order. The cycles add up to the run's."""
     assert blueprint.model
     nodes, rows = blueprint.model.nodes, list[Json]()
-    for number, section in enumerate(blueprint.sections):
-        if own := state_of(number, state):
-            rows += ({"section": number} | row for row in _layers(Measured(section, own)))
+    for number, own in states_by_section(state).items():
+        layers = _layers(Measured(blueprint.sections[number], own))
+        rows += ({"section": number} | row for row in layers)
     for row in rows:
         node = nodes.get(row["line"])
         row |= {"name": node.name if node else "(model)", "operator": node.operator if node else ""}

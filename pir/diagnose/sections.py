@@ -8,7 +8,7 @@ from pir.diagnose.workshop import Workshop
 from pir.graph.blueprint import Blueprint
 from pir.graph.model import with_node_names
 from pir.graph.program.nodes import Loc
-from tungsten.turn_states import state_of
+from tungsten.turn_states import states_by_section
 
 Json = dict[str, Any]
 
@@ -33,18 +33,18 @@ def _of_one_section(
         return diagnose(blueprint, state, workshop, failed_at)
     last, whole, reports = state["sections"][-1]["section"], max(1, state["cycle"]), []
     loading = 1 - sum(turn["cycles"] for turn in state["sections"]) / whole
-    for number, section in enumerate(blueprint.sections):
-        if own := state_of(number, state):
-            report = diagnose(section, own, workshop, failed_at if number == last else None)
-            report["summary"].insert(
-                0,
-                f"Of {len(blueprint.sections)} sections, section {number} takes"
-                f" {own['cycle'] / whole:.0%} of the run, and loading them takes {loading:.0%}."
-                " What follows is about that section's own cycles.",
-            )
-            if report["expected_cycles"] is not None:
-                report["expected_cycles"] += state["cycle"] - own["cycle"]
-            reports.append(report | {"section": number})
+    for number, own in states_by_section(state).items():
+        section = blueprint.sections[number]
+        report = diagnose(section, own, workshop, failed_at if number == last else None)
+        report["summary"].insert(
+            0,
+            f"Of {len(blueprint.sections)} sections, section {number} takes"
+            f" {own['cycle'] / whole:.0%} of the run, and loading them takes {loading:.0%}."
+            " What follows is about that section's own cycles.",
+        )
+        if report["expected_cycles"] is not None:
+            report["expected_cycles"] += state["cycle"] - own["cycle"]
+        reports.append(report | {"section": number})
     longest = max(state["by_section"], key=lambda each: each["cycle"])["section"]
     chosen = longest if state["status"] == "done" else last
     return next(each for each in reports if each["section"] == chosen) | {"by_section": reports}

@@ -13,7 +13,7 @@ from pir.graph.counts import expected_counts
 from pir.graph.units.context_text import link_text
 from pir.views.layout.arrange import Layout
 from pir.views.origins import program_of_section
-from tungsten.turn_states import state_of
+from tungsten.turn_states import states_by_section
 
 TOP = "info/Top.html"
 LOOPS = "info/controller_tree.html"
@@ -134,13 +134,10 @@ def subjects(
     """One for each section."""
     if not blueprint.later:
         return [Subject(blueprint, state=state, report=report)]
-    states = [
-        state_of(number, state) if state else None for number in range(len(blueprint.sections))
-    ]
+    found = states_by_section(state) if state else {}
+    states = [found.get(number) for number in range(len(blueprint.sections))]
     shares = [own["cycle"] / max(1, state["cycle"]) if state and own else None for own in states]
     reports = {each["section"]: each for each in (report or {}).get("by_section", [])}
-    for own in filter(None, states):
-        own.pop("cost", None)  # which is that of the whole run
     return [
         Subject(
             replace(section, program=program_of_section(section)),

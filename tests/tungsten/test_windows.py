@@ -5,7 +5,7 @@ import pytest
 
 import pir
 from pir.flow.harness.registry import find_app
-from tungsten.turn_states import MOST_WINDOWS, state_of
+from tungsten.turn_states import MOST_WINDOWS, states_by_section
 from tungsten.windows import LINK_COUNTERS
 
 
@@ -58,5 +58,5 @@ def test_windows_stay_few_over_many_turns():
     state = pir.simulate(steps, np.eye(8, dtype=np.float32), 12, config=config).state
     assert len(state["sections"]) > 24 and len(state["windows"]["ends"]) <= 512
     check_sums(state, None)
-    for each in state["by_section"]:
-        check_sums(state_of(each["section"], state), each["section"] * 100_000)
+    for section, own in states_by_section(state).items():
+        check_sums(own, section * 100_000)

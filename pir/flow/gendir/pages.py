@@ -12,6 +12,7 @@ from pir.flow.gendir.folder import LAYOUT, LAYOUTS, Folder, read_json
 from pir.flow.gendir.journal import Journal
 from pir.flow.gendir.status import PassResult
 from pir.flow.options.config import Config
+from pir.flow.rare_gc import collecting_rarely
 from pir.graph.blueprint import Blueprint
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ _FINER_GRAPH = "pir/out/dot/contexts.html"
 Json = dict[str, Any]
 
 
+@collecting_rarely()
 def draw(
     journal: Journal,
     blueprint: Blueprint,
@@ -43,6 +45,7 @@ def draw(
     journal.seal(journal.status.pages, *files)
 
 
+@collecting_rarely()
 def redraw(folder: Folder, blueprint: Blueprint, state: Json, report: Json | None) -> None:
     """Replaces the pages that a run changes."""
     from pir.views.site import overview_pages, run_pages
@@ -52,6 +55,7 @@ def redraw(folder: Folder, blueprint: Blueprint, state: Json, report: Json | Non
     folder.write(overview_pages(blueprint, state, report, saved))
 
 
+@collecting_rarely()
 def annotate(
     folder: Folder, blueprint: Blueprint, state: Json, report: Json | None, form: Any
 ) -> None:
