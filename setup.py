@@ -7,6 +7,7 @@ import hashlib
 import json
 import os
 import runpy
+import shlex
 import sys
 from pathlib import Path
 
@@ -45,6 +46,7 @@ FEATURES = ["avx2", "bmi2", "popcnt"]
 if not CPU_INFO.exists() or not set(FEATURES) <= set(CPU_INFO.read_text().split()):
     FEATURES = []
 FLAGS += [f"-m{feature}" for feature in FEATURES]
+FLAGS += shlex.split(os.environ.get("CFLAGS", ""))  # again, so that the user's come last
 # GCC then obeys `inline`, and unrolls no chain. Other compilers ignore these.
 CORE_FLAGS = ["--param=max-inline-insns-single=2000", "--param=max-inline-recursive-depth=0"]
 CORE_FLAGS += ["--param=large-function-growth=2000", "--param=inline-unit-growth=800"]

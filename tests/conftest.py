@@ -16,6 +16,7 @@ ROOT = Path(__file__).resolve().parents[1]
 
 def pytest_addoption(parser):
     parser.addoption("--update-golden", action="store_true", help="rewrite the golden files")
+    parser.addoption("--thorough", action="store_true", help="run the slowest tests too")
 
 
 def pytest_configure(config):
@@ -23,6 +24,7 @@ def pytest_configure(config):
     signal.signal(signal.SIGINT, signal.default_int_handler)
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # in each command, idle threads would spin
     config.addinivalue_line("markers", "compiled: too slow without the compiled simulator")
+    config.addinivalue_line("markers", "thorough: slow, and so run only with --thorough")
     config.addinivalue_line("filterwarnings", "ignore:the simulator will be slow")
 
 
@@ -38,11 +40,11 @@ def pytest_terminal_summary(terminalreporter):
         terminalreporter.line(f"The simulator is slow, because {reason}: heavy tests are skipped.")
 
 
-def pytest_collection_modifyitems(items):
-    if tungsten.COMPILED:
-        return
+def pytest_collection_modifyitems(config, items):
     for item in items:
-        if item.get_closest_marker("compiled"):
+        if item.get_closest_marker("thorough") and not config.getoption("--thorough"):
+            item.add_marker(pytest.mark.skip(reason="it runs only with --thorough"))
+        if item.get_closest_marker("compiled") and not tungsten.COMPILED:
             item.add_marker(pytest.mark.skip(reason="the simulator is not compiled"))
 
 

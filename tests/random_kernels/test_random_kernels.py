@@ -27,6 +27,7 @@ def test_every_mode_agrees_with_numpy(seed):
 
 @pytest.mark.compiled
 @pytest.mark.parametrize("role", ["token", "credit"])
+@pytest.mark.thorough
 def test_deleting_one_link_is_noticed(role):
     # A credit matters only in a loop that is longer than its scratchpad has buffers.
     seeds = (seed for seed in range(500) if "range(40)" in generate(seed).source())

@@ -22,6 +22,7 @@ def counters(desk):
 
 
 @pytest.mark.compiled
+@pytest.mark.thorough
 def test_a_kill_before_any_write_leaves_nothing_that_is_wrongly_trusted(desk):
     """Changes the kernel's parameters, and dies at the first write, then the fourth, and so on."""
     desk.pir(*TEST)

@@ -80,6 +80,7 @@ def test_one_busy_loop_on_an_empty_chip_is_called_the_limit():
         assert run.state["modules"][f"go{edge}"]["sent"] > run.cycles / 2
 
 
+@pytest.mark.thorough
 def test_a_design_that_barely_fits_is_told_to_shrink_and_not_to_retime():
     config, params = P2P | pir.Config(row=4, col=4), dict(loop_i=4, loop_j=2)
     run = gemm(config, **params)

@@ -27,6 +27,7 @@ def test_a_convolutional_network_matches_onnx_runtime(tmp_path):
         assert (best.dtype, best.tolist()) == (np.int64, wanted[1].tolist())
 
 
+@pytest.mark.thorough
 def test_repeated_layers_compile_and_route_as_if_each_did_alone():
     net, chip = transformer(layers=5), load_arch("tiny")
     kernel, config = pir.from_onnx(net), pir.Config(arch=chip)
@@ -47,6 +48,7 @@ def test_repeated_layers_compile_and_route_as_if_each_did_alone():
     np.testing.assert_allclose(run.value, in_runtime(net, IDS)[0], atol=1e-4)
 
 
+@pytest.mark.thorough
 def test_the_command_prints_layers_and_the_sweep_takes_the_model(desk, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     onnx.save(transformer(), "net.onnx", save_as_external_data=True, size_threshold=2000)

@@ -26,6 +26,7 @@ def test_a_ragged_product_spreads_over_the_chip():
 
 
 @pytest.mark.parametrize("arch", ["tiny", "plasticine", "hbm", "lanes: 8"])
+@pytest.mark.thorough
 def test_it_fits_and_routes_on_other_chips(arch, tmp_path):
     arch = chip_file(tmp_path, arch) if ":" in arch else arch
     assert multiply_adds_a_cycle(70, 90, 110, arch=arch) > 32
@@ -42,6 +43,7 @@ def test_a_stencil_reads_its_array_about_once():
     assert run.state["dram"]["read_bytes"] < 1.5 * a.nbytes
 
 
+@pytest.mark.thorough
 def test_one_seed_gives_one_design(desk):
     app = """
         import numpy as np

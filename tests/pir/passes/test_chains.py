@@ -13,6 +13,7 @@ from tests.random_kernels.modes import Subject
 
 
 @pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: kernel.__name__)
+@pytest.mark.thorough
 def test_orderings_and_units_grow_as_the_loops_do(kernel):
     def sizes(loops):
         config = pir.Config(arch="large", net="p2p", opt_level=1)
@@ -56,6 +57,7 @@ def test_barriers_keep_the_order_though_loops_are_empty(seed, monkeypatch):
 
 
 @pytest.mark.parametrize("seed", range(10))
+@pytest.mark.thorough
 def test_random_kernels_are_right_with_barriers_everywhere(seed, monkeypatch):
     monkeypatch.setattr(chains, "_LONGEST_CHAIN", 1)
     assert Subject(generate(seed).source()).first_failure(["optimised", "plain"]) is None

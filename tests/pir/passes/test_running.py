@@ -168,6 +168,7 @@ def test_with_lanes(function, dtype):
 
 
 @pytest.mark.parametrize("function", LEADERS)
+@pytest.mark.thorough
 def test_with_lanes_and_copies(function):
     hold_to_python(function, np.float32, 48)
 

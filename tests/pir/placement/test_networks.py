@@ -26,6 +26,7 @@ def sent(run):
 
 @pytest.mark.compiled
 @pytest.mark.parametrize("app", ["GEMM_17", "SGD_3", "PageRankCSR_4", "FIR_0"])
+@pytest.mark.thorough
 def test_every_network_carries_the_same_elements(app):
     nets = ("p2p", "static", "dynamic", "hybrid")
     ideal, *routed = (check_case(small_case(app), pir.Config(net=net)) for net in nets)

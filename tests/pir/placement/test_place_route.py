@@ -121,6 +121,7 @@ def test_a_dense_design_is_spread_until_it_routes():
 
 
 @pytest.mark.compiled
+@pytest.mark.thorough
 def test_nine_tenths_of_the_chip_routes_for_twenty_seeds():
     netlist = tangle(chip(), 180, 180, 20, links_per_unit=4)
     for seed in range(20):

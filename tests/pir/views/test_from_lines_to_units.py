@@ -142,6 +142,7 @@ def test_back_undoes_a_step_within_a_page(visit, small):
     assert page.locator("#trail a").count() == 1
 
 
+@pytest.mark.thorough
 def test_a_full_chip_can_be_searched(visit, full_chip):
     for page in map(visit, (full_chip.graph("gsim.html"), full_chip.info("floorplan.html"))):
         page.fill("#search", "pcu1")

@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+import pytest
+
 from tests.conftest import ROOT
 
 PAGES_DIGEST = """
@@ -15,6 +17,7 @@ print(hashlib.sha256(repr(pages).encode()).hexdigest())
 """
 
 
+@pytest.mark.thorough
 def test_pages_do_not_depend_on_the_hash_seed(monkeypatch):
     digests = set()
     for seed in "01":

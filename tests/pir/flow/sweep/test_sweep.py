@@ -33,6 +33,7 @@ def wait_for_rows(process, count):
 
 
 @pytest.mark.compiled
+@pytest.mark.thorough
 def test_a_sweep_survives_a_dead_worker_and_an_interruption(desk, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     # Each point takes long enough for the kill and the interruption to come midway.

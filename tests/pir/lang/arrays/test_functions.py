@@ -126,6 +126,7 @@ def test_sums_are_close_to_numpys(line):
 
 
 @pytest.mark.parametrize("name", UFUNCS)
+@pytest.mark.thorough
 def test_every_ufunc_on_numbers_takes_arrays(name):
     ufunc, calls = getattr(np, name), []
     for operands in (
