@@ -23,10 +23,9 @@ _LIMITS |= dict.fromkeys(("read", "write", "port", "merge"), "scratchpads")
 def layer_table(blueprint: Blueprint, state: Json) -> list[Json]:
     """In the model's order. The cycles add up to the run's."""
     assert blueprint.model
-    nodes, rows = blueprint.model.nodes, list[Json]()
+    nodes, sections, rows = blueprint.model.nodes, blueprint.sections, list[Json]()
     for number, own in states_by_section(state).items():
-        layers = _layers(Measured(blueprint.sections[number], own))
-        rows += ({"section": number} | row for row in layers)
+        rows += ({"section": number} | row for row in _layers(Measured(sections[number], own)))
     for row in rows:
         node = nodes.get(row["line"])
         row |= {"name": node.name if node else "(model)", "operator": node.operator if node else ""}

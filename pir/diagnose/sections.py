@@ -33,12 +33,12 @@ def _of_one_section(
         return diagnose(blueprint, state, workshop, failed_at)
     last, whole, reports = state["sections"][-1]["section"], max(1, state["cycle"]), []
     loading = 1 - sum(turn["cycles"] for turn in state["sections"]) / whole
+    sections = blueprint.sections
     for number, own in states_by_section(state).items():
-        section = blueprint.sections[number]
-        report = diagnose(section, own, workshop, failed_at if number == last else None)
+        report = diagnose(sections[number], own, workshop, failed_at if number == last else None)
         report["summary"].insert(
             0,
-            f"Of {len(blueprint.sections)} sections, section {number} takes"
+            f"Of {len(sections)} sections, section {number} takes"
             f" {own['cycle'] / whole:.0%} of the run, and loading them takes {loading:.0%}."
             " What follows is about that section's own cycles.",
         )

@@ -42,7 +42,7 @@ class Schedule:
 
     def depth_of(self, axes: Sequence[int]) -> int:
         """How many loops over tiles must be around what depends on these axes."""
-        return max([0, *[n for n, axis in enumerate(self.tile_loops, 1) if axis in axes]])
+        return max([n for n, axis in enumerate(self.tile_loops, 1) if axis in axes], default=0)
 
     def copies(self, axes: Sequence[int]) -> int:
         return prod([self.cuts[axis].copies for axis in axes])
