@@ -30,7 +30,7 @@ cdef class Sink:
 
     cpdef inline int64_t arrival(self) noexcept
     cdef inline int64_t arrival_of(self, int64_t number) noexcept
-    @cython.locals(count=int64_t)
+    @cython.locals(count=int64_t, last=int64_t)
     cdef inline int64_t run_from(self, int64_t now, int64_t most) noexcept
     cdef inline int64_t foreseeable(self) noexcept
     cdef inline uint32_t word(self, int64_t lane) noexcept
@@ -48,19 +48,19 @@ cdef class Sink:
 
 @cython.final
 cdef class Link(Component):
-    cdef readonly int64_t room, sent, wrap
-    cdef int64_t trail_wrap, awaited, valid, valid_until
-    cdef int64_t* stamps
-    cdef int64_t* frees
-    cdef void** trails
-    cdef void** slot_trails
-    cdef int64_t limit, stall, lag
+    cdef readonly int64_t room, sent
+    cdef int64_t run_start, run_offset, awaited, valid, valid_until, limit, stall, lag
     cdef char is_multicast, has_empty_sink, limit_has_moved, waiting
     cdef public char keeps_every_trail
     cdef Sink first, only_end
     cdef public Module producer
-    cdef uint64_t* valid_bits
-    cdef readonly int64_t lanes
+    cdef uint64_t valid_bits[4]
+    cdef readonly int64_t wrap, lanes
+    cdef int64_t trail_wrap
+    cdef int64_t* stamps
+    cdef int64_t* frees
+    cdef void** trails
+    cdef void** slot_trails
     cdef uint32_t* words
     cdef int64_t last_leaves, promised, alarm
     cdef public int64_t level
@@ -72,6 +72,9 @@ cdef class Link(Component):
     cpdef inline int64_t vacancy_after(self, int64_t promised) noexcept
     cdef bint wake_after_slots(self, int64_t most) noexcept
     cdef bint wake_after_elements(self, int64_t most) noexcept
+    cdef inline void start_run(self, int64_t first, int64_t leaves, Trail trail) noexcept
+    @cython.locals(number=int64_t, wrap=int64_t, offset=int64_t)
+    cdef void stamp_run(self, int64_t end) noexcept
     cdef int ring(self) except -1
     cdef inline int64_t room_for(self, int64_t number) noexcept
     cdef inline int64_t true_limit(self) noexcept

@@ -65,6 +65,8 @@ class Sink:
 
     def arrival_of(self, number: int) -> int:
         """When an element that has been sent arrives, but for jitter."""
+        if number >= self.link.run_start:
+            return number + self.link.run_offset + self.latency
         return self.link.stamps[number & self.link.wrap] + self.latency
 
     def foreseeable(self) -> int:
@@ -74,7 +76,8 @@ class Sink:
     def run_from(self, now: int, most: int) -> int:
         """How many of `most` foreseeable elements can be taken in a row, if the first can now."""
         # They arrive a cycle apart or more, so if the last is on time, all are.
-        if self.arrival_of(self.position + most - 1) < now + most:
+        last = self.position + most - 1
+        if self.position >= self.link.run_start or self.arrival_of(last) < now + most:
             return most
         count = 1
         while self.arrival_of(self.position + count) <= now + count:
@@ -116,7 +119,7 @@ class Sink:
             self.link.stamp_slot(slot, seen << 16 | self.rank, trail)
         self.next_seen = seen + count
         self.position += count
-        self.link.limit_has_moved = True
+        self.link.limit_has_moved |= slot == self.link.limit
         if self.position == self.link.sent:
             self.head = native.NEVER
             self.link.has_empty_sink = True
@@ -186,6 +189,8 @@ class Link(Component):
         self.words = native.new_words(self.owned, slots * lanes)
         self.masks = native.new_words(self.owned, slots)
         self.stamps = native.new_ints(self.owned, slots)  # when it leaves
+        # The rest of the latest run has no stamps yet. Its element n leaves at `n + run_offset`.
+        self.run_start, self.run_offset = 0, LONG_AGO
         self.frees = native.new_ints(self.owned, slots)  # `seen << 16 | rank`, of the last sink
         self.trail_wrap = min(slots, max(LEAST_TRAILS, 2 << int(longest).bit_length())) - 1
         self.trails = rings.new_ring(self.owned, self.trail_wrap + 1)
@@ -221,7 +226,7 @@ class Link(Component):
         self.valid_until = 0  # `valid` covers the cycles before this one
         # With several ends, that is the start of a window, and these say what is known after it.
         self.is_multicast = len(self.ends) > 1
-        self.valid_bits = native.new_masks(self.owned, native.WINDOW // 64)
+        self.valid_bits = [0, 0, 0, 0]  # `WINDOW` of them, inside the compiled object
 
     def end_at(self, ends: list[Sink]) -> None:
         """Makes this the first segment of a longer link, whose counters it keeps."""
@@ -325,18 +330,17 @@ class Link(Component):
 
     def send_run(self, now: int, count: int, delay: int, lost: int, trail: Trail | None) -> None:
         """Sends elements that are in the rings already. The last leaves `lost` cycles late."""
-        first, last, stamps, wrap = self.sent, self.sent + count - 1, self.stamps, self.wrap
-        for number in range(first, last):
-            stamps[number & wrap] = number + (now + delay - first)
-        stamps[last & wrap] = now + delay + count - 1 + lost
+        first, last = self.sent, self.sent + count - 1
+        if now + delay - first != self.run_offset:
+            self.start_run(first, now + delay, trail)
+        if lost:
+            self.start_run(last, now + delay + count - 1 + lost, trail)
+        if self.keeps_every_trail:
+            for number in range(first, last + 1):
+                rings.store(self.trails, number & self.trail_wrap, trail)
         self.stall += max(0, self.room - self.last_active - 1)
         self.active += count - (now == self.last_active)
         self.last_active = now + count - 1
-        # A context can wait only for the first, or for a last one that a bank has held up.
-        rings.store(self.trails, first & self.trail_wrap, trail)
-        if self.keeps_every_trail or lost:
-            for number in range(first + 1, last + 1):
-                rings.store(self.trails, number & self.trail_wrap, trail)
         self.sent = last + 1
         self.room = self.room_for(last + 1)
         if self.has_empty_sink:
@@ -344,6 +348,19 @@ class Link(Component):
             self.first.feed()
         if self.watched:
             self.tell_sent(self.last_active)
+
+    def start_run(self, first: int, leaves: int, trail: Trail | None) -> None:
+        """A context can wait only for the first element of a run, so no other needs a trail."""
+        if first > self.run_start:
+            self.stamp_run(first)
+        self.stamps[first & self.wrap] = leaves
+        self.run_start, self.run_offset = first + 1, leaves - first
+        rings.store(self.trails, first & self.trail_wrap, trail)
+
+    def stamp_run(self, end: int) -> None:
+        stamps, wrap, offset = self.stamps, self.wrap, self.run_offset
+        for number in range(max(self.run_start, end - wrap - 1), end):
+            stamps[number & wrap] = number + offset
 
     def mask_of(self, number: int) -> int:
         return self.masks[number & self.wrap]

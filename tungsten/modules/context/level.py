@@ -161,9 +161,11 @@ class Level:
             self.last_lanes = native.low_bits(min(self.lanes, last))
 
     def firings_ahead(self) -> int:
-        """The most that a batch can have, after those of the present iteration."""
+        """The most that a batch can have, after those of the present iteration, or plenty."""
         own = (min(self.left, MOST_FORESEEN) - 1) * self.span
-        return own + self.outer.firings_ahead() if self.restarts and self.outer is not None else own
+        if own > native.WINDOW or not self.restarts or self.outer is None:
+            return own
+        return own + self.outer.firings_ahead()
 
     def show(self, firing: int, count: int) -> None:
         """Writes the indices and the lanes that are on for a batch, from the innermost level."""
