@@ -100,12 +100,13 @@ class _Cutter:
         def visit(number: int) -> None:
             if number not in visited:
                 visited.update(members[number])
-                needed = [maker for member in members[number] for maker in uses[member]]
-                for maker in sorted(needed, key=lambda n: -heights[n]):
+                makers = [maker for member in members[number] for maker in uses[member]]
+                for maker in sorted(makers, key=lambda n: -heights[n]):
                     visit(maker)
                 clusters.append([context.ops[member] for member in members[number]])
 
-        for number in sorted(numbers.values(), key=lambda n: uses.in_degree(n) > 0):
+        needed = {maker for user, maker in uses.edges if user not in members[maker]}
+        for number in sorted(numbers.values(), key=lambda n: not needed.isdisjoint(members[n])):
             visit(number)
         return clusters
 
