@@ -20,7 +20,7 @@ from pir.graph.sections import repeated
 from pir.passes.lesser_chips import lesser_chips
 from pir.passes.lowering import Lowering
 from pir.passes.pipeline import OPTIONAL_PASSES
-from pir.passes.schedule.blocking.choose import Planner
+from pir.passes.schedule.blocking.planner import Planner
 from pir.passes.schedule.sections.cuts import Cuts, choose_cuts, further_cut
 from pir.passes.schedule.sections.join import join
 from pir.passes.schedule.sections.likeness import Shape
@@ -30,7 +30,7 @@ from pir.passes.state import Attempt, Options
 from tungsten.arch import Arch
 
 _PYTHON_FRAMES = 100_000
-_SHARES = 0.88, 0.72, 0.5, 0.25, 0  # of the chip, that nests are spread over in each attempt
+_SHARES = 0.96, 0.84, 0.7, 0.5, 0.25, 0  # of the chip, that nests are spread over in each attempt
 _EAGER_ATTEMPTS = 3
 _MOST_LINKS = 2_000  # in frugal attempts, after which only one lesser chip is tried
 _SURELY_FASTER = 1.05

@@ -39,7 +39,7 @@ from pir.passes.program.refuse_oversize import refuse_oversize
 from pir.passes.program.simplify import simplify
 from pir.passes.program.sink_allocs import sink_allocs
 from pir.passes.program.span_tiles import span_tiles
-from pir.passes.schedule.blocking.choose import block_nests
+from pir.passes.schedule.blocking.block_nests import block_nests
 from pir.passes.schedule.expand_nests import expand_nests
 from pir.passes.schedule.fuse import fuse_expressions, fuse_statements
 from pir.passes.schedule.place_temporaries import place_temporaries

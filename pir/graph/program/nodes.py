@@ -117,6 +117,7 @@ class Memory:
     is_named: bool = False  # of a temporary: a variable of the user's holds it
     filled: bool = False  # surely, each element is written before it is read
     first_part: Memory | None = None  # of the parts of one tile, which share a label
+    is_single: bool = False  # its schedule would sooner have its readers wait than copy it
     label: int | None = None  # set by the passes; shared by its copies and parts
     axes: tuple[int, ...] = ()  # if it holds a section of the user's memory: the axes that it has
 
@@ -170,6 +171,7 @@ class Access(Effect):
     indices: list[Value] = field(default_factory=list)  # none for a FIFO
     lanes: int | None = None  # set by the passes, where its operands do not show them
     hazards: Hazard = Hazard.NONE
+    is_in_range: bool = False  # wherever it is enabled, so that it needs no check
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -305,6 +307,9 @@ class Nest(Effect):
 
     def blocks(self) -> list[Block]:
         return [self.body]
+
+    def has_fixed_shape(self) -> bool:
+        return [x.bits if isinstance(x, Const) else None for x in self.extents] == self.most
 
     def loops(self) -> list[Loop]:
         """A new, empty loop for each axis."""

@@ -138,6 +138,12 @@ class Cloner:
     def value(self, value: Value) -> Value:
         return self.values.get(value, value)
 
+    def form(self, form: Form) -> Form:
+        copied = Form({}, form.offset)
+        for atom, factor in form.terms.items():
+            copied = copied.plus(Form({self.value(atom): factor}))
+        return copied
+
     def __call__(self, original: N) -> N:
         clone = copy.copy(original)
         clone.map_operands(self.value)

@@ -2,6 +2,7 @@
 
 import copy
 from collections import defaultdict
+from itertools import product
 
 from pir.cost.latency import update_in_place
 from pir.cost.loops import LoopTimes
@@ -46,11 +47,13 @@ def access_contexts(state: MemoryState) -> ContextGraph:
     hurried = set() if state.attempt.frugal else _on_tight_recurrences(graph, times)
     for memory, contexts in residents.items():
         ports = [PORT_CONTEXT for port in state.plan.ports if port.members[0].memory is memory]
-        for context in sorted(contexts, key=lambda c: -times.firings(c.place.loops)):
+        contexts.sort(key=lambda context: -times.firings(context.place.loops))
+        # An op that others use too costs least if it stays outside.
+        for may_copy, context in product((False, True), contexts):
             if context.access in hurried:
                 continue
             others = [graph.demand(c) + _TOKENS_AND_REPLY for c in contexts if c is not context]
-            _absorb(context, graph, sum(others + ports, Demand()), "pmu")
+            _absorb(context, graph, sum(others + ports, Demand()), "pmu", may_copy)
 
     for access, context in graph.starts.items():
         for axis, operand, dense in state.plan.paths[access].checks:
@@ -118,7 +121,9 @@ def _role(access: Access) -> ContextRole:
     return "read" if isinstance(access, Load) else "write"
 
 
-def _absorb(context: Context, graph: ContextGraph, others: Demand, tile: str) -> None:
+def _absorb(
+    context: Context, graph: ContextGraph, others: Demand, tile: str, may_copy: bool = True
+) -> None:
     """Copies ops into the context, the latest first. The originals go if nothing else uses them."""
     access, scopes = context.access, graph.scopes
     assert access is not None
@@ -144,7 +149,7 @@ def _absorb(context: Context, graph: ContextGraph, others: Demand, tile: str) ->
     while candidates := wanted():
         op = max(candidates, key=lambda op: scopes.places[op].position)
         refused.add(op)
-        if not _worth_absorbing(op, context, graph):
+        if not _worth_absorbing(op, context, graph, may_copy):
             continue
         before = graph.demand(context)
         clone = copy.copy(op)
@@ -159,7 +164,7 @@ def _absorb(context: Context, graph: ContextGraph, others: Demand, tile: str) ->
             redirect(clone, op)
 
 
-def _worth_absorbing(op: Op, context: Context, graph: ContextGraph) -> bool:
+def _worth_absorbing(op: Op, context: Context, graph: ContextGraph, may_copy: bool) -> bool:
     scopes, depth = graph.scopes, len(context.place.loops)
 
     def from_counters(value: Value, budget: int) -> bool:
@@ -170,4 +175,4 @@ def _worth_absorbing(op: Op, context: Context, graph: ContextGraph) -> bool:
 
     if OPS[op.opcode].floating or is_reduction(op) or op.part or scopes.depth(op) < depth:
         return False
-    return len(set(scopes.users[op])) == 1 or from_counters(op, 3)
+    return len(set(scopes.users[op])) == 1 or (may_copy and from_counters(op, 3))

@@ -64,8 +64,9 @@ class _Cutter:
         for op in context.ops:
             strands[joined[op]].append(op)
         found = [self._piece(ops, context) for ops in strands.values()]
-        are_long = all(self.graph.stages(each) > self.graph.arch.pcu.stages / 2 for each in found)
-        return found if are_long and len(found) > 2 else [context]
+        least = self.graph.arch.pcu.stages / (2 if len(found) > 2 else 1)
+        are_long = all(self.graph.stages(each) > least for each in found)
+        return found if are_long and len(found) > 1 else [context]
 
     def _cut_strand(self, context: Context) -> list[Context]:
         clusters = self._clusters(context)

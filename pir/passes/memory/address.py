@@ -1,5 +1,8 @@
 """Turns each access's indices into one address, and notes which indices need a bounds check."""
 
+from collections import defaultdict
+from collections.abc import Hashable
+
 from pir.graph.analysis.affine import Facts
 from pir.graph.analysis.flat import flattened
 from pir.graph.analysis.scopes import Scopes
@@ -15,9 +18,14 @@ from tungsten.number_types import I32
 def address(state: MemoryState) -> None:
     scopes, facts = Scopes(state.program), Facts(state.program.body)
 
+    shared: dict[Hashable, dict[Hashable, Value]] = defaultdict(dict)
+
     def visit(statement: Statement, block: Block) -> None:
         if isinstance(statement, Access) and statement.memory.space != "fifo":
-            _address(statement, Emitter(block, statement.loc), state, scopes, facts)
+            # The parts of a tile share their addresses, in case a PMU has no stage left for one.
+            tile = statement.memory.first_part
+            made = shared[tile, scopes.places[statement][:2]] if tile else {}
+            _address(statement, Emitter(block, statement.loc), state, scopes, facts, made)
         block.append(statement)
 
     expand(state.program.body, visit)
@@ -41,12 +49,17 @@ def is_dense(access: Access, layout: MemoryLayout, scopes: Scopes, facts: Facts)
 
 
 def _unproven(access: Access, facts: Facts) -> list[int]:
-    lengths = access.memory.shape
-    return [k for k, index in enumerate(access.indices) if not facts.within(index, lengths[k])]
+    lengths, indices = access.memory.shape, [] if access.is_in_range else access.indices
+    return [k for k, index in enumerate(indices) if not facts.within(index, lengths[k])]
 
 
 def _address(
-    access: Access, emit: Emitter, state: MemoryState, scopes: Scopes, facts: Facts
+    access: Access,
+    emit: Emitter,
+    state: MemoryState,
+    scopes: Scopes,
+    facts: Facts,
+    made: dict[Hashable, Value],
 ) -> None:
     layout, path = state.plan.layouts[access.memory], state.plan.paths[access]
     loop = scopes.places[access].loops[-1] if path.dense and scopes.lanes(access) > 1 else None
@@ -60,7 +73,9 @@ def _address(
         if loop is not None and loop.index in form.terms:
             loop.first = loop.first or Index(type=I32, name=f"{loop.index.name}0", loc=loop.loc)
             form = form.replacing(loop.index, Form({loop.first: 1}))
-        return emit.linear(form)
+        if (key := form.key()) not in made:
+            made[key] = emit.linear(form)
+        return made[key]
 
     forms = [facts.form(index) for index in access.indices]
     checked: list[Value] = []

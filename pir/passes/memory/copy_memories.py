@@ -27,7 +27,7 @@ def copy_memories(state: MemoryState) -> None:
         if memory.space == "fifo" and not is_link(accesses, state):
             numbers = dict.fromkeys(load.reader for load in loads)
             queues[memory] = [[load for load in loads if load.reader == n] for n in numbers]
-        elif memory.space in ("sram", "lut"):
+        elif memory.space in ("sram", "lut") and not memory.is_single:
             readers[memory] = _groups(accesses, contention, state)
     spare = max(0, int(_PMU_SHARE * site_counts(state.arch)["pmu"]) - len(readers))
     wanted = sum(len(groups) - 1 for groups in readers.values())

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import count
 from math import prod
 from typing import NamedTuple
@@ -37,16 +38,44 @@ def pmus_for(memory: Memory, arch: Arch) -> int:
     return -(-prod(memory.shape) // arch.sram.words)
 
 
+@dataclass(frozen=True, slots=True)
+class Tiles:
+    pcus: float = 0
+    pmus: float = 0
+
+    def __add__(self, other: "Tiles") -> "Tiles":
+        return Tiles(self.pcus + other.pcus, self.pmus + other.pmus)
+
+    def __sub__(self, other: "Tiles") -> "Tiles":
+        return Tiles(self.pcus - other.pcus, self.pmus - other.pmus)
+
+    @property
+    def count(self) -> float:
+        return self.pcus + self.pmus
+
+    def share(self, chip: "Tiles") -> float:
+        """Of the kind that is scarcest."""
+        return max(self.pcus / max(chip.pcus, 1), self.pmus / max(chip.pmus, 1))
+
+
+def tiles_on(arch: Arch) -> Tiles:
+    return Tiles(site_counts(arch)["pcu"], site_counts(arch)["pmu"])
+
+
 def share_of(block: Block, arch: Arch) -> float:
-    """About how much of the chip some statements take as they stand."""
-    tiles, inside = site_counts(arch), list(walk(block))
+    return tiles_for(block, arch).share(tiles_on(arch))
+
+
+def tiles_for(block: Block, arch: Arch) -> Tiles:
+    """About how many some statements take as they stand."""
+    inside = list(walk(block))
     stages = sum(arch.stages_of(x.opcode, 1) if isinstance(x, Op) else 1 for x in inside)
     scratchpads = sum(
         pmus_for(x.memory, arch)
         for x in inside
         if isinstance(x, Alloc) and x.memory.space == "sram"
     )
-    return max(stages / arch.pcu.stages / max(tiles["pcu"], 1), scratchpads / max(tiles["pmu"], 1))
+    return Tiles(stages / arch.pcu.stages, scratchpads)
 
 
 class Site(NamedTuple):

@@ -7,7 +7,7 @@ for each tile:                      # an operand is fetched inside only the loop
     run the end of the nest on the totals, once the tiles of the reducing axes are through
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial, reduce
 from itertools import product
@@ -17,28 +17,42 @@ from pir.graph.program.build import constant, new_carry
 from pir.graph.program.form import Form
 from pir.graph.program.nodes import (
     ALL_LANES,
-    Alloc,
+    Access,
     Block,
     Effect,
     Load,
     Loop,
     Memory,
+    Reduce,
+    Statement,
     Store,
     Value,
 )
 from pir.graph.program.rewrite import Cloner, Emitter
 from pir.passes.schedule.blocking.anatomy import Anatomy, Operand, Reading
+from pir.passes.schedule.blocking.parts import Parts
 from pir.passes.schedule.blocking.schedule import Schedule
+from tungsten.arch import Arch
 from tungsten.number_types import NumberType
 
 Copy = Mapping[int, int]  # by axis: which of the copies along it
+Moves = dict[Statement, tuple[Memory, list[Form]]]  # where accesses go instead
 Point = dict[int, Form]  # by axis
-Chosen = list[tuple[Memory, Value | None]]  # parts, each with whether an element is in it
+Chosen = list[tuple[Memory, Value | None]]  # scratchpads, each with whether an element is in it
 
 
-def build(anatomy: Anatomy, schedule: Schedule) -> tuple[Block, Value | None]:
-    """The statements that replace the nest, and its value if it is a reduction."""
-    builder, block = _Builder(anatomy, schedule), Block()
+def build(
+    anatomy: Anatomy,
+    schedule: Schedule,
+    arch: Arch,
+    outermost: Loop | None = None,
+    moves: Moves | None = None,
+) -> tuple[Block, Value | None]:
+    """The statements that replace the nest, and its value if it is a reduction.
+
+    A pipeline gives it the `outermost` loop over tiles to add to, and `moves` some accesses.
+    """
+    builder, block = _Builder(anatomy, schedule, arch, outermost, moves or {}), Block()
     builder.tile(0, block)
     emit = Emitter([], builder.loc)
     for statement in block:
@@ -49,12 +63,14 @@ def build(anatomy: Anatomy, schedule: Schedule) -> tuple[Block, Value | None]:
 
 
 class _Builder:
-    def __init__(self, anatomy: Anatomy, schedule: Schedule) -> None:
-        self.anatomy, self.schedule, self.cuts = anatomy, schedule, schedule.cuts
+    def __init__(
+        self, anatomy: Anatomy, schedule: Schedule, arch: Arch, outermost: Loop | None, moves: Moves
+    ) -> None:
+        self.outermost, self.moves = outermost, moves
+        self.anatomy, self.schedule, self.cuts, self.arch = anatomy, schedule, schedule.cuts, arch
         self.loc = (anatomy.reduce or anatomy.nest).loc
         self.corner: Point = {axis: Form({}) for axis in schedule.order}  # of the tile
-        self.parts: dict[Operand, list[Memory]] = {}
-        self.totals: list[Memory] = []
+        self.parts: dict[Operand, Parts] = {}
         self.total: Value | None = None
 
     def tile(self, depth: int, block: Block) -> None:
@@ -64,12 +80,11 @@ class _Builder:
                 self.fetch(operand, block)
         ends_here = anatomy.reduce and schedule.depth_of(anatomy.parallel) == depth
         if anatomy.reduce and ends_here:
-            shape = [self.cuts[axis].size for axis in anatomy.end_axes]
-            name = anatomy.reduce.name or "partial"
-            self.totals = self.allocate(name, anatomy.reduce.type, anatomy.end_axes, shape, block)
+            self.totals = self.new_totals(anatomy.reduce, block)
         if depth < len(schedule.tile_loops):
             axis = schedule.tile_loops[depth]
-            loop = self.loop(f"{self.name(axis)}_tile", self.cuts[axis].tiles)
+            given = None if depth else self.outermost
+            loop = given or self.loop(f"{self.name(axis)}_tile", self.cuts[axis].tiles)
             if length := anatomy.axes[axis].length:  # a sum of nothing must still be started
                 emit, least = Emitter(block, self.loc), int(axis in anatomy.reducing)
                 last = emit(
@@ -94,24 +109,16 @@ class _Builder:
         loop.kind, loop.par = "array", ALL_LANES if has_lanes else 1
         return loop
 
-    def allocate(
-        self, name: str, type: NumberType, axes: Sequence[int], shape: Sequence[int], block: Block
-    ) -> list[Memory]:
-        parts = [
-            Memory(name=name, space="sram", dtype=type, shape=(*shape,) or (1,), loc=self.loc)
-            for _ in range(self.schedule.copies(axes))
-        ]
-        for part in parts:
-            part.filled, part.first_part = True, parts[0]
-            block.append(Alloc(memory=part, loc=self.loc))
-        return parts
+    def part(self, name: str, type: NumberType, shape: Iterable[int]) -> Memory:
+        return Memory(name=name, space="sram", dtype=type, shape=(*shape,), loc=self.loc)
 
     def copies(self, axes: Sequence[int]) -> Iterator[dict[int, int]]:
         for numbers in product(*(range(self.cuts[axis].copies) for axis in axes)):
             yield dict(zip(axes, numbers, strict=True))
 
-    def part_of(self, parts: list[Memory], axes: Sequence[int], copy: Copy) -> Memory:
-        return parts[reduce(lambda n, axis: n * self.cuts[axis].copies + copy[axis], axes, 0)]
+    def element(self, parts: Parts, copy: Copy, at: list[Value]) -> tuple[Memory, list[Value]]:
+        number = reduce(lambda n, axis: n * self.cuts[axis].copies + copy[axis], parts.axes, 0)
+        return parts.element(number, at)
 
     def place(self, inner: Point, copy: Copy) -> Point:
         return {a: self.corner[a].plus(inner[a]).shifted(copy[a] * self.cuts[a].size) for a in copy}
@@ -136,6 +143,11 @@ class _Builder:
             clone.values[self.anatomy.axes[axis].variable] = emit.linear(form)
         for original in statements:
             statement = clone(original)
+            if isinstance(statement, Access):  # only the padding could take it out of range
+                statement.is_in_range = original in self.anatomy.in_range
+            if isinstance(statement, Access) and original in self.moves:
+                statement.memory, forms = self.moves[original]
+                statement.indices = [emit.linear(clone.form(each)) for each in forms]
             if isinstance(statement, Effect) and enable:
                 statement.enable = emit.both(statement.enable, enable)
             emit.block.append(statement)
@@ -152,42 +164,39 @@ class _Builder:
 
     def sweep(
         self,
-        statements: Block,
-        axes: Sequence[int],
-        parts: list[Memory],
+        parts: Parts,
         block: Block,
         visit: Callable[[Point, list[Value], Chosen, Emitter], None],
     ) -> None:
-        """Visits each element of some parts, with its place and whether it is in each."""
-        on_chip = any(isinstance(x, Store) and x.memory.space != "dram" for x in statements)
-        each = len(parts) // self.schedule.streams_for(axes, on_chip)
+        """Visits each element of some parts, with its place and which scratchpad it is in."""
+        axes, (_, each, together) = parts.axes, parts.dealing
         pitches = pitches_of([self.cuts[axis].copies for axis in axes])
-        for first in range(0, len(parts), each):
-            emit, number = Emitter(block, self.loc), Form({}, first)
+        for stream, memories in enumerate(parts.by_stream):
+            emit, own = Emitter(block, self.loc), Form({})
             if each > 1:
                 emit.block.append(over_parts := self.loop("part", each))
-                emit.block, number = over_parts.body, number.plus(Form({over_parts.index: 1}))
+                emit.block, own = over_parts.body, Form({over_parts.index: 1})
+            number = emit.linear(own.shifted(stream * each))
+            which, seat = (emit(opcode, emit.linear(own), together) for opcode in ("idiv", "imod"))
             place, indices = {}, list[Value]()
             for axis, pitch in zip(axes, pitches, strict=True):
-                copy = emit(
-                    "imod", emit("idiv", emit.linear(number), pitch), self.cuts[axis].copies
-                )
+                copy = emit("imod", emit("idiv", number, pitch), self.cuts[axis].copies)
                 place[axis] = self.corner[axis].plus(Form({copy: self.cuts[axis].size}))
-            for axis, size in zip(axes, parts[0].shape, strict=False):
+            for axis, size in zip(axes, parts.shape, strict=True):
                 emit.block.append(loop := self.loop(self.name(axis), size, axis == axes[-1]))
                 emit.block, place[axis] = loop.body, place[axis].plus(Form({loop.index: 1}))
                 indices.append(loop.index)
             chosen: Chosen = [
-                (part, emit("ieq", over_parts.index, n) if each > 1 else None)
-                for n, part in enumerate(parts[first : first + each])
+                (memory, emit("ieq", which, n) if memories[1:] else None)
+                for n, memory in enumerate(memories)
             ]
-            visit(place, indices or [constant(0)], chosen, emit)
+            visit(place, parts.indices(seat, indices), chosen, emit)
 
     def fetch(self, operand: Operand, block: Block) -> None:
-        reading, shape = operand.readings[0], self.schedule.shape_of(operand)
+        reading, dealing = operand.readings[0], self.schedule.operand_dealing(operand, self.arch)
         name = f"{operand.loads[0].memory.name}_tile"
-        parts = self.allocate(name, reading.value.type, operand.axes, shape, block)
-        self.parts[operand] = parts
+        part = self.part(name, reading.value.type, self.schedule.shape_of(operand))
+        self.parts[operand] = Parts(part, operand.axes, dealing, block)
 
         def visit(place: Point, at: list[Value], chosen: Chosen, emit: Emitter) -> None:
             exists = self.exists(place, emit, operand.halo)
@@ -195,10 +204,17 @@ class _Builder:
             for axis, shift in reading.shifts.items():
                 source[axis] = source[axis].shifted(-shift.offset)
             value = self.evaluate(reading, source, emit, exists)
-            for part, enable in chosen:
-                emit.emit(Store(memory=part, indices=list(at), value=value, enable=enable))
+            for memory, enable in chosen:
+                emit.emit(Store(memory=memory, indices=list(at), value=value, enable=enable))
 
-        self.sweep(reading.statements, operand.axes, parts, block, visit)
+        self.sweep(self.parts[operand], block, visit)
+
+    def new_totals(self, nest: Reduce, block: Block) -> Parts:
+        axes, end = self.anatomy.end_axes, self.anatomy.end
+        on_chip = any(isinstance(x, Store) and x.memory.space != "dram" for x in end)
+        part = self.part(nest.name or "partial", nest.type, (self.cuts[a].size for a in axes))
+        part.is_single = not self.schedule.copies_totals
+        return Parts(part, axes, self.schedule.totals_dealing(axes, on_chip), block)
 
     def drain(self, block: Block) -> None:
         anatomy = self.anatomy
@@ -211,7 +227,7 @@ class _Builder:
             rest = [statement for statement in anatomy.end if statement is not anatomy.reduce]
             self.repeat(rest, place, emit, self.exists(place, emit, {}), clone)
 
-        self.sweep(anatomy.end, anatomy.end_axes, self.totals, block, visit)
+        self.sweep(self.totals, block, visit)
 
     # The block of copies
 
@@ -285,7 +301,7 @@ class _Builder:
             indices.append(emit.linear(form))
         # The halo has no room for the padding of an axis that slides the window.
         exists = self.exists({a: place[a] for a in place if a not in operand.axes}, emit, {})
-        return _load(self.part_of(self.parts[operand], operand.axes, copy), indices, emit, exists)
+        return _load(*self.element(self.parts[operand], copy, indices), emit, exists)
 
     def store(self, value: Value, place: Point, emit: Emitter) -> None:
         anatomy, clone, store = self.anatomy, Cloner(), self.anatomy.end[-1]
@@ -298,9 +314,8 @@ class _Builder:
         self, term: Value, at: list[Value], copy: Copy, earlier: list[Form], emit: Emitter
     ) -> None:
         """Adds to a total. It starts afresh where all the `earlier` indices are 0."""
-        nest, part = self.anatomy.reduce, self.part_of(self.totals, self.anatomy.end_axes, copy)
+        nest, (part, at) = self.anatomy.reduce, self.element(self.totals, copy, at)
         assert nest
-        at = at or [constant(0)]
         if steps := {atom: 1 for form in earlier for atom in form.terms}:
             goes_on = emit("ine", emit.linear(Form(steps)), 0)
             before = _load(part, at, emit, goes_on, nest.identity)

@@ -1,15 +1,15 @@
 """Ranks schedules before any is compiled: about how long each takes, and how much of the chip."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from math import prod
 from typing import NamedTuple
 
 from pir.cost.latency import between_loops, through_busy_dram, update_in_place
-from pir.graph.program.nodes import Access, Block, Load, Op, Store
+from pir.graph.program.nodes import Access, Block, Load, Memory, Op, Store
 from pir.passes.schedule.blocking.anatomy import Anatomy
-from pir.passes.schedule.blocking.schedule import Schedule
-from pir.passes.schedule.sites import pmus_for
+from pir.passes.schedule.blocking.schedule import Dealing, Schedule
+from pir.passes.schedule.sites import Tiles, pmus_for
 from tungsten.arch import BURST_BYTES, Arch
 from tungsten.grid import site_counts
 
@@ -23,7 +23,8 @@ _SHARPNESS = 8
 
 class Forecast(NamedTuple):
     cycles: float
-    share: float  # of the chip's scarcest kind of tile
+    tiles: Tiles
+    in_dram: float  # the cycles that its bursts take
 
 
 class _Piece(NamedTuple):
@@ -46,8 +47,10 @@ class _Transfer(NamedTuple):
 
 
 class Forecaster:
-    def __init__(self, anatomy: Anatomy, arch: Arch) -> None:
+    def __init__(self, anatomy: Anatomy, arch: Arch, passed: Set[Memory] = frozenset()) -> None:
+        """Of the arrays that a pipeline has `passed` on, only a tile is kept, in one scratchpad."""
         self.anatomy, self.arch, self.sites = anatomy, arch, site_counts(arch)
+        self.passed = passed
         self.bursts_a_cycle = _DRAM_EFFICIENCY * arch.peak_gbps / arch.clock_ghz / BURST_BYTES
         self.banks = min(arch.sram.banks, arch.lanes)
         self.core = self._piece([*anatomy.core])
@@ -74,13 +77,14 @@ class Forecaster:
     def _piece(self, statements: Block) -> _Piece:
         ops = (x for x in statements if isinstance(x, Op) and x not in self.anatomy.addressing)
         accesses = [each for each in statements if isinstance(each, Access)]
+        on_chip = [x for x in accesses if x.memory.space != "dram" or x.memory in self.passed]
         reaches = [
             [BURST_BYTES if n is None else abs(n) * access.memory.dtype.itemsize for n in steps]
             for access in accesses
-            if access.memory.space == "dram" and (steps := self.anatomy.steps[access])
+            if access not in on_chip and (steps := self.anatomy.steps[access])
         ]
-        on_chip = [each for each in accesses if each.memory.space != "dram"]
-        pmus = sum(pmus_for(each.memory, self.arch) for each in on_chip if isinstance(each, Load))
+        sources = (each.memory for each in on_chip if isinstance(each, Load))
+        pmus = sum(1 if each in self.passed else pmus_for(each, self.arch) for each in sources)
         stages = sum(self.arch.stages_of(op.opcode, 1) for op in ops)
         turns = [
             max(
@@ -90,12 +94,21 @@ class Forecaster:
         ]
         written = {each.memory for each in accesses if isinstance(each, Store)}
         read = {x.memory for x in accesses if isinstance(x, Load) and x not in on_chip}
-        writes_on_chip = any(each.space != "dram" for each in written)
+        writes_on_chip = any(isinstance(each, Store) for each in on_chip)
         return _Piece(stages, reaches, pmus, writes_on_chip, turns, bool(written & read))
 
     def __call__(self, schedule: Schedule) -> Forecast:
         tally, rate = _Tally(self, schedule), self.bursts_a_cycle
         transfers = *tally.fills, *tally.drains
+        in_dram = (tally.bursts + sum(each.bursts * each.times for each in transfers)) / rate
+        tiles = Tiles(tally.stages / self.arch.pcu.stages, tally.pmus)
+        lacks_mcs = (
+            tally.streams > _MC_SHARE * self.sites["mc"] and schedule.copies(tally.order) > 1
+        )
+        return Forecast(math.inf if lacks_mcs else self._cycles(tally), tiles, in_dram)
+
+    def _cycles(self, tally: "_Tally") -> float:
+        transfers, rate = (*tally.fills, *tally.drains), self.bursts_a_cycle
         # Only the first fill and the last drain have nothing to hide behind.
         ends = sum(
             max([_RUSHED * sum(x.bursts for x in group) / rate, *(x.cycles for x in group)])
@@ -105,16 +118,12 @@ class Forecaster:
         )
         bursts = tally.bursts + sum(each.bursts * (each.times - 1) for each in transfers)
         limits = tally.cycles, bursts / rate, *(x.cycles * (x.times - 1) for x in transfers)
-        # Limits that are near each other get in each other's way.
-        cycles = ends + sum(limit**_SHARPNESS for limit in limits) ** (1 / _SHARPNESS)
-        shares = (
-            tally.stages / self.arch.pcu.stages / max(self.sites["pcu"], 1),
-            tally.pmus / max(self.sites["pmu"], 1),
-        )
-        lacks_mcs = (
-            tally.streams > _MC_SHARE * self.sites["mc"] and schedule.copies(tally.order) > 1
-        )
-        return Forecast(cycles, math.inf if lacks_mcs else max(shares) + sum(shares) / 100)
+        return ends + longest(*limits)
+
+
+def longest(*limits: float) -> float:
+    """A little more than the most, since limits that are close get in each other's way."""
+    return float(sum(limit**_SHARPNESS for limit in limits) ** (1 / _SHARPNESS))
 
 
 class _Tally:
@@ -132,8 +141,13 @@ class _Tally:
         for number, operand in enumerate(self.anatomy.operands):
             piece, axes = pieces.operands[number], operand.readings[0].axes
             if number in schedule.staged:
-                self.fills.append(self.transfer(piece, operand.axes, schedule.shape_of(operand)))
-                self.pmus += len(operand.readings) * schedule.copies(axes)
+                dealing = schedule.operand_dealing(operand, self.arch)
+                shape = schedule.shape_of(operand)
+                self.fills.append(self.transfer(piece, operand.axes, shape, dealing))
+                readers = (
+                    len(operand.readings) * schedule.copies(axes) / schedule.copies(operand.axes)
+                )
+                self.pmus += readers * dealing.streams * dealing.scratchpads
             else:
                 self.in_place(piece, axes, len(operand.readings))
         if self.anatomy.reduce:
@@ -170,9 +184,10 @@ class _Tally:
             each_row = max([turns * self.trips[inner], *bursts])
             self.cycles = max(self.cycles, self.tiles * rows * each_row)
 
-    def transfer(self, piece: _Piece, axes: Sequence[int], shape: Sequence[int]) -> _Transfer:
-        schedule, parts = self.schedule, self.schedule.copies(axes)
-        streams = schedule.streams_for(axes, piece.writes_on_chip)
+    def transfer(
+        self, piece: _Piece, axes: Sequence[int], shape: Sequence[int], dealing: Dealing
+    ) -> _Transfer:
+        schedule, streams, parts = self.schedule, dealing.streams, dealing.streams * dealing.each
         self.use(piece, streams)
         *outer, length = shape or [1]
         rows, bursts = parts * prod(outer), _row_bursts(piece, axes[-1], length) if axes else []
@@ -181,7 +196,10 @@ class _Tally:
         times = prod(schedule.cuts[a].tiles for a in schedule.tile_loops[: schedule.depth_of(axes)])
         # An update may have to wait until that of the tile before has landed.
         waits = through_busy_dram(self.arch, True) if piece.updates_dram and times > 1 else 0
-        return _Transfer(waits + rows * each_row / streams, rows * sum(bursts), times)
+        # Rows that are all the same, as of a bias, join the bursts that are under way.
+        repeats = [not any(reach[axis] for axis in axes[:-1]) for reach in piece.reaches]
+        moved = sum(n * (parts if same else rows) for n, same in zip(bursts, repeats, strict=False))
+        return _Transfer(waits + rows * each_row / streams, moved, times)
 
     def accumulate(self, opcode: str, core: int, end: _Piece) -> None:
         anatomy, schedule, arch = self.anatomy, self.schedule, self.arch
@@ -203,14 +221,21 @@ class _Tally:
         round_trip = row + update_in_place(arch) + 4 * arch.pmu.stages
         self.cycles = max(self.cycles, updates * max(1, rows / arch.fifo_depth) * round_trip)
         shape = [schedule.cuts[axis].size for axis in anatomy.end_axes]
-        self.drains.append(self.transfer(end, anatomy.end_axes, shape))
+        dealing = schedule.totals_dealing(anatomy.end_axes, end.writes_on_chip)
+        self.drains.append(drain := self.transfer(end, anatomy.end_axes, shape, dealing))
+        if schedule.copies_totals:
+            self.pmus += totals
+        elif updates > drain.times:  # both read the totals, and a PMU serves one at a time
+            vectors = prod(shape[:-1]) * -(-prod(shape[-1:]) // arch.lanes)
+            self.cycles += (drain.times - 1) * dealing.each * vectors
 
 
 def _row_bursts(piece: _Piece, axis: int, length: int) -> list[float]:
     """Those of each DRAM access, for a run of points along an axis."""
-    return [
-        length * _SCATTERED
-        if reach[axis] >= BURST_BYTES
-        else 1 + length * reach[axis] / BURST_BYTES
-        for reach in piece.reaches
-    ]
+    found: list[float] = []
+    for reach in piece.reaches:
+        size = length * reach[axis]
+        is_aligned = size and not math.gcd(*reach[:axis], size, *reach[axis + 1 :]) % BURST_BYTES
+        is_scattered = reach[axis] >= BURST_BYTES
+        found.append(length * _SCATTERED if is_scattered else size / BURST_BYTES + (not is_aligned))
+    return found

@@ -27,6 +27,26 @@ class Cut(NamedTuple):
         return self.copies * self.size
 
 
+class Lead(NamedTuple):
+    """What a pipeline asks of a schedule: the outermost loop, over so many equal tiles."""
+
+    axis: int
+    tiles: int
+
+
+class Dealing(NamedTuple):
+    """How the parts of a tile go to the streams that fill or empty them, and to scratchpads."""
+
+    streams: int
+    each: int  # parts for a stream
+    together: int = 1  # parts in a scratchpad
+
+    @property
+    def scratchpads(self) -> int:
+        """Those of one stream."""
+        return -(-self.each // self.together)
+
+
 @dataclass(frozen=True)
 class Schedule:
     lane_axis: int
@@ -34,6 +54,7 @@ class Schedule:
     order: tuple[int, ...]  # of the loops over tiles, outermost first; reducing axes come last
     staged: frozenset[int] = frozenset()  # the operands that are fetched into scratchpads
     streams: int = 1  # that fetch one operand, or that store the results, at once
+    copies_totals: bool = False  # so that draining one tile holds up no update of the next
     open_axes: frozenset[int] = frozenset()  # the run decides how many tiles these have
 
     @cached_property
@@ -47,10 +68,18 @@ class Schedule:
     def copies(self, axes: Sequence[int]) -> int:
         return prod([self.cuts[axis].copies for axis in axes])
 
-    def streams_for(self, axes: Sequence[int], writes_on_chip: bool) -> int:
-        """Each serves its own parts. A scratchpad takes only one write a cycle."""
-        parts, most = self.copies(axes), 1 if writes_on_chip else self.streams
-        return max(count for count in range(1, min(parts, most) + 1) if parts % count == 0)
+    def operand_dealing(self, operand: Operand, arch: Arch) -> Dealing:
+        """A scalar serves a whole row of vectors, so several parts can take turns in a PMU."""
+        streams, each = _divided(self.copies(operand.axes), self.streams)
+        if operand.readings[1:] or self.lane_axis in operand.readings[0].axes:
+            return Dealing(streams, each)
+        room = arch.sram.words // (2 * prod(self.shape_of(operand)))
+        most = min(each, room, arch.pmu.contexts - 1, self.trips(self.lane_axis, arch.lanes))
+        return Dealing(streams, each, max(1, most))
+
+    def totals_dealing(self, axes: Sequence[int], writes_on_chip: bool) -> Dealing:
+        """A scratchpad takes only one write a cycle."""
+        return Dealing(*_divided(self.copies(axes), 1 if writes_on_chip else self.streams))
 
     def shape_of(self, operand: Operand) -> list[int]:
         """That of each part of its tile."""
@@ -104,8 +133,10 @@ def varied(schedule: Schedule, anatomy: Anatomy, lanes: int, rng: Random) -> Sch
         return replace(schedule, order=(*parallel, *anatomy.reducing))
     if choice < 0.13:
         return replace(schedule, streams=_near(schedule.streams, _MOST_STREAMS, rng))
+    if choice < 0.16 and anatomy.reduce:
+        return replace(schedule, copies_totals=not schedule.copies_totals)
     stageable = [n for n, operand in enumerate(anatomy.operands) if operand.is_stageable]
-    if choice < 0.18 and stageable:
+    if choice < 0.2 and stageable:
         return replace(schedule, staged=schedule.staged ^ {rng.choice(stageable)})
 
     def with_copies(base: Schedule, axis: int, wanted: float) -> Schedule:
@@ -142,6 +173,19 @@ def tiled(anatomy: Anatomy, lane_axis: int, lanes: int) -> Schedule:
     return schedule
 
 
+def led_by(lead: Lead, schedule: Schedule, anatomy: Anatomy) -> Schedule:
+    """The nearest schedule that has the lead. All the totals of a sum must outlast its loop."""
+    reduces, cuts = anatomy.axes[lead.axis].reduces, list(schedule.cuts)
+    for axis in anatomy.parallel if reduces else ():
+        if cuts[axis].tiles > 1:
+            cuts[axis] = _with_cut(schedule, anatomy, axis, 1, cuts[axis].copies, 1).cuts[axis]
+    span = anatomy.axes[lead.axis].extent // lead.tiles
+    copies = _nearest_divisor(span, cuts[lead.axis].copies)
+    cuts[lead.axis] = Cut(lead.tiles, copies, span // copies)
+    order = sorted(schedule.order, key=lambda axis: (axis in anatomy.reducing, axis != lead.axis))
+    return replace(schedule, cuts=tuple(cuts), order=tuple(order))
+
+
 def _with_cut(
     schedule: Schedule, anatomy: Anatomy, axis: int, tiles: int, copies: int, multiple: int
 ) -> Schedule:
@@ -155,6 +199,13 @@ def _with_cut(
     copies = min(copies, -(-extent // size))
     cut = Cut(-(-extent // (copies * size)), copies, size)
     return replace(schedule, cuts=(*schedule.cuts[:axis], cut, *schedule.cuts[axis + 1 :]))
+
+
+@cache
+def _divided(parts: int, most: int) -> tuple[int, int]:
+    """Into as many equal groups as there may be: how many, and their size."""
+    groups = max(count for count in range(1, min(parts, most) + 1) if parts % count == 0)
+    return groups, parts // groups
 
 
 @cache

@@ -1,43 +1,46 @@
-"""A seeded, bounded search for a nest's best schedules, on small and large shares of the chip."""
+"""A seeded, bounded search for a nest's best schedules, on small and large shares of the chip.
 
-from functools import cache, lru_cache
-from math import exp, inf, log
+It keeps the best so far for each choice of lanes and each size, and varies those. A change that
+makes a schedule larger or smaller may so improve on another size's, and little work is lost.
+"""
+
+from functools import lru_cache
+from math import inf, log
 from random import Random
 from typing import NamedTuple
 
 from pir.passes.schedule.blocking.anatomy import Anatomy
 from pir.passes.schedule.blocking.forecast import Forecast, Forecaster
-from pir.passes.schedule.blocking.schedule import Schedule, is_legal, tiled, varied
-from tungsten.arch import Arch
+from pir.passes.schedule.blocking.schedule import Lead, Schedule, is_legal, led_by, tiled, varied
+from pir.passes.schedule.sites import tiles_on
 
-_SHARES = (
-    1 / 32,
-    1 / 12,
-    1 / 5,
-    1 / 3,
-    1 / 2,
-    2 / 3,
-    0.84,
-)  # of the chip, for which it anneals in turn
-_STEPS = 130  # for each share and axis
+_STEPS, _MOST_STEPS = 150, 4000  # times the cube of the number of axes
+_WANDERING = 1 / 40  # of the steps, from each start, since that may be far from legal
 _MOST_LANE_AXES = 3
-_HOTTEST = 0.04  # a schedule this much slower is taken about one time in three, at first
-_AGAIN = 0.3  # the chance of one more change in the same step
-_POLISHES = 5  # of the fastest
-_HOPELESS = 1.6  # times as slow as the best, for a choice of lanes to be given up
+_SMALLEST, _SIZE_STEP = 0.02, 0.3  # sizes are steps in the logarithm of the share
+_AGAIN = 0.55  # the chance of one more change in the same step
+_GREED = 0.4  # the chance of taking a size's best choice of lanes
+_THRIFT = 0.1  # what a cycle of DRAM counts for, since other nests may need it
 
 
 class Option(NamedTuple):
     forecast: Forecast
     schedule: Schedule
+    size: float  # its share of the chip, mostly that of the scarcest kind of tile
+
+    @property
+    def cost(self) -> float:
+        return self.forecast.cycles + _THRIFT * self.forecast.in_dram
 
 
-def search(anatomy: Anatomy, arch: Arch) -> list[Option]:
+def search(forecaster: Forecaster, lead: Lead | None = None) -> list[Option]:
     """Those that no other beats in both time and size. Like nests are searched only once."""
-    forecaster = Forecaster(anatomy, arch)
-    front = _remembered(repr((arch, _lane_axes(anatomy), forecaster.outline())))
+    outline = forecaster.arch, _lane_axes(forecaster.anatomy), forecaster.outline(), lead
+    front = _remembered(repr(outline))
     if not front:
-        front += _search(forecaster)
+        for option in sorted(_tried(forecaster, lead), key=lambda x: (x.size, x.cost)):
+            if not front or option.cost < front[-1].cost:
+                front.append(option)
     return front
 
 
@@ -46,49 +49,41 @@ def _remembered(key: str) -> list[Option]:
     return []
 
 
-def _search(forecaster: Forecaster) -> list[Option]:
-    anatomy, arch, rng, seen = forecaster.anatomy, forecaster.arch, Random(0), list[Option]()
-    steps = _STEPS * min(len(anatomy.axes), 5)
+def _tried(forecaster: Forecaster, lead: Lead | None) -> list[Option]:
+    anatomy, arch, rng = forecaster.anatomy, forecaster.arch, Random(0)
+    seen, options, chip = set[Schedule](), list[Option](), tiles_on(arch)
+    best: dict[int, dict[int, tuple[float, Schedule]]] = {}  # by size, and then by lane axis
 
-    @cache
-    def forecast(schedule: Schedule) -> Forecast:
-        if not is_legal(schedule, anatomy, arch):
-            return Forecast(inf, inf)
-        seen.append(Option(forecaster(schedule), schedule))
-        return seen[-1].forecast
+    def consider(schedule: Schedule) -> None:
+        schedule = led_by(lead, schedule, anatomy) if lead else schedule
+        is_new = schedule not in seen
+        seen.add(schedule)
+        if is_new and is_legal(schedule, anatomy, arch):
+            forecast = forecaster(schedule)
+            share, count = forecast.tiles.share(chip), forecast.tiles.count / chip.count
+            if share <= 1 and forecast.cycles < inf:
+                options.append(option := Option(forecast, schedule, 0.9 * share + 0.1 * count))
+                size = log(option.size + _SMALLEST)
+                loss = log(option.cost) + _SIZE_STEP * size
+                rivals = best.setdefault(int(size / _SIZE_STEP), {})
+                if schedule.lane_axis not in rivals or loss < rivals[schedule.lane_axis][0]:
+                    rivals[schedule.lane_axis] = loss, schedule
 
-    def anneal(start: Schedule, share: float) -> tuple[float, Schedule]:
-        def cost(schedule: Schedule) -> float:
-            cycles, taken = forecast(schedule)
-            return log(cycles) + 0.02 * log(taken + 1e-3) + 3 * log(max(1, taken / share))
-
-        now = best = cost(start), start
-        for step in range(steps):
-            other = varied(now[1], anatomy, arch.lanes, rng)
-            while rng.random() < _AGAIN:
-                other = varied(other, anatomy, arch.lanes, rng)
-            own = cost(other)
-            loss, heat = own - now[0], _HOTTEST * (1 - step / steps)
-            if not loss > 0 or rng.random() < exp(-loss / heat):
-                now = own, other
-                best = now if own < best[0] else best
-        return best
-
-    starts = [tiled(anatomy, axis, arch.lanes) for axis in _lane_axes(anatomy)]
-    for share in _SHARES:
-        found = [anneal(start, share) for start in starts]
-        least, winner = min(found, key=lambda each: each[0])
-        starts = [best for cost, best in found if not cost > least + log(_HOPELESS)]
-        if forecast(winner).share < share / 3:  # something else limits it
-            break
-    for _ in range(_POLISHES):
-        least, winner = min((least, winner), anneal(winner, share), key=lambda each: each[0])
-
-    front: list[Option] = []
-    for option in sorted(seen, key=lambda option: option.forecast[::-1]):
-        if not front or option.forecast.cycles < front[-1].forecast.cycles:
-            front.append(option)
-    return front
+    steps = min(_STEPS * len(anatomy.axes) ** 3, _MOST_STEPS)
+    for axis in _lane_axes(anatomy):
+        schedule = tiled(anatomy, axis, arch.lanes)
+        for _ in range(int(steps * _WANDERING)):
+            consider(schedule)
+            schedule = varied(schedule, anatomy, arch.lanes, rng)
+    for _ in range(steps if best else 0):
+        parents = [*rng.choice([*best.values()]).values()]
+        is_greedy = rng.random() < _GREED
+        _, schedule = min(parents, key=lambda each: each[0]) if is_greedy else rng.choice(parents)
+        schedule = varied(schedule, anatomy, arch.lanes, rng)
+        while rng.random() < _AGAIN:
+            schedule = varied(schedule, anatomy, arch.lanes, rng)
+        consider(schedule)
+    return options
 
 
 def _lane_axes(anatomy: Anatomy) -> list[int]:

@@ -6,7 +6,6 @@ from math import prod
 from operator import mul
 
 from pir.graph.analysis.flat import pitches_of, place_of
-from pir.graph.program.build import known
 from pir.graph.program.form import Form
 from pir.graph.program.nodes import (
     Access,
@@ -116,7 +115,7 @@ def _is_light(statement: Statement, sites: Sites) -> bool:
     largest = max((prod(each.memory.shape) for each in accesses_of(statement)), default=0)
     return (
         all(isinstance(each, Nest | Op | Load | Store | Term) for each in inside)
-        and all(each.par is None and [*map(known, each.extents)] == each.most for each in nests)
+        and all(each.par is None and each.has_fixed_shape() for each in nests)
         and 0 < work_of(statement, sites) <= largest
     )
 

@@ -11,7 +11,6 @@ from math import gcd, prod
 
 from pir.graph.analysis.flat import unflattened
 from pir.graph.program.build import constant
-from pir.graph.program.form import Form
 from pir.graph.program.nodes import (
     Access,
     Alloc,
@@ -60,7 +59,8 @@ def _height(chain: Chain, arch: Arch) -> int:
     firings = -(-max(works.values()) // chain.rows // arch.lanes)
     if traffic * arch.clock_ghz < chain.rows * firings * arch.peak_gbps or width < arch.lanes:
         return 0
-    whole = gcd(*(nest.most[chain.depth_of(nest.most) - 1] for nest in chain.nests))
+    shapes = [*(nest.most for nest in works), *(memory.shape for _, memory, _ in passes)]
+    whole = gcd(*(shape[depth - 1] for shape in shapes if (depth := chain.depth_of(shape))))
     most = min(max(1, _MOST_FIRINGS // firings), chain.rows // _FEWEST_TILES)
     height = max((n for n in range(1, most + 1) if whole % n == 0), default=0)
     fits = _BUFFERS * height * width <= arch.sram.words and share_of([*works], arch) <= _LARGEST
@@ -145,8 +145,8 @@ class _Streamer:
                 return clone(original)
             access, place = clone(original), self.chain.within_row(original, nest)
             assert place
-            place = Form({clone.value(x): n for x, n in place.terms.items()}, place.offset)
-            access.memory, access.indices = tiles[original.memory], [row, emit.linear(place)]
+            access.memory = tiles[original.memory]
+            access.indices = [row, emit.linear(clone.form(place))]
             return access
 
         for each in nest.body:

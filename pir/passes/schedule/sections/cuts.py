@@ -16,7 +16,7 @@ from pir.graph.program.nodes import (
     Statement,
     walk,
 )
-from pir.passes.schedule.blocking.choose import Planner
+from pir.passes.schedule.blocking.planner import Planner
 from pir.passes.schedule.sites import share_of
 from tungsten.arch import Arch
 
@@ -40,7 +40,7 @@ def choose_cuts(block: Block, arch: Arch, planner: Planner | None) -> Cuts:
 
     @cache
     def time(start: int, stop: int) -> float:
-        return planner.time_alone(statements(start, stop), start > 0) if planner else 0
+        return planner.plan(statements(start, stop), start > 0).cycles if planner else 0
 
     @cache
     def loss(start: int, middle: int, stop: int) -> float:
@@ -48,7 +48,7 @@ def choose_cuts(block: Block, arch: Arch, planner: Planner | None) -> Cuts:
         if share_of(statements(start, stop), arch) > _FULLEST:
             return inf
         parts = time(start, middle), time(middle, stop)
-        return max(0, time(start, stop) - sum(parts)) / (_WORTH_A_CUT * min(parts) + _LEAST_GAIN)
+        return (time(start, stop) - sum(parts)) / (_WORTH_A_CUT * min(parts) + _LEAST_GAIN)
 
     # Each group starts as a section. Like runs of groups, such as layers, end up cut alike.
     marks = [*range(len(groups) + 1)]
