@@ -91,14 +91,16 @@ def _layers(run: Measured) -> Iterator[Json]:
 
 
 def _layer_of_each_context(run: Measured) -> dict[Actor, int]:
-    """The line of its outermost loop. One in no loop goes with the others of its own line."""
+    """The line of its outermost unshared loop. One in none goes with the others of its line."""
     contexts = [actor for actor in run.actors.values() if actor.context and actor.role != "port"]
-    found = {each: run.blueprint.loops[each.loops[0]].line for each in contexts if each.loops}
+    loops = run.blueprint.loops
+    lines = {each: [loops[n].line for n in each.loops if not loops[n].shared] for each in contexts}
+    found = {each: own[0] for each, own in lines.items() if own}
     by_line = {actor.loc.line: layer for actor, layer in found.items()}
     return found | {
         each: by_line.get(each.loc.line, each.loc.line)
         for each in contexts
-        if not each.loops and (each.role == "compute" or each.loc.line in by_line)
+        if each not in found and (each.role == "compute" or each.loc.line in by_line)
     }
 
 

@@ -46,6 +46,7 @@ class LoopInfo(Record, kw_only=True):
     copies: int = 1
     sequential: bool = False
     innermost: bool = False
+    shared: bool = False  # by several statements, which pass tiles on
     task: str = ""
     # Why its iterations cannot run side by side, whether or not `par` was asked for.
     obstacle: str = ""

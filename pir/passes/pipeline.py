@@ -45,6 +45,7 @@ from pir.passes.schedule.fuse import fuse_expressions, fuse_statements
 from pir.passes.schedule.place_temporaries import place_temporaries
 from pir.passes.schedule.raising.raise_loops import raise_loops
 from pir.passes.schedule.rows.stream_rows import stream_rows
+from pir.passes.schedule.stack_nests import stack_nests
 from pir.passes.state import ContextState, MemoryState, ProgramState, UnitState
 from pir.passes.units.fit import fit
 from pir.passes.units.pack import pack
@@ -78,6 +79,7 @@ WHOLE: list[Pass[ProgramState, None]] = [
     Pass("RaiseLoops", raise_loops),  # only with `auto`
     Pass("FuseExpressions", fuse_expressions),
     Pass("FuseStatements", fuse_statements, level=1),
+    Pass("StackNests", stack_nests, level=2),
     Pass("StreamRows", stream_rows, level=2),
 ]
 SCHEDULE: list[Pass[ProgramState, None]] = [

@@ -274,6 +274,7 @@ class Loop(Effect):
     sequential: bool = False
     exit: Loc | None = None  # of a `for` loop: its first `break` or `return`
     streams_rows: bool = False  # a pass made it, to overlap the nests in it
+    is_shared: bool = False  # by the statements of a pipeline, so it is not that of its line alone
     # Set by the passes. The loop performs iterations skip, skip + stride, ..., `lanes` at a time.
     lanes: int = 1
     skip: int = 0

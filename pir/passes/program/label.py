@@ -25,6 +25,7 @@ def label(state: ProgramState) -> None:
                 par_asked=loop.par,
                 sequential=loop.sequential,
                 innermost=not any(isinstance(inner, Loop) for inner in walk(loop.body)),
+                shared=loop.is_shared,
                 task=place.tasks[-1][1].name if place.tasks else "",
             )
         )

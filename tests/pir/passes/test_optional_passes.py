@@ -8,6 +8,8 @@ from pir.flow.harness.check import Reference
 from pir.passes.pipeline import OPTIONAL_PASSES
 from tests.apps.sizes import small_case
 from tests.pir.passes.chip import ints
+from tests.pir.passes.test_stack_nests import projections
+from tests.pir.passes.test_stream_rows import data
 from tests.random_kernels.modes import compile_without
 
 
@@ -69,6 +71,12 @@ def cases():
     return {
         **dict.fromkeys(
             ["FuseStatements", "PlaceTemporaries"], case(centred, a, out=a * 2 - a.max(0))
+        ),
+        "StackNests": pir.Case(
+            pir.kernel(projections),
+            (x := data(8, 24),),
+            expect={"return": projections(x)},
+            atol=0.1,
         ),
         "StreamRows": small_case("Softmax_0", rows=64, cols=100),
         "BlockNests": small_case("MatMul_0", M=40, K=50, N=60),

@@ -28,7 +28,7 @@ def weave(
     members, tiles = dict(pipeline.leads), dict[Memory, Memory]()
     *_, last = members
     loop = Emitter([], last.loc).counted_loop(constant(pipeline.tiles), "tile")
-    loop.kind = "array"
+    loop.kind, loop.is_shared = "array", True
     for memory, width in pipeline.widths:
         shape = prod(memory.shape) // width, width // pipeline.tiles
         tiles[memory] = replace(memory, space="sram", shape=shape)
