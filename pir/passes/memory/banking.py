@@ -28,6 +28,9 @@ def patterns(
         moves = tuple(facts.form(i).terms.get(loop.index, 0) * step for i in access.indices)
         if scopes.lanes(access) > 1:
             found.append((moves, loop.lanes, firings))
+        elif access.memory.first_part and (seat := known(access.indices[0])):
+            # Parts that share a scratchpad are read in step, like the lanes of one access.
+            found.append(((1, *[0] * len(moves[1:])), seat + 1, firings))
         elif isinstance(access, Load) and any(moves[:-1]) and any(map(place.beside, readers)):
             # Two that go down columns of one bank would clash at every step, not just once. That
             # counts like two lanes, in the share of the time that they pick the same bank.
