@@ -60,7 +60,7 @@ def _stack(nests: list[Nest], sites: Sites) -> Memory:
             load.memory, load.indices = own.memory, [constant(number), *load.indices]
     first.indices, first.most = [which, *first.indices], [len(nests), *first.most]
     first.extents = [constant(len(nests)), *first.extents]
-    return own.memory
+    return _accesses(first)[-1].memory
 
 
 def _outline(nest: Statement, sites: Sites) -> Hashable:
@@ -91,7 +91,7 @@ def _outline(nest: Statement, sites: Sites) -> Hashable:
 
     return tuple(
         (
-            type(each),
+            type(each).__name__,
             details(each),
             *((x.bits,) if isinstance(x, Const) else numbers.get(x, x) for x in each.operands()),
         )

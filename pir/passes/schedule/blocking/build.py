@@ -12,7 +12,6 @@ from dataclasses import replace
 from functools import partial, reduce
 from itertools import product
 
-from pir.graph.analysis.flat import pitches_of
 from pir.graph.program.build import constant, new_carry
 from pir.graph.program.form import Form
 from pir.graph.program.nodes import (
@@ -116,9 +115,8 @@ class _Builder:
         for numbers in product(*(range(self.cuts[axis].copies) for axis in axes)):
             yield dict(zip(axes, numbers, strict=True))
 
-    def element(self, parts: Parts, copy: Copy, at: list[Value]) -> tuple[Memory, list[Value]]:
-        number = reduce(lambda n, axis: n * self.cuts[axis].copies + copy[axis], parts.axes, 0)
-        return parts.element(number, at)
+    def counts(self, axes: Sequence[int]) -> dict[int, int]:
+        return {axis: self.cuts[axis].copies for axis in axes}
 
     def place(self, inner: Point, copy: Copy) -> Point:
         return {a: self.corner[a].plus(inner[a]).shifted(copy[a] * self.cuts[a].size) for a in copy}
@@ -169,23 +167,25 @@ class _Builder:
         visit: Callable[[Point, list[Value], Chosen, Emitter], None],
     ) -> None:
         """Visits each element of some parts, with its place and which scratchpad it is in."""
-        axes, (_, each, together) = parts.axes, parts.dealing
-        pitches = pitches_of([self.cuts[axis].copies for axis in axes])
-        for stream, memories in enumerate(parts.by_stream):
-            emit, own = Emitter(block, self.loc), Form({})
-            if each > 1:
-                emit.block.append(over_parts := self.loop("part", each))
-                emit.block, own = over_parts.body, Form({over_parts.index: 1})
-            number = emit.linear(own.shifted(stream * each))
-            which, seat = (emit(opcode, emit.linear(own), together) for opcode in ("idiv", "imod"))
-            place, indices = {}, list[Value]()
-            for axis, pitch in zip(axes, pitches, strict=True):
-                copy = emit("imod", emit("idiv", number, pitch), self.cuts[axis].copies)
-                place[axis] = self.corner[axis].plus(Form({copy: self.cuts[axis].size}))
-            for axis, size in zip(axes, parts.shape, strict=True):
-                emit.block.append(loop := self.loop(self.name(axis), size, axis == axes[-1]))
-                emit.block, place[axis] = loop.body, place[axis].plus(Form({loop.index: 1}))
-                indices.append(loop.index)
+        for first, memories in parts.by_corner.items():
+            emit, number, place = Emitter(block, self.loc), Form({}), Point()
+            for (axis, count), start in zip(parts.box.items(), first, strict=True):
+                copy = Form({})
+                if count > 1:
+                    emit.block.append(loop := self.loop(f"{self.name(axis)}_part", count))
+                    emit.block, copy = loop.body, Form({loop.index: 1})
+                number = number.scaled(count).plus(copy)
+                place[axis] = self.corner[axis].plus(copy.shifted(start), self.cuts[axis].size)
+            own, indices = emit.linear(number), list[Value]()
+            which, seat = (emit(opcode, own, parts.together) for opcode in ("idiv", "imod"))
+            for axis, size in zip(parts.box, parts.shape, strict=True):
+                has_lanes = axis == [*parts.box][-1]
+                index: Value = constant(0)
+                if size > 1 or has_lanes:
+                    emit.block.append(loop := self.loop(self.name(axis), size, has_lanes))
+                    emit.block, index = loop.body, loop.index
+                    place[axis] = place[axis].plus(Form({index: 1}))
+                indices.append(index)
             chosen: Chosen = [
                 (memory, emit("ieq", which, n) if memories[1:] else None)
                 for n, memory in enumerate(memories)
@@ -196,7 +196,7 @@ class _Builder:
         reading, dealing = operand.readings[0], self.schedule.operand_dealing(operand, self.arch)
         name = f"{operand.loads[0].memory.name}_tile"
         part = self.part(name, reading.value.type, self.schedule.shape_of(operand))
-        self.parts[operand] = Parts(part, operand.axes, dealing, block)
+        self.parts[operand] = Parts(part, self.counts(operand.axes), dealing, block)
 
         def visit(place: Point, at: list[Value], chosen: Chosen, emit: Emitter) -> None:
             exists = self.exists(place, emit, operand.halo)
@@ -214,7 +214,7 @@ class _Builder:
         on_chip = any(isinstance(x, Store) and x.memory.space != "dram" for x in end)
         part = self.part(nest.name or "partial", nest.type, (self.cuts[a].size for a in axes))
         part.is_single = not self.schedule.copies_totals
-        return Parts(part, axes, self.schedule.totals_dealing(axes, on_chip), block)
+        return Parts(part, self.counts(axes), self.schedule.totals_dealing(axes, on_chip), block)
 
     def drain(self, block: Block) -> None:
         anatomy = self.anatomy
@@ -301,7 +301,7 @@ class _Builder:
             indices.append(emit.linear(form))
         # The halo has no room for the padding of an axis that slides the window.
         exists = self.exists({a: place[a] for a in place if a not in operand.axes}, emit, {})
-        return _load(*self.element(self.parts[operand], copy, indices), emit, exists)
+        return _load(*self.parts[operand].element(copy, indices), emit, exists)
 
     def store(self, value: Value, place: Point, emit: Emitter) -> None:
         anatomy, clone, store = self.anatomy, Cloner(), self.anatomy.end[-1]
@@ -314,7 +314,7 @@ class _Builder:
         self, term: Value, at: list[Value], copy: Copy, earlier: list[Form], emit: Emitter
     ) -> None:
         """Adds to a total. It starts afresh where all the `earlier` indices are 0."""
-        nest, (part, at) = self.anatomy.reduce, self.element(self.totals, copy, at)
+        nest, (part, at) = self.anatomy.reduce, self.totals.element(copy, at)
         assert nest
         if steps := {atom: 1 for form in earlier for atom in form.terms}:
             goes_on = emit("ine", emit.linear(Form(steps)), 0)
