@@ -15,6 +15,7 @@ from tungsten.grid import site_counts
 
 _DRAM_EFFICIENCY = 0.95  # of a few long streams
 _SCATTERED = 2  # times as long as a burst in a stream, for one on its own
+_NEW_ROW = 0.15  # of a burst, for the jump to another row of an array
 _RUSHED = 1.25  # times as long, for the bursts of transfers that all start at once
 _MC_SHARE = 0.75  # that one nest may take
 _FEW_STREAMS = 4  # more may share MCs, where scalar requests no longer share bursts
@@ -236,6 +237,7 @@ def _row_bursts(piece: _Piece, axis: int, length: int) -> list[float]:
     for reach in piece.reaches:
         size = length * reach[axis]
         is_aligned = size and not math.gcd(*reach[:axis], size, *reach[axis + 1 :]) % BURST_BYTES
+        extra = _NEW_ROW if is_aligned else 1
         is_scattered = reach[axis] >= BURST_BYTES
-        found.append(length * _SCATTERED if is_scattered else size / BURST_BYTES + (not is_aligned))
+        found.append(length * _SCATTERED if is_scattered else size / BURST_BYTES + extra)
     return found

@@ -148,7 +148,13 @@ def varied(schedule: Schedule, anatomy: Anatomy, lanes: int, rng: Random) -> Sch
 
     axis, other = (rng.randrange(len(anatomy.axes)) for _ in range(2))
     tiles, copies, _ = schedule.cuts[axis]
-    if choice < 0.45:
+    if choice < 0.26:  # only one axis has tiles, so what lacks that axis is fetched once
+        for number, cut in enumerate(schedule.cuts):
+            tiles = rng.choice((8, 16, 32)) if number == axis else 1
+            multiple = lanes if number == schedule.lane_axis else 1
+            schedule = _with_cut(schedule, anatomy, number, tiles, cut.copies, multiple)
+        return schedule
+    if choice < 0.47:
         tiles = _near(tiles, anatomy.axes[axis].extent, rng)
         return _with_cut(schedule, anatomy, axis, tiles, copies, rng.choice((1, lanes)))
     changed = with_copies(schedule, axis, _near(copies, _MOST_COPIES, rng))

@@ -5,7 +5,7 @@ makes a schedule larger or smaller may so improve on another size's, and little 
 """
 
 from functools import lru_cache
-from math import inf, log
+from math import inf, log, prod
 from random import Random
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from pir.passes.schedule.blocking.schedule import Lead, Schedule, is_legal, led_
 from pir.passes.schedule.sites import tiles_on
 
 _STEPS, _MOST_STEPS = 150, 4000  # times the cube of the number of axes
+_MUCH_WORK, _MOST_EFFORT = 1 << 28, 4  # points that are worth those steps once more
 _WANDERING = 1 / 40  # of the steps, from each start, since that may be far from legal
 _MOST_LANE_AXES = 3
 _SMALLEST, _SIZE_STEP = 0.02, 0.3  # sizes are steps in the logarithm of the share
@@ -69,7 +70,8 @@ def _tried(forecaster: Forecaster, lead: Lead | None) -> list[Option]:
                 if schedule.lane_axis not in rivals or loss < rivals[schedule.lane_axis][0]:
                     rivals[schedule.lane_axis] = loss, schedule
 
-    steps = min(_STEPS * len(anatomy.axes) ** 3, _MOST_STEPS)
+    effort = min(max(1, prod(axis.extent for axis in anatomy.axes) // _MUCH_WORK), _MOST_EFFORT)
+    steps = effort * min(_STEPS * len(anatomy.axes) ** 3, _MOST_STEPS)
     for axis in _lane_axes(anatomy):
         schedule = tiled(anatomy, axis, arch.lanes)
         for _ in range(int(steps * _WANDERING)):
