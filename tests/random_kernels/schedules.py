@@ -30,7 +30,7 @@ def random_schedules(seed):
             other = led(varied(schedule, anatomy, arch.lanes, rng))
             if is_legal(other, anatomy, arch) and other.copies(other.order) <= MOST_COPIES:
                 schedule = other
-        return Option(Forecast(0, Tiles(), 0), schedule, 0)
+        return Option(Forecast(0, Tiles(), 0, 0), schedule, 0)
 
     def at_random(planner, block, is_loaded):
         arch, left, stages = planner.arch, dict(planner.anatomies), {}

@@ -29,7 +29,9 @@ def copy_memories(state: MemoryState) -> None:
             queues[memory] = [[load for load in loads if load.reader == n] for n in numbers]
         elif memory.space in ("sram", "lut") and not memory.is_single:
             readers[memory] = _groups(accesses, contention, state)
-    spare = max(0, int(_PMU_SHARE * site_counts(state.arch)["pmu"]) - len(readers))
+    is_planned = any(memory.first_part for memory in readers)  # a schedule counts its own copies
+    share = 1 if is_planned else _PMU_SHARE
+    spare = max(0, int(share * site_counts(state.arch)["pmu"]) - len(readers))
     wanted = sum(len(groups) - 1 for groups in readers.values())
     state.copies = min(
         wanted, spare if state.attempt.most_copies is None else state.attempt.most_copies

@@ -33,7 +33,7 @@ def block_nests(state: ProgramState) -> None:
 
 
 def _describe(anatomy: Anatomy, option: Option) -> str:
-    (cycles, tiles, _), schedule, _ = option
+    (cycles, tiles, *_), schedule, _ = option
     cuts = ", ".join(
         f"{axis.variable.name} is {cut.tiles} x {cut.copies} x {cut.size}"
         for axis, cut in zip(anatomy.axes, schedule.cuts, strict=True)

@@ -26,6 +26,7 @@ class Forecast(NamedTuple):
     cycles: float
     tiles: Tiles
     in_dram: float  # the cycles that its bursts take
+    tail: float  # those of its last drain
 
 
 class _Piece(NamedTuple):
@@ -101,25 +102,25 @@ class Forecaster:
     def __call__(self, schedule: Schedule) -> Forecast:
         tally, rate = _Tally(self, schedule), self.bursts_a_cycle
         transfers = *tally.fills, *tally.drains
-        in_dram = (tally.bursts + sum(each.bursts * each.times for each in transfers)) / rate
-        tiles = Tiles(tally.stages / self.arch.pcu.stages, tally.pmus)
+        # Only the first fill and the last drain have nothing to hide behind.
+        head, tail = self._exposed(tally.fills), self._exposed(tally.drains)
+        hidden = tally.bursts + sum(each.bursts * (each.times - 1) for each in transfers)
+        limits = tally.cycles, hidden / rate, *(x.cycles * (x.times - 1) for x in transfers)
         lacks_mcs = (
             tally.streams > _MC_SHARE * self.sites["mc"] and schedule.copies(tally.order) > 1
         )
-        return Forecast(math.inf if lacks_mcs else self._cycles(tally), tiles, in_dram)
-
-    def _cycles(self, tally: "_Tally") -> float:
-        transfers, rate = (*tally.fills, *tally.drains), self.bursts_a_cycle
-        # Only the first fill and the last drain have nothing to hide behind.
-        ends = sum(
-            max([_RUSHED * sum(x.bursts for x in group) / rate, *(x.cycles for x in group)])
-            + between_loops(self.arch)
-            for group in (tally.fills, tally.drains)
-            if group
+        return Forecast(
+            math.inf if lacks_mcs else head + longest(*limits) + tail,
+            Tiles(tally.stages / self.arch.pcu.stages, tally.pmus),
+            (hidden + sum(each.bursts for each in transfers)) / rate,
+            tail,
         )
-        bursts = tally.bursts + sum(each.bursts * (each.times - 1) for each in transfers)
-        limits = tally.cycles, bursts / rate, *(x.cycles * (x.times - 1) for x in transfers)
-        return ends + longest(*limits)
+
+    def _exposed(self, transfers: list[_Transfer]) -> float:
+        if not transfers:
+            return 0
+        in_dram = _RUSHED * sum(each.bursts for each in transfers) / self.bursts_a_cycle
+        return max(in_dram, *(each.cycles for each in transfers)) + between_loops(self.arch)
 
 
 def longest(*limits: float) -> float:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
+from operator import sub
 from typing import NamedTuple
 
 from pir.graph.program.nodes import (
@@ -105,7 +106,7 @@ class Planner:
         """The smallest first."""
         if isinstance(stage, Anatomy):
             for option in search(Forecaster(stage, self.arch)):
-                cycles, tiles, _ = option.forecast
+                cycles, tiles, *_ = option.forecast
                 yield Way(self.times[stage] * cycles, tiles, {stage: option})
             return
         fronts = {
@@ -123,9 +124,10 @@ class Planner:
                 anatomy: next((each for each in front if each.forecast.cycles <= pace), front[-1])
                 for anatomy, front in fronts.items()
             }
-            times, sizes, in_dram = zip(*(x.forecast for x in options.values()), strict=True)
+            times, sizes, in_dram, tails = zip(*(x.forecast for x in options.values()), strict=True)
             filling = sum([*times, *fixed]) / stage.tiles
-            cycles = longest(max([*times, *fixed]), sum(in_dram)) + filling
+            slowest = max([*map(sub, times, tails), *fixed]) + max(tails)
+            cycles = longest(slowest, sum(in_dram)) + filling
             yield Way(cycles, sum(sizes, buffers), options)
 
     def _front(self, anatomy: Anatomy, lead: Index, pipeline: Pipeline) -> list[Option]:
@@ -156,7 +158,7 @@ class Planner:
             rows = [n for n in anatomy.parallel if n != schedule.lane_axis]
             cuts = (Cut(x.size, 1, 1) if n in rows else x for n, x in enumerate(schedule.cuts))
             schedule = replace(schedule, cuts=tuple(cuts))
-        cycles, tiles, _ = Forecaster(anatomy, self.arch)(schedule)
+        cycles, tiles, *_ = Forecaster(anatomy, self.arch)(schedule)
         return Way(self.times[anatomy] * cycles, tiles, {})
 
 
