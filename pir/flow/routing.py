@@ -1,13 +1,15 @@
 """Takes a design from the ideal network to a routed one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import Any
 
 from msgspec.structs import replace
 
 from pir.flow.options.settings import Settings
-from pir.graph.blueprint import Blueprint
+from pir.graph.blueprint import Blueprint, Counts
 from pir.graph.sections import blueprint_as, repeated
 from pir.placement.checker import check_netlist
+from tungsten.netlist import Netlist
 
 
 def routed(
@@ -15,8 +17,19 @@ def routed(
     settings: Settings,
     log: Callable[[str], None] = lambda line: None,
     progress: Callable[[int, int], None] = lambda section, sections: None,
+    map: Callable[..., Iterator[Any]] = map,
 ) -> Blueprint:
     sections, done = (blueprint, *blueprint.later), list[Blueprint]()
+    # Routing changes no listing, so none is renumbered.
+    own = [blueprint_as(0, replace(x, contexts=[], passes=[])) for x in sections if not x.likeness]
+
+    def route(design: Blueprint) -> tuple[Netlist, Counts, list[str]]:
+        """The log of one of several is held back, since it may come from another process."""
+        lines: list[str] = []
+        design = _route(design, settings, lines.append if blueprint.later else log)
+        return design.netlist, design.counts, lines
+
+    routes = zip(own, map(route, own), strict=True)
     for number, section in enumerate(sections):
         if blueprint.later:
             progress(number, len(sections))
@@ -24,8 +37,10 @@ def routed(
             log(f"section {number} is placed and routed as section {section.likeness.section} is")
             done.append(_routed_like(section, done[section.likeness.section]))
         else:
-            unlisted = replace(section, contexts=[], passes=[])  # routing changes neither
-            done.append(_route(blueprint_as(0, unlisted), settings, log))
+            design, (netlist, counts, lines) = next(routes)
+            done.append(replace(design, netlist=netlist, counts=counts))
+            for line in lines:
+                log(line)
     first, *later = (
         replace(blueprint_as(number, design), contexts=section.contexts, passes=section.passes)
         for number, (section, design) in enumerate(zip(sections, done, strict=True))

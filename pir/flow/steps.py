@@ -93,7 +93,9 @@ def gentst(
         step.say(f"chip {chip.name}: {chip.rows} by {chip.cols}, {chip.dram.tech}")
         with _noting_warnings(journal, step):
             listed, progress = settings.debug or not is_brief, journal.bar(step.name)
-            options = Options(**settings.pick(*LOWERING), keep_listings=listed, progress=progress)
+            options = Options(
+                **settings.pick(*LOWERING), keep_listings=listed, progress=progress, map=journal.map
+            )
             blueprint = lower(program, chip, options)
         records = [record for section in blueprint.sections for record in section.passes]
         for section in blueprint.sections:
@@ -121,7 +123,7 @@ def runproute(journal: Journal, blueprint: Blueprint, config: Config, key: str =
             step.say(line)
 
         start = time.perf_counter()
-        routed = routing.routed(blueprint, settings, log, journal.bar(step.name))
+        routed = routing.routed(blueprint, settings, log, journal.bar(step.name), journal.map)
         seconds = time.perf_counter() - start
         if journal.folder:
             journal.leave(step, {paths.ROUTED_DESIGN: encode_design(routed, config)})

@@ -5,6 +5,7 @@ from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
 from itertools import chain
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -13,7 +14,7 @@ from pir.errors import ConfigError, FitError, ParWarning
 from pir.graph.blueprint import Blueprint
 from pir.graph.model import with_node_names
 from pir.graph.program.build import known
-from pir.graph.program.nodes import Loop, Program, walk
+from pir.graph.program.nodes import Block, Loc, Loop, Program, walk
 from pir.graph.program.text import program_listing
 from pir.graph.recursion import deep_recursion
 from pir.graph.sections import repeated
@@ -35,7 +36,15 @@ _EAGER_ATTEMPTS = 3
 _MOST_LINKS = 2_000  # in frugal attempts, after which only one lesser chip is tried
 _SURELY_FASTER = 1.05
 
-Lowered = tuple[list[Attempt], Blueprint]
+Lowered = tuple[list[tuple[str, Loc]], Blueprint]  # with each `par` that was refused
+
+
+class _Step(NamedTuple):
+    """A section to compile."""
+
+    program: Program
+    options: Options
+    further: Cuts  # if it does not fit
 
 
 def lower(program: Program, arch: Arch, options: Options | None = None) -> Blueprint:
@@ -45,12 +54,11 @@ def lower(program: Program, arch: Arch, options: Options | None = None) -> Bluep
         raise ConfigError(f"{unknown[0]} is not one of the optional passes {OPTIONAL_PASSES}")
     with deep_recursion(_PYTHON_FRAMES):
         staged = program_listing(program)
-        attempts, blueprint = (_faster_way if options.auto else _as_asked)(program, arch, options)
+        refusals, blueprint = (_faster_way if options.auto else _as_asked)(program, arch, options)
     blueprint.program, blueprint.model = staged, program.model
     for record in (record for each in blueprint.sections for record in each.passes):
         record.decisions = [with_node_names(text, program.model) for text in record.decisions]
-    refusals = (each for attempt in attempts for each in attempt.warnings if options.warns)
-    for message, loc in dict.fromkeys(refusals):
+    for message, loc in dict.fromkeys(refusals if options.warns else ()):
         warnings.warn_explicit(message, ParWarning, loc.file, loc.line)
     return blueprint
 
@@ -82,9 +90,9 @@ def _faster_way(program: Program, arch: Arch, options: Options) -> Lowered:
 
 def _as_asked(program: Program, arch: Arch, options: Options) -> Lowered:
     records = Lowering(program, Attempt(arch, options), arch).prepare()
-    attempts, blueprint = _in_sections(program, arch, options)
+    refusals, blueprint = _in_sections(program, arch, options)
     blueprint.passes[:0] = records
-    return attempts, blueprint
+    return refusals, blueprint
 
 
 def _first_cuts(program: Program, arch: Arch, options: Options) -> Cuts:
@@ -98,48 +106,63 @@ def _in_sections(program: Program, arch: Arch, options: Options) -> Lowered:
     """Scalar loops alone mean what they say, and so are cut only with `auto`."""
     may_cut = options.auto or has_arrays(program)
     cuts = _first_cuts(program, arch, options) if may_cut else Cuts()
-    compiled: dict[object, tuple[Shape, Attempt, Blueprint]] = {}
+    compiled: dict[object, tuple[Shape, Lowered]] = {}
 
-    def once(section: Program, shape: Shape, own: Options) -> tuple[Attempt, Blueprint]:
-        """The text after each pass is that of one section, so keeping it means running them."""
-        if (shape.key, own) in compiled and not own.keep_listings:
-            earlier, attempt, design = compiled[shape.key, own]
-            return attempt, repeated(design, shape.likeness(earlier))
-        compiled[shape.key, own] = shape, *_first_that_fits(section, arch, own)
-        return compiled[shape.key, own][1:]
+    def lowered(step: _Step) -> Lowered:
+        refusals, design = _first_that_fits(step.program, arch, step.options)
+        return refusals, structs.replace(design, constants=[]) if cuts else design
 
+    def step_for(number: int, section: Program, statements: Block) -> _Step:
+        further = further_cut(statements, arch) if may_cut else Cuts()
+        is_last_hope = options.may_be_frugal and not further  # a cut beats a frugal design
+        return _Step(
+            section, replace(options, may_be_frugal=is_last_hope, is_loaded=number > 0), further
+        )
+
+    if not cuts:
+        whole = step_for(0, program, program.body)
+        try:
+            return lowered(whole)
+        except FitError:
+            if not (cuts := whole.further):
+                raise
     while True:
-        parts, lowered = split(program, cuts) if cuts else None, []
-        shapes = [Shape(section) for section in parts.programs] if parts else []
-        for number, section in enumerate(parts.programs if parts else [program]):
-            statements = parts.sections[number].statements if parts else program.body
-            further = further_cut(statements, arch) if may_cut else Cuts()
-            is_last_hope = options.may_be_frugal and not further  # a cut beats a frugal design
-            own = replace(options, may_be_frugal=is_last_hope, is_loaded=number > 0)
-            try:
-                if parts:
-                    options.progress(number, len(shapes))
-                    lowered.append(once(section, shapes[number], own))
-                else:
-                    lowered.append(_first_that_fits(section, arch, own))
-            except FitError:
-                if not further:
-                    raise
-                cuts |= further
-                break
+        parts = split(program, cuts)
+        shapes = [Shape(section) for section in parts.programs]
+        steps = [step_for(n, parts.programs[n], x.statements) for n, x in enumerate(parts.sections)]
+        # The text after each pass is that of one section, so keeping it means running them all.
+        keys = [
+            object() if options.keep_listings else (shape.key, step.options)
+            for shape, step in zip(shapes, steps, strict=True)
+        ]
+        new = [steps[keys.index(key)] for key in dict.fromkeys(keys) if key not in compiled]
+        fresh, refusals, designs = options.map(lowered, new), [], list[Blueprint]()
+        try:
+            for key, shape in zip(keys, shapes, strict=True):
+                options.progress(len(designs), len(shapes))
+                if key not in compiled:
+                    compiled[key] = shape, next(fresh)
+                earlier, (warned, design) = compiled[key]
+                designs.append(
+                    design if earlier is shape else repeated(design, shape.likeness(earlier))
+                )
+                refusals += warned
+        except FitError:
+            if not (further := steps[len(designs)].further):
+                raise
+            cuts |= further
         else:
-            attempts, designs = [each for each, _ in lowered], [each for _, each in lowered]
-            return attempts, join(program, parts, designs, shapes) if parts else designs[0]
+            return refusals, join(program, parts, designs, shapes)
 
 
-def _first_that_fits(program: Program, arch: Arch, options: Options) -> tuple[Attempt, Blueprint]:
+def _first_that_fits(program: Program, arch: Arch, options: Options) -> Lowered:
     """Tries for speed, then with smaller nests and fewer copies of scratchpads, then frugally."""
     most_copies, shares, attempts = None, list(_SHARES), 0
     while attempts < _EAGER_ATTEMPTS:
         attempt = Attempt(arch, options, most_copies=most_copies, share=shares[0])
         lowering = Lowering(deepcopy(program), attempt, arch)
         try:
-            return attempt, lowering.run()
+            return attempt.warnings, lowering.run()
         except FitError as error:
             failure = error
             if any(record.name == "BlockNests" and record.decisions for record in lowering.records):
@@ -155,14 +178,14 @@ def _first_that_fits(program: Program, arch: Arch, options: Options) -> tuple[At
     return _frugally(program, arch, options)
 
 
-def _frugally(program: Program, arch: Arch, options: Options) -> tuple[Attempt, Blueprint]:
+def _frugally(program: Program, arch: Arch, options: Options) -> Lowered:
     """Larger tiles lead to larger contexts, which may pack worse. So it plans for smaller too."""
     errors, spent = [], 0
     for plan in chain([arch], lesser_chips(arch)):
         attempt = Attempt(plan, options, frugal=True, most_copies=0)
         lowering = Lowering(deepcopy(program), attempt, arch)
         try:
-            return attempt, lowering.run()
+            return attempt.warnings, lowering.run()
         except FitError as error:
             errors.append(error)
         if lowering.units is None or (plan is arch and not lowering.nearly_fits()):

@@ -1,7 +1,8 @@
 """What the passes of each stage work on. A state holds only what its stage can know."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 from pir.graph.blueprint import Constant, Counts, LoopInfo, MemoryInfo, Parameter, TapSite
 from pir.graph.contexts.graph import ContextGraph
@@ -24,6 +25,7 @@ class Options:
     may_be_frugal: bool = True  # or else a design that would have to be is refused
     skip: tuple[str, ...] = ()  # names of optional passes
     progress: Callable[[int, int], None] = lambda section, sections: None
+    map: Callable[..., Iterator[Any]] = map  # which may compile sections side by side
 
 
 @dataclass

@@ -7,7 +7,7 @@ import traceback
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple, TextIO
+from typing import Any, Literal, NamedTuple, TextIO
 
 from pir.flow.files import Content, file_digest
 from pir.flow.gendir.folder import STATUS, Folder, json_text, pass_log
@@ -50,6 +50,7 @@ class Journal:
     def __init__(self, app: str, folder: Folder | None, listener: Listener | None = None) -> None:
         self.folder = folder
         self.listener = listener
+        self.map: Callable[..., Iterator[Any]] = map  # over the sections of a design
         self.status = Status(VERSION, app)
         self.earlier = (read_status(folder.root) if folder else None) or Status(VERSION, app)
 

@@ -15,6 +15,7 @@ from pir.errors import Deadlock, Error
 from pir.flow import steps
 from pir.flow.design_file import read_design
 from pir.flow.files import file_digest
+from pir.flow.forks import forked_map
 from pir.flow.gendir import folder as paths
 from pir.flow.gendir import pages, scripted
 from pir.flow.gendir.fingerprint import code_digest, digest, program_digest
@@ -64,7 +65,7 @@ def run_app(job: Job, listener: Listener) -> Status:
         if not job.draws and not config.vdot:
             config = Config(dot=False) | config
         with Journal.opened(job.app.name, job.root(config), listener) as journal:
-            status = journal.status
+            status, journal.map = journal.status, forked_map if job.alone else map
             if case is None or staged is None:
                 with journal.step("genpir"):
                     steps.forget(journal, "genpir")
