@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from pir.graph.program.build import known, signed
 from pir.graph.program.form import Form
-from pir.graph.program.nodes import Block, Const, Index, Load, Loop, Nest, Op, Value, walk
+from pir.graph.program.nodes import Access, Block, Const, Index, Load, Loop, Nest, Op, Value, walk
 from tungsten.number_types import BOOLEAN, F32, NumberType
 from tungsten.ops import OPS
 
@@ -83,6 +83,9 @@ class Facts:
     def within(self, value: Value, limit: int) -> bool:
         low, high = self.range(value)
         return low >= 0 and high < limit
+
+    def stays_inside(self, access: Access) -> bool:
+        return all(map(self.within, access.indices, access.memory.shape))
 
     def highest(self, form: Form) -> int:
         return min(top.offset for top in self.ceilings(form, lambda _: False))

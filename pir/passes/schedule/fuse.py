@@ -132,7 +132,7 @@ class _Fuser:
     def _is_in_range(self, store: Store) -> bool:
         if self.sites.nest_of(store):
             return not self._is_indirect(store)
-        return all(map(self.facts.within, store.indices, store.memory.shape))
+        return self.facts.stays_inside(store)
 
     def _may_fail(self, nest: Nest) -> bool:
         def is_doubtful(load: Load) -> bool:

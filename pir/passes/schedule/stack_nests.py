@@ -14,7 +14,6 @@ from itertools import groupby
 
 from pir.graph.program.build import constant
 from pir.graph.program.nodes import (
-    Access,
     Alloc,
     Const,
     Index,
@@ -28,6 +27,7 @@ from pir.graph.program.nodes import (
     walk,
 )
 from pir.passes.schedule.blocking.anatomy import is_regular
+from pir.passes.schedule.rows.chains import accesses_of
 from pir.passes.schedule.sites import Sites
 from pir.passes.state import ProgramState
 from tungsten.number_types import I32
@@ -39,7 +39,7 @@ def stack_nests(state: ProgramState) -> None:
     for outline, run in groupby(working, lambda each: _outline(each, sites)):
         nests = [each for each in run if outline and isinstance(each, Nest)]
         if nests[1:]:
-            gone = {*nests[1:], *(sites.allocs[_accesses(nest)[-1].memory] for nest in nests)}
+            gone = {*nests[1:], *(sites.allocs[accesses_of(nest)[-1].memory] for nest in nests)}
             results = _stack(nests, sites)
             block.insert(block.index(nests[0]), Alloc(memory=results, loc=results.loc))
             block[:] = (each for each in block if each not in gone)
@@ -49,7 +49,7 @@ def stack_nests(state: ProgramState) -> None:
 def _stack(nests: list[Nest], sites: Sites) -> Memory:
     """Makes the first nest do the work of all, and gives the array of their results."""
     first, which = nests[0], Index(type=I32, name="n", loc=nests[0].loc)
-    for accesses in zip(*map(_accesses, nests), strict=True):
+    for accesses in zip(*map(accesses_of, nests), strict=True):
         memories, own = [each.memory for each in accesses], accesses[0]
         if len(set(memories)) > 1:
             data = b"".join(each.data or b"" for each in memories) or None
@@ -60,25 +60,22 @@ def _stack(nests: list[Nest], sites: Sites) -> Memory:
             load.memory, load.indices = own.memory, [constant(number), *load.indices]
     first.indices, first.most = [which, *first.indices], [len(nests), *first.most]
     first.extents = [constant(len(nests)), *first.extents]
-    return _accesses(first)[-1].memory
+    return accesses_of(first)[-1].memory
 
 
 def _outline(nest: Statement, sites: Sites) -> Hashable:
     """All but its constants and its result, if it is a product whose result may move."""
     if type(nest) is not Nest or not is_regular(nest):
         return None
-    *loads, store = _accesses(nest)
+    *loads, store = accesses_of(nest)
     result, inside = store.memory, list(walk([nest]))
-    summed = [x for each in inside if isinstance(each, Reduce) for x in _accesses(each)]
+    summed = [x for each in inside if isinstance(each, Reduce) for x in accesses_of(each)]
     if not (
         {bool(each.memory.data) for each in summed} == {True, False}
         and result.temporary
         and result.filled
         and sites.stores[result] == [store]
-        and all(
-            all(map(sites.facts.within, each.indices, each.memory.shape))
-            for each in (*loads, store, *sites.loads[result])
-        )
+        and all(map(sites.facts.stays_inside, (*loads, store, *sites.loads[result])))
     ):
         return None
     defined = [*inside, *(x for each in inside if isinstance(each, Nest) for x in each.indices)]
@@ -97,7 +94,3 @@ def _outline(nest: Statement, sites: Sites) -> Hashable:
         )
         for each in inside
     )
-
-
-def _accesses(nest: Nest) -> list[Access]:
-    return [each for each in walk(nest.body) if isinstance(each, Access)]

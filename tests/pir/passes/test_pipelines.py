@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import pir
-from tests.pir.passes.test_stream_rows import checked, data, softmax
+from tests.pir.passes.test_stream_rows import checked, data, random_function, softmax
 from tests.random_kernels.schedules import random_schedules
 
 pytestmark = pytest.mark.compiled
@@ -91,16 +91,9 @@ STEPS = [
 
 def random_products(seed, folder):
     rng = Random(seed)
-    count = rng.randint(2, 3)
-    lines = [
-        f"    x{n + 1} = " + rng.choice(STEPS).format(f"x{n}", f"x{rng.randint(0, n)}")
-        for n in range(count)
-    ]
-    file = folder / f"products{seed}.py"
-    file.write_text("\n".join(["def products(x0, w):", *lines, f"    return x{count}", ""]))
-    exec(compile(file.read_text(), str(file), "exec"), names := {"np": np})
+    products = random_function(rng, STEPS, rng.randint(2, 3), "w", folder / f"products{seed}.py")
     with random_schedules(seed):
-        return checked(names["products"], data(rng.choice([6, 20, 35]), 36) / 4, data(36, 36) / 4)
+        return checked(products, data(rng.choice([6, 20, 35]), 36) / 4, data(36, 36) / 4)
 
 
 def test_random_pipelines_agree_with_numpy(tmp_path):

@@ -109,18 +109,21 @@ STEPS = [
 ]
 
 
+def random_function(rng, steps, count, parameter, file):
+    lines = [
+        f"    x{n + 1} = " + rng.choice(steps).format(f"x{n}", f"x{rng.randint(0, n)}")
+        for n in range(count)
+    ]
+    file.write_text("\n".join([f"def chain(x0, {parameter}):", *lines, f"    return x{count}", ""]))
+    exec(compile(file.read_text(), str(file), "exec"), names := {"np": np})
+    return names["chain"]
+
+
 def random_rows(seed, folder):
     rng = Random(seed)
     shape = *rng.choice([(64,), (2, 48), (1, 3, 32), (90,)]), rng.choice([64, 70, 129])
-    count = rng.randint(1, 4)
-    lines = [
-        f"    x{n + 1} = " + rng.choice(STEPS).format(f"x{n}", f"x{rng.randint(0, n)}")
-        for n in range(count)
-    ]
-    file = folder / f"rows{seed}.py"
-    file.write_text("\n".join(["def rows(x0, gain):", *lines, f"    return x{count}", ""]))
-    exec(compile(file.read_text(), str(file), "exec"), names := {"np": np})
-    return checked(names["rows"], data(*shape), data(shape[-1]))
+    rows = random_function(rng, STEPS, rng.randint(1, 4), "gain", folder / f"rows{seed}.py")
+    return checked(rows, data(*shape), data(shape[-1]))
 
 
 def test_random_work_on_rows_agrees_with_numpy(tmp_path):

@@ -87,9 +87,7 @@ class Anatomy:
             for access in self.inside
             if isinstance(access, Access)
         }
-        self.in_range: set[Statement] = {
-            each for each in self.steps if all(map(facts.within, each.indices, each.memory.shape))
-        }
+        self.in_range: set[Statement] = {each for each in self.steps if facts.stays_inside(each)}
         last = (self.reduce or nest).body[-1]
         assert isinstance(last, Term | Store)
         self.root = last.value
