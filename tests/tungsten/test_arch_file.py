@@ -155,7 +155,7 @@ def test_anchors_and_merge_keys(load):
         ("pcu: {stages: 4\nrows: 4", 2, "not valid YAML"),
         ("rows: 4\x00", 2, "control character"),
         ("pattern: &self [*self]", 2, "single value"),
-        ("rows: " + "[" * 600, 1, "nested too deeply"),
+        ("rows: " + "[" * 600, 2, "nested too deeply"),
     ],
 )
 def test_a_mistake_is_named_with_its_line(load, body, line, words):

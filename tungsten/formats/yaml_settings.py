@@ -25,6 +25,7 @@ _PLAIN_TAGS = {
     for name in "str int float bool null map seq merge timestamp value".split()  # noqa: SIM905
 }
 _LONGEST_LIST = 256
+_DEEPEST = 32
 _SPACE_AFTER_COLON = "put a space after each colon"
 
 
@@ -120,6 +121,7 @@ class _Loader(yaml.SafeLoader):
 
     def __init__(self, data: bytes) -> None:
         super().__init__(data)
+        self.depth = 0
         width = min(map(len, re.findall(r"(?m)^ +(?=\w)", self.buffer)), default=2)
         self.buffer = re.sub(
             r"(?m)^[ \t]+", lambda indent: indent[0].expandtabs(width), self.buffer
@@ -128,6 +130,15 @@ class _Loader(yaml.SafeLoader):
     def peek(self, index: int = 0) -> str:
         character: str = super().peek(index)
         return " " if character in "\t\N{NO-BREAK SPACE}" else character
+
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
+        if self.depth == _DEEPEST:
+            assert parent
+            raise ArchError("brackets or sections are nested too deeply", None, _line(parent))
+        self.depth += 1
+        node = super().compose_node(parent, index)
+        self.depth -= 1
+        return node
 
     def fetch_more_tokens(self) -> None:
         """PyYAML hands the digits of an escape or a version to `chr` and `int` unchecked."""
@@ -170,8 +181,6 @@ def _parse(path: Path) -> yaml.Node:
         message = "this is not text: it holds a control character"
         line = data.count(b"\n", 0, error.position) + 1
         raise ArchError(message if error.encoding == "unicode" else NOT_UTF8, file, line) from None
-    except RecursionError:
-        raise ArchError("brackets or sections are nested too deeply", file, 1) from None
     if node is None:
         raise ArchError("the file is empty; begin with `extends: reference`", file, 1)
     return node
