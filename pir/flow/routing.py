@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from pir.errors import FitError
 from pir.flow.options.settings import Settings
 from pir.graph.blueprint import Blueprint, Counts
 from pir.graph.sections import blueprint_as, repeated
@@ -23,11 +24,14 @@ def routed(
     # Routing changes no listing, so none is renumbered.
     own = [blueprint_as(0, replace(x, contexts=[], passes=[])) for x in sections if not x.likeness]
 
-    def route(design: Blueprint) -> tuple[Netlist, Counts, list[str]]:
+    def route(design: Blueprint) -> tuple[list[str], tuple[Netlist, Counts] | FitError]:
         """The log of one of several is held back, since it may come from another process."""
         lines: list[str] = []
-        design = _route(design, settings, lines.append if blueprint.later else log)
-        return design.netlist, design.counts, lines
+        try:
+            design = _route(design, settings, lines.append if blueprint.later else log)
+        except FitError as error:
+            return lines, error
+        return lines, (design.netlist, design.counts)
 
     routes = zip(own, map(route, own), strict=True)
     for number, section in enumerate(sections):
@@ -37,10 +41,12 @@ def routed(
             log(f"section {number} is placed and routed as section {section.likeness.section} is")
             done.append(_routed_like(section, done[section.likeness.section]))
         else:
-            design, (netlist, counts, lines) = next(routes)
-            done.append(replace(design, netlist=netlist, counts=counts))
+            design, (lines, outcome) = next(routes)
             for line in lines:
                 log(line)
+            if isinstance(outcome, FitError):
+                raise outcome
+            done.append(replace(design, netlist=outcome[0], counts=outcome[1]))
     first, *later = (
         replace(blueprint_as(number, design), contexts=section.contexts, passes=section.passes)
         for number, (section, design) in enumerate(zip(sections, done, strict=True))

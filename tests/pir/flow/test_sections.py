@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import pir
+from pir.flow.routing import routed
 from tests.pir.passes.chip import agree, chip_file, ints
 
 pytestmark = pytest.mark.compiled
@@ -138,6 +139,16 @@ def test_the_daily_loop(desk):
     assert desk.pir("sim", "g", "--max-cycles", start + 5).status == 1
     state = desk.json("g/tungsten/logs/state.json")
     assert (state["status"], state["cycle"]) == ("limit", start + 5)
+
+
+def test_the_log_of_a_section_that_cannot_be_routed_is_kept(tmp_path):
+    arch = tmp_path / "chip.yaml"
+    arch.write_text("extends: tiny\nnetwork: {static: {wires: {vector: 0}}}")
+    design = pir.compile(long, ints(8, 8), ints(8, 8), config=pir.Config(arch=arch, net="p2p"))
+    lines = []
+    with pytest.raises(pir.FitError, match="cannot route"):
+        routed(design.blueprint, pir.Config(arch=arch, net="static").settings(), lines.append)
+    assert design.blueprint.later and "channels are still overused" in lines[-1]
 
 
 def test_a_sweep(desk):
