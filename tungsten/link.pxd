@@ -1,9 +1,8 @@
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
-from tungsten.runtime cimport native, rings
+from tungsten.runtime cimport native
 from tungsten.module cimport Component, Module
-from tungsten.runtime.trail cimport Trail
 
 cdef int64_t MARGIN
 
@@ -36,10 +35,9 @@ cdef class Sink:
     cdef inline uint32_t word(self, int64_t lane) noexcept
     cpdef inline uint64_t mask(self) noexcept
     cdef inline uint64_t load(self, uint32_t* target, int64_t to) noexcept
-    cdef inline Trail trail(self)
-    cdef inline bint has_trail(self, Trail trail) noexcept
-    cdef inline int drop(self, int64_t now, Trail trail) except -1
-    cdef inline int drop_run(self, int64_t now, int64_t count, Trail trail) except -1
+    cdef inline int64_t trail(self) noexcept
+    cdef inline int drop(self, int64_t now, int64_t trail) except -1
+    cdef inline int drop_run(self, int64_t now, int64_t count, int64_t trail) except -1
     cdef inline void find_head(self) noexcept
     cdef int feed(self) except -1
     cdef inline int64_t limit(self) noexcept
@@ -56,11 +54,10 @@ cdef class Link(Component):
     cdef public Module producer
     cdef uint64_t valid_bits[4]
     cdef readonly int64_t wrap, lanes
-    cdef int64_t trail_wrap
     cdef int64_t* stamps
     cdef int64_t* frees
-    cdef void** trails
-    cdef void** slot_trails
+    cdef int64_t* trails
+    cdef int64_t* slot_trails
     cdef uint32_t* words
     cdef int64_t last_leaves, promised, alarm
     cdef public int64_t level
@@ -72,21 +69,21 @@ cdef class Link(Component):
     cpdef inline int64_t vacancy_after(self, int64_t promised) noexcept
     cdef bint wake_after_slots(self, int64_t most) noexcept
     cdef bint wake_after_elements(self, int64_t most) noexcept
-    cdef inline void start_run(self, int64_t first, int64_t leaves, Trail trail) noexcept
+    cdef inline void start_run(self, int64_t first, int64_t leaves, int64_t trail) noexcept
     @cython.locals(number=int64_t, wrap=int64_t, offset=int64_t)
     cdef void stamp_run(self, int64_t end) noexcept
     cdef int ring(self) except -1
     cdef inline int64_t room_for(self, int64_t number) noexcept
     cdef inline int64_t true_limit(self) noexcept
-    cdef inline Trail room_trail(self, int64_t promised)
+    cdef inline int64_t room_trail(self, int64_t promised) noexcept
     @cython.locals(count=int64_t)
     cdef inline int64_t run_from(self, int64_t now, int64_t most) noexcept
-    cdef inline void stamp_slot(self, int64_t slot, int64_t stamp, Trail trail) noexcept
+    cdef inline void stamp_slot(self, int64_t slot, int64_t stamp, int64_t trail) noexcept
     cdef int offer_room(self, int64_t seen) except -1
-    cdef inline int put(self, int64_t now, int64_t delay, uint32_t* source, int64_t start, uint64_t mask, Trail trail) except -1
+    cdef inline int put(self, int64_t now, int64_t delay, uint32_t* source, int64_t start, uint64_t mask, int64_t trail) except -1
     cdef inline uint64_t mask_of(self, int64_t number) noexcept
     @cython.locals(number=int64_t, first=int64_t, last=int64_t)
-    cdef inline int send_run(self, int64_t now, int64_t count, int64_t delay, int64_t lost, Trail trail) except -1
+    cdef inline int send_run(self, int64_t now, int64_t count, int64_t delay, int64_t lost, int64_t trail) except -1
     cdef inline int64_t place(self, int64_t number) noexcept
     cdef int tell_sent(self, int64_t now) except -1
     cdef int tell_taken(self, int64_t now) except -1

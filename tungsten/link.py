@@ -9,16 +9,15 @@ A *run* is some elements that are sent, or taken, in consecutive cycles. It is b
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 from tungsten.module import Component, Module
-from tungsten.runtime import native, rings
+from tungsten.runtime import native
 from tungsten.runtime.native import Words
-from tungsten.runtime.trail import Trail
+from tungsten.runtime.trail import UNMARKED, Trail
 
 LONG_AGO = -(1 << 40)  # when initial tokens left
 MARGIN = 4  # the elements or slots that are left, when an end that has fallen behind is woken
-LEAST_TRAILS = 1024  # that a deep link keeps: only what is still on its way can be waited for
 
 
 class Timing(NamedTuple):
@@ -96,18 +95,15 @@ class Sink:
         native.copy(target, to, self.link.words, self.link.place(self.position), self.link.lanes)
         return self.mask()
 
-    def trail(self) -> Trail | None:
+    def trail(self) -> Trail:
         """That of the next element, if its producer gave it one."""
-        return cast(Trail, rings.load(self.link.trails, self.position & self.link.trail_wrap))
+        return self.link.trails[self.position & self.link.wrap]
 
-    def has_trail(self, trail: Trail) -> bool:
-        return rings.holds(self.link.trails, self.position & self.link.trail_wrap, trail)
-
-    def drop(self, now: int, trail: Trail | None) -> None:
+    def drop(self, now: int, trail: Trail) -> None:
         """Takes the next element, which must have arrived, and gives its slot a trail."""
         self.drop_run(now, 1, trail)
 
-    def drop_run(self, now: int, count: int, trail: Trail | None) -> None:
+    def drop_run(self, now: int, count: int, trail: Trail) -> None:
         if self.whole is not None:
             self.whole.count_take(now + count - 1, self.head)
         seen, slot = now + self.credit_latency, self.position + self.capacity
@@ -141,7 +137,7 @@ class Sink:
         if self.head > now:
             raise RuntimeError(f"nothing has arrived on {self.link.name} in cycle {now}")
         words = self.link.element(self.position)
-        self.drop(now, None)
+        self.drop(now, UNMARKED)
         return words
 
     def feed(self) -> None:
@@ -175,14 +171,13 @@ class Link(Component):
         Component.__init__(self, name, file, line)
         if not timings or lanes > native.VECTOR:
             raise ValueError(f"{name} needs a sink, and at most {native.VECTOR} lanes")
-        slots, longest = 1, 0
+        slots = 1
         for timing in timings:
             if min(lanes, timing.latency, timing.credit_latency, timing.capacity) < 1:
                 raise ValueError(f"{name} needs lanes, latencies and a capacity of at least 1")
             if not 0 <= timing.initial <= timing.capacity:
                 raise ValueError(f"{name} starts with more tokens than it holds")
             slots = max(slots, 1 << (timing.capacity - 1).bit_length())
-            longest = max(longest, timing.latency, timing.credit_latency)
         self.lanes = lanes
         # Element n is at n & wrap in these rings, and so is the slot that it will need.
         self.wrap = slots - 1
@@ -192,9 +187,8 @@ class Link(Component):
         # The rest of the latest run has no stamps yet. Its element n leaves at `n + run_offset`.
         self.run_start, self.run_offset = 0, LONG_AGO
         self.frees = native.new_ints(self.owned, slots)  # `seen << 16 | rank`, of the last sink
-        self.trail_wrap = min(slots, max(LEAST_TRAILS, 2 << int(longest).bit_length())) - 1
-        self.trails = rings.new_ring(self.owned, self.trail_wrap + 1)
-        self.slot_trails = rings.new_ring(self.owned, self.trail_wrap + 1)
+        self.trails = native.new_ints(self.owned, slots)
+        self.slot_trails = native.new_ints(self.owned, slots)
         for slot in range(slots - max([timing.initial for timing in timings]), slots):
             self.words[slot * lanes] = self.masks[slot] = 1
             self.stamps[slot] = LONG_AGO
@@ -298,16 +292,16 @@ class Link(Component):
             count += 1
         return count
 
-    def room_trail(self, promised: int) -> Trail | None:
+    def room_trail(self, promised: int) -> Trail:
         """That of the slot that `vacancy_after` waits for, from the sink that freed it last."""
-        return cast(Trail, rings.load(self.slot_trails, (self.sent + promised) & self.trail_wrap))
+        return self.slot_trails[(self.sent + promised) & self.wrap]
 
-    def stamp_slot(self, slot: int, stamp: int, trail: Trail | None) -> None:
+    def stamp_slot(self, slot: int, stamp: int, trail: Trail) -> None:
         """What the ring still holds of an earlier slot lies in the past, so it does no harm."""
         if stamp > self.frees[slot & self.wrap]:
             self.frees[slot & self.wrap] = stamp
             self.lag = max(self.lag, (stamp >> 16) - slot)
-            rings.store(self.slot_trails, slot & self.trail_wrap, trail)
+            self.slot_trails[slot & self.wrap] = trail
 
     def offer_room(self, seen: int) -> None:
         room = self.room_for(self.awaited)
@@ -317,9 +311,7 @@ class Link(Component):
             self.waiting = False
             Module.wake(self.producer, max(room, seen))
 
-    def put(
-        self, now: int, delay: int, source: Words, start: int, mask: int, trail: Trail | None
-    ) -> None:
+    def put(self, now: int, delay: int, source: Words, start: int, mask: int, trail: Trail) -> None:
         """Claims a slot, which must be free, for an element that leaves `delay` cycles later."""
         self.last_leaves = max(now + delay, self.last_leaves + 1)
         self.masks[self.sent & self.wrap] = mask & 0xFFFF
@@ -328,7 +320,7 @@ class Link(Component):
         if self.sent > self.alarm:
             self.ring()
 
-    def send_run(self, now: int, count: int, delay: int, lost: int, trail: Trail | None) -> None:
+    def send_run(self, now: int, count: int, delay: int, lost: int, trail: Trail) -> None:
         """Sends elements that are in the rings already. The last leaves `lost` cycles late."""
         first, last = self.sent, self.sent + count - 1
         if now + delay - first != self.run_offset:
@@ -337,7 +329,7 @@ class Link(Component):
             self.start_run(last, now + delay + count - 1 + lost, trail)
         if self.keeps_every_trail:
             for number in range(first, last + 1):
-                rings.store(self.trails, number & self.trail_wrap, trail)
+                self.trails[number & self.wrap] = trail
         self.stall += max(0, self.room - self.last_active - 1)
         self.active += count - (now == self.last_active)
         self.last_active = now + count - 1
@@ -349,13 +341,13 @@ class Link(Component):
         if self.watched:
             self.tell_sent(self.last_active)
 
-    def start_run(self, first: int, leaves: int, trail: Trail | None) -> None:
+    def start_run(self, first: int, leaves: int, trail: Trail) -> None:
         """A context can wait only for the first element of a run, so no other needs a trail."""
         if first > self.run_start:
             self.stamp_run(first)
         self.stamps[first & self.wrap] = leaves
         self.run_start, self.run_offset = first + 1, leaves - first
-        rings.store(self.trails, first & self.trail_wrap, trail)
+        self.trails[first & self.wrap] = trail
 
     def stamp_run(self, end: int) -> None:
         stamps, wrap, offset = self.stamps, self.wrap, self.run_offset
@@ -386,7 +378,7 @@ class Link(Component):
         for lane, word in enumerate(words):
             self.staged[lane] = native.wrap(int(word))
         lanes_on = native.low_bits(len(words)) if mask is None else mask
-        self.put(now, delay, self.staged, 0, lanes_on, None)
+        self.put(now, delay, self.staged, 0, lanes_on, UNMARKED)
 
     def element(self, number: int) -> list[int]:
         start = self.place(number)

@@ -208,7 +208,7 @@ class Simulation:
             "cycle": cycle,
             "seconds": seconds,
             "dram": self.chip.memory.report(cycle),
-            "critical_path": self.chip.critical_path(cycle).report(cycle),
+            "critical_path": self.chip.critical_path(cycle),
             "sections": [section | {"start": 0, "cycles": cycle, "load_cycles": load}],
             "windows": self._windows.report(cycle),
             "modules": modules,

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +22,7 @@ from tungsten.modules.merge import Merge
 from tungsten.modules.scratchpad import Queue, Scratchpad
 from tungsten.modules.worker import Worker
 from tungsten.runtime.native import NEVER
-from tungsten.runtime.trail import Trail
+from tungsten.runtime.trail import Paths, next_sample
 
 FRAMES = 900  # of the stack, for everything but a multicast
 
@@ -68,8 +69,10 @@ class Chip:
         for module in self.modules:
             if isinstance(module, Context):
                 allow_delay(module)
+        workers = [module for module in self.modules if isinstance(module, Worker)]
+        self.paths = Paths([step for each in workers for step in (each.firing, *each.causes)])
 
-    def critical_path(self, cycle: int) -> Trail:
+    def critical_path(self, cycle: int) -> list[dict[str, Any]]:
         """The host's trail or, before it is done, the longest among those that it waits for."""
         chain: list[Worker] = []
         module: Module | None = self.host
@@ -81,7 +84,8 @@ class Chip:
                 module = (cause.sink.whole or cause.sink.link).producer
             elif cause and cause.link and cause.link.room == NEVER:
                 module = min(cause.link.ends, key=lambda sink: sink.position).consumer
-        return max((module.trail for module in reversed(chain)), key=lambda trail: trail.until)
+        trail = max((module.trail for module in reversed(chain)), key=next_sample)
+        return self.paths.report(trail, cycle)
 
     def reached(self) -> int:
         """The last cycle that any context has looked at."""

@@ -3,7 +3,6 @@ from libc.stdint cimport int64_t, uint32_t
 
 from tungsten.runtime cimport native
 from tungsten.link cimport Link, Sink
-from tungsten.runtime.trail cimport Trail
 from tungsten.modules.worker cimport Cause, Worker
 
 
@@ -19,7 +18,7 @@ cdef class Merge(Worker):
     cdef list clients
     cdef Link request, data
     cdef Sink reply
-    cdef Trail passed
+    cdef int64_t passed
     cdef Cause request_cause, data_cause, reply_cause
     cdef uint32_t* element
     cdef int64_t* askers
@@ -37,7 +36,7 @@ cdef class Merge(Worker):
     @cython.final
     cdef inline int64_t ready(self, int64_t now, Client client) except -1
     @cython.final
-    cdef inline Trail request_trail(self, int64_t now, Client client)
+    cdef inline int64_t request_trail(self, int64_t now, Client client) except -1
     @cython.final
     @cython.locals(word=uint32_t)
-    cdef int forward(self, int64_t now, Sink sink, Link link, Trail trail) except -1
+    cdef int forward(self, int64_t now, Sink sink, Link link, int64_t trail) except -1

@@ -6,7 +6,7 @@ from tungsten import netlist as nl
 from tungsten.link import Link, Sink
 from tungsten.modules.worker import Worker
 from tungsten.runtime import native
-from tungsten.runtime.trail import START, Trail
+from tungsten.runtime.trail import START, Step, Trail
 
 if TYPE_CHECKING:
     from tungsten.modules.wiring import Wiring
@@ -142,9 +142,9 @@ class Merge(Worker):
             return self.data_cause.followed(self.passed, now)
         if client.reply.vacancy_after(client.owed) == now:
             freed = client.reply.room_trail(client.owed)
-            if freed is not None:
-                return freed.through(client.reply_cause.step, now)
-        return self.passed.through(self.firing, now)
+            if freed:
+                return Step.through(client.reply_cause, freed, now)
+        return self.firing.through(self.passed, now)
 
     def forward(self, now: int, sink: Sink, link: Link, trail: Trail) -> None:
         if sink.link.lanes < link.lanes:

@@ -4,7 +4,6 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 from tungsten.runtime cimport native
 from tungsten.link cimport Link, Sink
 from tungsten.module cimport Module
-from tungsten.runtime.trail cimport Trail
 
 
 cdef class Arbiter:
@@ -50,7 +49,7 @@ cdef class InputChannel(Arbiter):
     cdef list targets
     cdef uint64_t pending
     cdef int64_t ready, served
-    cdef Trail trail
+    cdef int64_t trail
     cdef OutputChannel accepted
 
     cdef inline int64_t precedence(self, int64_t now) noexcept

@@ -20,7 +20,7 @@ from tungsten.arch import DynamicSpec
 from tungsten.link import Link, Sink, Timing
 from tungsten.module import Module
 from tungsten.runtime import native
-from tungsten.runtime.trail import Trail
+from tungsten.runtime.trail import UNMARKED
 
 
 def _stages_before_switch(spec: DynamicSpec) -> int:
@@ -96,7 +96,7 @@ class InputChannel(Arbiter):
         self.pending = native.low_bits(len(targets))  # the targets that it has yet to go to
         self.ready = 0  # the first cycle in which it can bid
         self.served = -1  # when a flit last left it
-        self.trail: Trail | None = None  # that flit's
+        self.trail = UNMARKED  # that flit's
         self.accepted: OutputChannel | None = None
 
     def precedence(self, now: int) -> int:

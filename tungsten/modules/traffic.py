@@ -5,6 +5,7 @@ import zlib
 from tungsten.link import Link, Sink
 from tungsten.module import Module
 from tungsten.runtime import native
+from tungsten.runtime.trail import UNMARKED
 
 
 class TrafficNode(Module):
@@ -61,7 +62,7 @@ class TrafficNode(Module):
                 if now >= self.warm_up:
                     self.received += 1
                     self.total_latency += now - sink.word(1)
-                sink.drop(now, None)
+                sink.drop(now, UNMARKED)
             again = min(again, sink.arrival())
         return max(again, now + 1)
 
@@ -73,7 +74,7 @@ class TrafficNode(Module):
             link = self.outputs[self.turn]
             credit = link.vacancy()
             if credit <= now:
-                link.put(now, 1, self.packet, 0, 3, None)
+                link.put(now, 1, self.packet, 0, 3, UNMARKED)
                 self.worked(now)
                 self.draw_packet()
                 return self.made

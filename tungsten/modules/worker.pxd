@@ -4,23 +4,20 @@ from libc.stdint cimport int64_t
 from tungsten.runtime cimport native
 from tungsten.link cimport Link, Sink
 from tungsten.module cimport Module
-from tungsten.runtime.trail cimport Trail
+from tungsten.runtime.trail cimport Step
 
 
 cdef class Worker
 
 
 @cython.final
-cdef class Cause:
+cdef class Cause(Step):
     cdef readonly int64_t cycles
     cdef public Sink sink
     cdef public Link link
-    cdef readonly str kind
-    cdef readonly object name
-    cdef readonly object step
 
-    @cython.locals(marked=Trail)
-    cdef inline Trail followed(self, Trail trail, int64_t now)
+    @cython.locals(marked=int64_t)
+    cdef inline int64_t followed(self, int64_t trail, int64_t now) except -1
     cdef inline int end_wait(self, Worker worker, int64_t now) except -1
     cdef inline int64_t due(self) noexcept
     cdef inline bint put_off(self, int64_t most) noexcept
@@ -31,16 +28,16 @@ cdef class Cause:
 
 cdef class Worker(Module):
     cdef readonly list causes
-    cdef object firing
+    cdef readonly Step firing
     cdef readonly int64_t first_firing
     cdef public bint finished
     cdef public Cause blocker
     cdef readonly int64_t idle_from
-    cdef readonly Trail trail
+    cdef readonly int64_t trail
     cdef int64_t sample_at
 
     @cython.final
-    cdef inline void follow(self, Trail trail) noexcept
+    cdef inline void follow(self, int64_t trail) noexcept
     @cython.final
     cdef inline int resume(self, int64_t now) except -1
     @cython.final

@@ -5,10 +5,10 @@ from typing import Any
 from tungsten.link import Link, Sink
 from tungsten.module import Module
 from tungsten.runtime import native
-from tungsten.runtime.trail import START, Trail
+from tungsten.runtime.trail import START, Step, Trail, next_sample
 
 
-class Cause:
+class Cause(Step):
     """Something that a worker can wait for, and the cycles charged to it.
 
     An `input` or `output` is named by its link's id, and a queue that is `full` or `empty` by its
@@ -16,10 +16,8 @@ class Cause:
     """
 
     def __init__(self, owner: str, kind: str, name: int | str | None = None) -> None:
-        self.kind = kind
-        self.name = name
+        Step.__init__(self, owner, kind, name)
         self.cycles = 0
-        self.step = (owner, kind, name)
         self.sink: Sink | None = None  # where the awaited element arrives
         self.link: Link | None = None  # where the awaited slot is freed
 
@@ -28,15 +26,12 @@ class Cause:
         if self.sink is not None:
             marked = self.sink.trail()
         else:
-            marked = None if self.link is None else self.link.room_trail(0)
-        if marked is None:
-            return trail.through(self.step, now)
-        return marked if now <= marked.until else marked.grown(self.step, now)
+            marked = trail if self.link is None else self.link.room_trail(0)
+        return Step.through(self, marked or trail, now)
 
     def end_wait(self, worker: "Worker", now: int) -> None:
         """Hands the worker the trail of what it waited for, and charges the wait."""
-        if self.sink is None or now > worker.sample_at or not self.sink.has_trail(worker.trail):
-            worker.follow(self.followed(worker.trail, now))
+        worker.follow(self.followed(worker.trail, now))
         if now > worker.idle_from:
             worker.charge(self, now - worker.idle_from)
 
@@ -91,7 +86,7 @@ class Worker(Module):
         self.first_firing = -1
         self.finished = False
         self.follow(START)
-        self.firing = (name, "active", None)
+        self.firing = Step(name, "active")
 
     def cause(self, kind: str, name: int | str | None = None) -> Cause:
         self.causes.append(Cause(self.name, kind, name))
@@ -99,7 +94,7 @@ class Worker(Module):
 
     def follow(self, trail: Trail) -> None:
         self.trail = trail
-        self.sample_at = trail.until
+        self.sample_at = next_sample(trail)
 
     def resume(self, now: int) -> None:
         """Ends the present wait, if there is one."""
@@ -111,7 +106,7 @@ class Worker(Module):
         """Gives up the cycles that follow a firing."""
         self.charge(cause, cycles)
         if self.idle_from > self.sample_at:
-            self.follow(self.trail.grown(cause.step, self.idle_from))
+            self.follow(Step.grown(cause, self.trail, self.idle_from))
 
     def charge(self, cause: Cause, cycles: int) -> None:
         """Accounts for the next cycles that are not yet accounted for."""
@@ -138,7 +133,7 @@ class Worker(Module):
     def pass_firing(self, now: int) -> None:
         """Lets its trail and its probes know of a firing."""
         if now >= self.sample_at:
-            self.follow(self.trail.grown(self.firing, now + 1))
+            self.follow(self.firing.grown(self.trail, now + 1))
         if self.watched:
             self.tell_fired(now)
 

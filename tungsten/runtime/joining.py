@@ -39,7 +39,6 @@ CORE = [
         "engines/wake_list",
     )
 ]
-CLASS_DIRECTIVES = r"((?:@cython\.(?:no_gc|freelist).*\n)+)cdef class (\w+)"
 
 
 def join_core(target: Path) -> None:
@@ -48,21 +47,11 @@ def join_core(target: Path) -> None:
     names = "|".join(".".join(source.with_suffix("").parts) for source in CORE)
     inner_import = rf"^(if TYPE_CHECKING:\n +)?from ({names}) c?import (\([^)]*\)|.*)\n"
     target.parent.mkdir(parents=True, exist_ok=True)
-    texts = {}
     for suffix in (".py", ".pxd"):
         text = "".join(source.with_suffix(suffix).read_text() for source in CORE)
         text = re.sub(inner_import, "", text, flags=re.MULTILINE)
         # Cython's cast costs nothing, where a checked one walks the class's bases.
         text = re.sub(r"^from typing import .*\bcast\n", _with_cast, text, flags=re.MULTILINE)
-        texts[suffix] = text
-    # Cython heeds these directives of a class only where the class is defined.
-    for directives, name in re.findall(CLASS_DIRECTIVES, texts[".pxd"]):
-        header = rf"^(?=class {name}\b)"
-        texts[".py"] = re.sub(
-            header, f"{directives}@cython.cclass\n", texts[".py"], flags=re.MULTILINE
-        )
-    texts[".py"] = f"import cython\n{texts['.py']}"
-    for suffix, text in texts.items():
         path = target.with_suffix(suffix)
         if not path.exists() or path.read_text() != text:
             path.write_text(text)

@@ -171,6 +171,10 @@ static inline uint64_t tg_ramp_below(int64_t first, int64_t limit) {
     return tg_first_lanes(limit - first) & ~tg_first_lanes(-first);
 }
 
+#define tg_new_table(owner, count) ((void **)tg_allocate(owner, count, sizeof(void *)))
+#define tg_store(table, position, value) ((void)((table)[position] = (value)))
+#define tg_load(table, position) ((table)[position])
+#define tg_holds(table, position, value) ((table)[position] == (void *)(value))
 #define tg_address(item) ((void *)(item))
 
 TG_INLINE void tg_prefetch(const void *place, int64_t start, int64_t bytes) {

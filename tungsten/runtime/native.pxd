@@ -31,6 +31,10 @@ cdef extern from "tungsten/runtime/native.h":
     uint64_t ramp_below "tg_ramp_below"(int64_t first, int64_t limit)
 
     void* item "PyList_GET_ITEM"(list objects, int64_t position)
+    void** new_table "tg_new_table"(list owner, int64_t count) except NULL
+    void store "tg_store"(void** table, int64_t position, object value)
+    void* load "tg_load"(void** table, int64_t position)
+    bint holds "tg_holds"(void** table, int64_t position, object value)
     void* address "tg_address"(object item)
     void prefetch "tg_prefetch"(void* place, int64_t start, int64_t bytes)
 

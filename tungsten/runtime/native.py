@@ -14,6 +14,7 @@ Words: TypeAlias = memoryview  # uint32_t *
 Bytes: TypeAlias = memoryview  # uint8_t *
 Ints: TypeAlias = list[int]  # int64_t *
 Masks: TypeAlias = list[int]  # uint64_t *
+Table: TypeAlias = list[object]  # void **
 
 NEVER = 1 << 62  # a cycle later than any other
 VECTOR = 16  # the most lanes that a chip can have
@@ -121,6 +122,24 @@ def pack(target: Bytes, to: int, source: Words, start: int, count: int, itemsize
 def item(objects: Sequence[object], position: int) -> object:
     """To be `cast` at once. Compiled, reading a field of the result counts no references."""
     return objects[position]
+
+
+def new_table(owner: list[object], count: int) -> Table:
+    """For objects that something else keeps alive. Compiled, it counts no references."""
+    return [None] * count
+
+
+def store(table: Table, position: int, value: object) -> None:
+    table[position] = value
+
+
+def load(table: Table, position: int) -> object:
+    """To be `cast` at once, and only if something has been stored there."""
+    return table[position]
+
+
+def holds(table: Table, position: int, value: object) -> bool:
+    return table[position] is value
 
 
 def address(item: object) -> object:

@@ -2,7 +2,6 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 cimport cython
 
 from tungsten.runtime cimport native
-from tungsten.runtime.trail cimport Trail
 from tungsten.modules.context.register_file cimport RegisterFile
 from tungsten.modules.scratchpad cimport BankPorts, Queue, Scratchpad
 
@@ -26,18 +25,18 @@ cdef class Access:
     @cython.final
     cdef inline uint64_t taking_part(self, uint64_t on) noexcept
     cdef void next_buffer(self) noexcept
-    cdef int64_t ready(self, int64_t now, uint64_t on, Trail trail) except -1
-    cdef int64_t perform(self, int64_t now, uint64_t on, Trail trail) except -1
-    cdef int64_t perform_batch(self, int64_t now, int64_t firing, int64_t count, Trail trail) except -1
+    cdef int64_t ready(self, int64_t now, uint64_t on, int64_t trail) except -1
+    cdef int64_t perform(self, int64_t now, uint64_t on, int64_t trail) except -1
+    cdef int64_t perform_batch(self, int64_t now, int64_t firing, int64_t count, int64_t trail) except -1
 
 
 cdef class Request(Access):
     cdef native.Column mask_column
     cdef int64_t width
 
-    cdef int64_t perform(self, int64_t now, uint64_t on, Trail trail) except -1
+    cdef int64_t perform(self, int64_t now, uint64_t on, int64_t trail) except -1
     @cython.locals(number=int64_t)
-    cdef int64_t perform_batch(self, int64_t now, int64_t firing, int64_t count, Trail trail) except -1
+    cdef int64_t perform_batch(self, int64_t now, int64_t firing, int64_t count, int64_t trail) except -1
     @cython.final
     cdef inline uint64_t compose(self, uint64_t on) noexcept
 
@@ -53,8 +52,8 @@ cdef class Transfer(BankAccess):
     cdef int64_t last_whole
 
     @cython.locals(done=int64_t, lost=int64_t)
-    cdef int64_t perform_batch(self, int64_t now, int64_t firing, int64_t count, Trail trail) except -1
-    cdef int64_t perform(self, int64_t now, uint64_t on, Trail trail) except -1
+    cdef int64_t perform_batch(self, int64_t now, int64_t firing, int64_t count, int64_t trail) except -1
+    cdef int64_t perform(self, int64_t now, uint64_t on, int64_t trail) except -1
     @cython.locals(first=int64_t, mask=uint64_t)
     @cython.final
     cdef inline int64_t transfer(self, int64_t now, uint64_t on) noexcept
@@ -76,14 +75,14 @@ cdef class Transfer(BankAccess):
 cdef class Push(BankAccess):
     cdef Queue queue
 
-    cdef int64_t ready(self, int64_t now, uint64_t on, Trail trail) except -1
-    cdef int64_t perform(self, int64_t now, uint64_t on, Trail trail) except -1
+    cdef int64_t ready(self, int64_t now, uint64_t on, int64_t trail) except -1
+    cdef int64_t perform(self, int64_t now, uint64_t on, int64_t trail) except -1
 
 
 cdef class Pop(BankAccess):
     cdef Queue queue
     cdef bint removes
 
-    cdef int64_t ready(self, int64_t now, uint64_t on, Trail trail) except -1
+    cdef int64_t ready(self, int64_t now, uint64_t on, int64_t trail) except -1
     @cython.locals(lost=int64_t)
-    cdef int64_t perform(self, int64_t now, uint64_t on, Trail trail) except -1
+    cdef int64_t perform(self, int64_t now, uint64_t on, int64_t trail) except -1

@@ -9,7 +9,6 @@ from tungsten.modules.context.outlet cimport Outlet
 from tungsten.modules.context.register_file cimport RegisterFile
 from tungsten.modules.context.taps cimport Tap
 from tungsten.modules.worker cimport Cause, Worker
-from tungsten.runtime.trail cimport Trail
 
 cdef int64_t HOPS, LEAST_LEAD
 
@@ -82,7 +81,7 @@ cdef class Context(Worker):
     @cython.final
     cdef inline int end_run(self) except -1
     @cython.final
-    cdef inline int book_run(self, int64_t start, int64_t count, Trail trail) except -1
+    cdef inline int book_run(self, int64_t start, int64_t count, int64_t trail) except -1
     @cython.final
     cdef inline int64_t limit_from(self, int64_t now) noexcept
     @cython.final

@@ -2,7 +2,6 @@ cimport cython
 from libc.stdint cimport int64_t, uint64_t
 
 from tungsten.runtime cimport native
-from tungsten.runtime.trail cimport Trail
 from tungsten.modules.context.access cimport Access
 from tungsten.modules.context.level cimport Level
 from tungsten.modules.context.shadow cimport Shadow
@@ -19,7 +18,7 @@ cdef class Guard(Access):
 
     cdef void next_buffer(self) noexcept
     @cython.locals(lost=int64_t)
-    cdef int64_t perform(self, int64_t now, uint64_t on, Trail trail) except -1
+    cdef int64_t perform(self, int64_t now, uint64_t on, int64_t trail) except -1
     @cython.locals(lane=int64_t, address=int64_t)
     cdef int inspect(self, int64_t now, uint64_t lanes) except -1
     cdef int touch(self, int64_t now, int64_t lane, int64_t address) except -1

@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport int64_t, uint64_t
 
-from tungsten.runtime cimport native, rings
+from tungsten.runtime cimport native
 from tungsten.modules.dram.backlog cimport Backlog
 from tungsten.modules.dram.banks cimport Bank, Banks, Group
 from tungsten.modules.dram.burst cimport Burst, BurstQueue

@@ -12,7 +12,7 @@ from tungsten.modules.dram.backlog import Backlog
 from tungsten.modules.dram.banks import CLOSED, Bank, Banks
 from tungsten.modules.dram.burst import Burst, BurstQueue
 from tungsten.modules.dram.image import Image
-from tungsten.runtime import native, rings
+from tungsten.runtime import native
 
 TABLE_SIZE = 512
 
@@ -118,7 +118,7 @@ class Controller:
         self.owed = 0  # the reads that waited through a batch, which move before the next
         self.blocked = False  # nothing can move until a burst comes or goes
         # By `slot`, to find a leader: a waiting burst, and its block plus 1, or else 0.
-        self.pending = rings.new_table(self.owned, TABLE_SIZE)
+        self.pending = native.new_table(self.owned, TABLE_SIZE)
         self.pending_blocks = native.new_ints(self.owned, TABLE_SIZE)
 
         self.queues = [
@@ -150,12 +150,12 @@ class Controller:
         burst.follower = None
         slot = self.slot(burst)
         if self.pending_blocks[slot] == burst.block + 1:
-            leader = cast(Burst, rings.load(self.pending, slot))
+            leader = cast(Burst, native.load(self.pending, slot))
             cast(Burst, leader.last_follower).follower = burst
             leader.last_follower = burst
         else:
             burst.last_follower = burst
-            rings.store(self.pending, slot, burst)
+            native.store(self.pending, slot, burst)
             self.pending_blocks[slot] = burst.block + 1
             self.blocked &= not self.has_room(burst.write)
             if burst.write:
@@ -236,7 +236,7 @@ class Controller:
             self.busy_count -= 1
             self.busy[queue.number >> 6] ^= native.bit(queue.number & 63)
         slot = self.slot(burst)
-        if rings.holds(self.pending, slot, burst):
+        if native.holds(self.pending, slot, burst):
             self.pending_blocks[slot] = 0
 
     def move(self, clock: int) -> int:

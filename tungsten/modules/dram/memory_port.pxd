@@ -1,12 +1,11 @@
 cimport cython
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
-from tungsten.runtime cimport native, rings
+from tungsten.runtime cimport native
 from tungsten.link cimport Link, Sink
 from tungsten.modules.dram.address_map cimport AddressMap
 from tungsten.modules.dram.burst cimport Burst, BurstQueue
 from tungsten.modules.dram.channel cimport Channel
-from tungsten.runtime.trail cimport Trail
 from tungsten.modules.worker cimport Cause, Worker
 
 
@@ -17,8 +16,8 @@ cdef class MemoryPort(Worker):
     cdef void** piece_bursts
     cdef BurstQueue spare
     cdef Cause request_cause, reply_cause, dram_cause
-    cdef void** trails
-    cdef Trail accept_trail, reply_trail
+    cdef int64_t* trails
+    cdef int64_t accept_trail, reply_trail
     cdef AddressMap address_map
     cdef readonly bint writes
     cdef bint dense
@@ -41,10 +40,9 @@ cdef class MemoryPort(Worker):
     @cython.final
     cdef inline int accept(self, int64_t now) except -1
     @cython.final
-    cdef inline Trail follow_request(self, int64_t now)
-    @cython.locals(accepted=Trail)
+    cdef inline int64_t follow_request(self, int64_t now) except -1
     @cython.final
-    cdef inline Trail follow_reply(self, int64_t now, int64_t served)
+    cdef inline int64_t follow_reply(self, int64_t now, int64_t served) except -1
     @cython.locals(address=int64_t, block=int64_t, offset=int64_t, count=int64_t, wanted=uint64_t)
     @cython.final
     cdef inline int64_t add_run(self, int64_t lane, int64_t most, int64_t now) except -1

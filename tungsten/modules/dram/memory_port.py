@@ -12,8 +12,8 @@ from tungsten.modules.dram.address_map import AddressMap
 from tungsten.modules.dram.burst import HOT_BYTES, Burst, BurstQueue
 from tungsten.modules.dram.channel import Channel
 from tungsten.modules.worker import Cause, Worker
-from tungsten.runtime import native, rings
-from tungsten.runtime.trail import START, Trail
+from tungsten.runtime import native
+from tungsten.runtime.trail import START, Step, Trail
 
 if TYPE_CHECKING:
     from tungsten.modules.wiring import Wiring
@@ -57,7 +57,7 @@ class MemoryPort(Worker):
         self.piece_ends = native.new_ints(self.owned, self.request_wrap + 1)
         self.pieces = self.first_piece = 0  # piece n is at n & piece_wrap
         self.piece_wrap = ring_mask(self.capacity * self.lanes)
-        self.piece_bursts = rings.new_table(self.owned, self.piece_wrap + 1)
+        self.piece_bursts = native.new_table(self.owned, self.piece_wrap + 1)
         self.checked = 0  # the bursts of the pieces before this one are done by `ready`
         self.ready = 0
 
@@ -71,7 +71,7 @@ class MemoryPort(Worker):
 
         self.bursts = self.useful = self.dram_wait = self.total_latency = 0
         self.last_reply = -1
-        self.trails = rings.new_ring(self.owned, self.request_wrap + 1)  # of accepted requests
+        self.trails = native.new_ints(self.owned, self.request_wrap + 1)  # of accepted requests
         self.accept_trail = self.reply_trail = START  # of the latest ones
 
     def step(self, now: int) -> int:
@@ -109,7 +109,7 @@ class MemoryPort(Worker):
         slot = self.accepted & self.request_wrap
         self.masks[slot] = mask
         self.accepted_at[slot] = now
-        rings.store(self.trails, slot, self.accept_trail)
+        self.trails[slot] = self.accept_trail
         self.free_at = now
         self.begin(now)
         while mask:
@@ -126,16 +126,16 @@ class MemoryPort(Worker):
         if self.inputs_at() == now:
             return self.input_cause().followed(self.accept_trail, now)
         if self.free_at == now:
-            return self.accept_trail.through(self.firing, now)
+            return self.firing.through(self.accept_trail, now)
         return self.reply_trail  # a reply has made room
 
     def follow_reply(self, now: int, served: int) -> Trail:
         if served == now:
-            accepted = cast(Trail, rings.load(self.trails, self.replied & self.request_wrap))
-            return accepted.through(self.dram_cause.step, now)
+            accepted = self.trails[self.replied & self.request_wrap]
+            return Step.through(self.dram_cause, accepted, now)
         if self.replies.room == now:
             return self.reply_cause.followed(self.reply_trail, now)
-        return self.reply_trail.through(self.firing, now)
+        return self.firing.through(self.reply_trail, now)
 
     def add_run(self, lane: int, most: int, now: int) -> int:
         """Makes a piece of up to `most` lanes from this one on, and gives how many it took."""
@@ -154,7 +154,7 @@ class MemoryPort(Worker):
         self.useful += native.count_bits(wanted & ~burst.mask)
         burst.mask |= wanted
         burst.users += 1
-        rings.store(self.piece_bursts, self.pieces & self.piece_wrap, burst)
+        native.store(self.piece_bursts, self.pieces & self.piece_wrap, burst)
         self.pieces += 1
         return count
 
@@ -187,7 +187,7 @@ class MemoryPort(Worker):
             self.spare.insert(burst, None)  # first, while it is in the cache
 
     def piece(self, number: int) -> Burst:
-        return cast(Burst, rings.load(self.piece_bursts, number & self.piece_wrap))
+        return cast(Burst, native.load(self.piece_bursts, number & self.piece_wrap))
 
     def served_at(self) -> int:
         """When DRAM has served the oldest request. NEVER if that is not yet known."""
@@ -201,7 +201,7 @@ class MemoryPort(Worker):
             self.checked += 1
             native.prefetch(burst.words, 0, 1)
             later = self.checked + 1 & self.piece_wrap
-            native.prefetch(rings.load(self.piece_bursts, later), 0, HOT_BYTES)
+            native.prefetch(native.load(self.piece_bursts, later), 0, HOT_BYTES)
         return max(self.ready, self.formed_at[slot])
 
     def reply_at(self) -> int:

@@ -6,7 +6,7 @@ from tungsten import netlist as nl
 from tungsten.modules.dram.burst import Burst, Snoop
 from tungsten.modules.dram.channel import Channel
 from tungsten.modules.dram.memory_port import MemoryPort, ring_mask
-from tungsten.runtime import native, rings
+from tungsten.runtime import native
 
 if TYPE_CHECKING:
     from tungsten.modules.wiring import Wiring
@@ -26,7 +26,7 @@ class ReadPort(MemoryPort):
         self.latest: Burst | None = None
         self.snoop = Snoop()
         self.table_wrap = ring_mask(2 * self.capacity)
-        self.table = rings.new_table(self.owned, self.table_wrap + 1)
+        self.table = native.new_table(self.owned, self.table_wrap + 1)
         self.table_blocks = native.new_words(self.owned, self.table_wrap + 1)  # plus 1; 0 for none
         self.spans = native.new_words(self.owned, self.piece_wrap + 1)
 
@@ -35,7 +35,7 @@ class ReadPort(MemoryPort):
             return self.latest
         slot = (native.wrap(block * 0x61C88647) >> 12) & self.table_wrap
         if self.table_blocks[slot] == block + 1:
-            burst = cast(Burst, rings.load(self.table, slot))
+            burst = cast(Burst, native.load(self.table, slot))
             if burst.block == block and burst.done > now:
                 self.free_at += burst.touched_by != self.accepted
                 burst.touched_by = self.accepted
@@ -45,7 +45,7 @@ class ReadPort(MemoryPort):
         if self.latest is not None:
             self.release(self.latest)
         burst.users += 1
-        rings.store(self.table, slot, burst)
+        native.store(self.table, slot, burst)
         self.table_blocks[slot] = block + 1
         self.latest = self.snoop.burst = burst
         self.snoop.stale_from = native.NEVER
