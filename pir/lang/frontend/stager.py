@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from functools import partial
+from functools import cached_property, partial
 from inspect import Signature
 from types import FunctionType, NoneType
 from typing import Any, Literal
@@ -45,6 +45,7 @@ from pir.lang.frontend.variables import (
     Variable,
     join,
 )
+from pir.lang.functions import is_library
 from pir.lang.library import Static, Table, TaskCall
 from pir.lang.limits import MAX_NESTING, MAX_STATEMENTS, MAX_STEPS
 from pir.lang.notes import Kind, Notes, convert_each
@@ -120,7 +121,13 @@ class Frame:
     notes: Notes
     returned: Variable
     result: Variable
-    is_library: bool  # its lines and variables are not the user's, and go unnamed
+    file: str
+
+    @cached_property
+    def is_library(self) -> bool:
+        """Its lines and variables are not the user's, and go unnamed."""
+        return is_library(self.file)
+
     loops: list[LoopFlags] = field(default_factory=list)
 
     @property

@@ -12,6 +12,8 @@ import numpy as np
 import pytest
 
 import pir
+from pir.graph.program.nodes import walk
+from pir.lang.frontend.staging import stage
 from tests.pir.lang.harness import agreed, floats, from_cell, ints, refused
 
 
@@ -268,3 +270,12 @@ class TestArguments:
         with pytest.raises(pir.CompileError, match="whose elements overlap"):
             self.scale(ints(1, 2), np.lib.stride_tricks.as_strided(a, (2,), (0,)))
         assert agreed(pir.kernel(lambda x, y: x[0] + y[1]), a, a) == 3
+
+
+def test_a_function_inside_one_of_the_librarys_has_the_line_of_its_caller():
+    @pir.kernel
+    def padded(a, out):
+        out[:] = np.pad(a, 1)
+
+    program = stage(padded, [np.zeros(4, np.int32), np.zeros(6, np.int32)], {})
+    assert {each.loc.line for each in walk(program.body)} == {padded.location.line + 2}

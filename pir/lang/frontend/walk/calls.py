@@ -78,7 +78,7 @@ def define(s: Stager, node: Definition) -> Any:
     scope = Scope(s.frame.scope.function, s.frame.scope)
     for generic in getattr(node, "type_params", ()):
         scope.variables[generic.name] = Variable(generic.name, None, 0, Assigned(None))
-    return Closure(partial(_call_from_python, s), node, s.loc.file, scope, signature)
+    return Closure(partial(_call_from_python, s), node, s.frame.file, scope, signature)
 
 
 def closure_of(s: Stager, function: FunctionType) -> Closure:
@@ -231,7 +231,7 @@ def inline(
     returned = s.new_variable("returned", (notes, 0), FALSE)
     outcome = s.new_variable(RESULT, (notes, 1), UNUSED)
     outcome.annotation = closure.signature.return_annotation
-    s.frame = Frame(scope, notes, returned, outcome, is_library(closure.file))
+    s.frame = Frame(scope, notes, returned, outcome, closure.file)
     for parameter in parameters_of(definition):
         variable = scope.variables[parameter.arg]
         variable.annotation = closure.signature.parameters[parameter.arg].annotation
