@@ -5,7 +5,7 @@ The rest become steps: calls of operators, with every shape known.
 
 import math
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -102,15 +102,22 @@ class Plan:
         if operator.needs_results:
             attributes["results"] = [kinds.get(name) for name in node.output]
         shape, order = kinds[outputs[min(outputs)]].shape, None
-        if operator.is_elementwise:
-            orders = (self.orders.get(name) for name in given if self.kinds[name].shape == shape)
-            order = next(filter(None, orders), None)
+        if operator.keeps_order:
+            order = self._order_of_largest(
+                x for x in given if len(self.kinds[x].shape) == len(shape)
+            )
+        if operator.needs_turn:
+            attributes["turn"] = np.argsort(order or range(len(shape))).tolist()
         kept = (0, *range(2, len(shape)), 1) if operator.gives_channels_last else order
-        self.orders[node.output[0]] = kept if len(shape) > 2 else None
+        self.orders |= dict.fromkeys(outputs.values(), kept if len(shape) > 2 else None)
         step = Step(call.line, operator, list(node.input), attributes, outputs, order)
         if self._may_overflow(node):
             self.steps.append(step._replace(operator=range_check(operator), outputs={}, order=None))
         self.steps.append(step)
+
+    def _order_of_largest(self, names: Iterable[str]) -> Order:
+        ranked = ((math.prod(self.kinds[x].shape), self.orders.get(x) or ()) for x in names)
+        return max(ranked)[1] or None
 
     def _may_overflow(self, node: onnx.NodeProto) -> bool:
         """Whether it may give an `int64` that needs more than the chip's 32 bits."""

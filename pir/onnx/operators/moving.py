@@ -31,18 +31,25 @@ def _tile(data: Any, repeats: Fixed) -> Any:
 
 
 operator("Transpose")(lambda data, perm=None: np.transpose(data, perm))
-operator("Concat")(lambda *parts, axis: np.concatenate([x for x in parts if x.size], axis))
+
+
+@operator("Concat")
+def _concat(*parts: Any, axis: int, turn: Any) -> Any:
+    return np.concatenate([x for x in parts if x.size], turn[axis])
 
 
 @operator("Split")
-def _split(data: Any, split: Fixed = None, *, results: Any, axis: int = 0, **_: Any) -> Any:
-    return np.split(data, np.cumsum([each.shape[axis] for each in results[:-1]]).tolist(), axis)
+def _split(
+    data: Any, split: Fixed = None, *, results: Any, turn: Any, axis: int = 0, **_: Any
+) -> Any:
+    ends = np.cumsum([each.shape[axis] for each in results[:-1]]).tolist()
+    return np.split(data, ends, turn[axis])
 
 
 def _cuts(shape: Any, starts: Any, ends: Any, axes: Any, steps: Any) -> tuple[slice, ...]:
     """With bounds that fit the chip's integers."""
-    cuts, count = [slice(None)] * len(shape), len(starts)
-    for axis, *bounds in zip(axes or range(count), starts, ends, steps or [1] * count, strict=True):
+    cuts = [slice(None)] * len(shape)
+    for axis, *bounds in zip(axes, starts, ends, steps or [1] * len(axes), strict=True):
         bounds[0] = max(bounds[0], -shape[axis])  # going down too, it starts no lower
         kept = range(shape[axis])[slice(*bounds)]
         step = kept.step if len(kept) > 1 else 1
@@ -51,17 +58,27 @@ def _cuts(shape: Any, starts: Any, ends: Any, axes: Any, steps: Any) -> tuple[sl
 
 
 @operator("Slice")
-def _slice(data: Any, starts: Fixed, ends: Fixed, axes: Fixed = None, steps: Fixed = None) -> Any:
-    return data[_cuts(data.shape, starts, ends, axes, steps)]
+def _slice(
+    data: Any, starts: Fixed, ends: Fixed, axes: Fixed = None, steps: Fixed = None, *, turn: Any
+) -> Any:
+    return data[
+        _cuts(data.shape, starts, ends, [turn[x] for x in axes or range(len(starts))], steps)
+    ]
 
 
 @operator("Pad")
 def _pad(
-    data: Any, pads: Fixed, value: Any = None, axes: Fixed = None, mode: str = "constant"
+    data: Any,
+    pads: Fixed,
+    value: Any = None,
+    axes: Fixed = None,
+    *,
+    turn: Any,
+    mode: str = "constant",
 ) -> Any:
     widths, half = [(0, 0)] * data.ndim, len(pads) // 2
     for number, axis in enumerate(axes or range(half)):
-        widths[axis] = pads[number], pads[half + number]
+        widths[turn[axis]] = pads[number], pads[half + number]
     cuts = tuple(slice(max(-a, 0), min(b, 0) or None) for a, b in widths)
     added = [(max(a, 0), max(b, 0)) for a, b in widths]
     if mode != "constant":
@@ -184,17 +201,18 @@ def _resize(
     sizes: Fixed = None,
     *,
     results: Any,
+    turn: Any,
     axes: Any = None,
     keep_aspect_ratio_policy: str = "stretch",
     **attributes: Any,
 ) -> Any:
     if attributes.get("coordinate_transformation_mode") == "tf_crop_and_resize":
         refuse("the mode tf_crop_and_resize is not supported")
-    resized = [axis % x.ndim for axis in axes or range(x.ndim)]
     if keep_aspect_ratio_policy != "stretch" and sizes:
         refuse(f"the policy {keep_aspect_ratio_policy} is not supported")
-    for number, axis in static(enumerate(resized)):
-        size, wanted, scale = x.shape[axis], results[0].shape[axis], scales and scales[number]
+    for number, given in static(enumerate(axes or range(x.ndim))):
+        axis = turn[given]
+        size, wanted, scale = x.shape[axis], results[0].shape[given], scales and scales[number]
         if size != wanted or not math.isclose(scale or 1, 1):
             taps, tail = _taps(size, wanted, scale, attributes), (1,) * (x.ndim - 1 - axis)
             if len(taps) == 1:

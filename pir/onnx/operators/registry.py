@@ -3,6 +3,9 @@
 An operator takes a node's inputs in order, and its attributes by name. So it need not know in
 which opset an attribute became an input. It is also given `results`, if it has such a parameter:
 the shapes and types that ONNX has inferred, with None for an output that is not wanted.
+
+An elementwise operator works on its inputs as they lie in memory, and so keeps their order. So does
+one with the parameter `turn`, which says where each of ONNX's axes then is.
 """
 
 import inspect
@@ -28,7 +31,8 @@ class Operator(NamedTuple):
     function: Function
     fixed: list[int]  # the inputs that it takes at compile time, as lists or numbers
     needs_results: bool
-    is_elementwise: bool
+    needs_turn: bool
+    keeps_order: bool
     gives_channels_last: bool
 
 
@@ -41,7 +45,8 @@ def operator(
     def register(function: Function) -> Function:
         parameters = inspect.signature(function).parameters
         fixed = [n for n, each in enumerate(parameters.values()) if each.annotation is Fixed]
-        made = Operator(func(function), fixed, "results" in parameters, elementwise, channels_last)
+        results, turn = "results" in parameters, "turn" in parameters
+        made = Operator(func(function), fixed, results, turn, elementwise or turn, channels_last)
         OPERATORS.update(dict.fromkeys(names, made))
         return function
 
@@ -63,15 +68,19 @@ def range_check(checked: Operator) -> Operator:
 
 @func
 def apply(function: Any, operands: Any, attributes: Any, order: Any, kinds: Any) -> Any:
-    """Gives the results that `kinds` asks for. An elementwise one keeps its operands' `order`."""
-    if order:
-        spread = [x[(None,) * (len(order) - x.ndim)] if np.ndim(x) else x for x in operands]
-        turned = function(*[x.transpose(order) if np.ndim(x) else x for x in spread], **attributes)
-        found = np.transpose(turned, np.argsort(order).tolist())
-    else:
-        found = function(*operands, **attributes)
+    """Gives the results that `kinds` asks for, working with the axes in `order` if there is one."""
+    found = function(*[_turned(x, order) for x in operands], **attributes)
     results = found if isinstance(found, list) else [found]
+    if order:
+        results = [np.transpose(each, np.argsort(order).tolist()) for each in results]
     return [_as_inferred(results, position, kind) for position, kind in kinds.items()]
+
+
+@func
+def _turned(x: Any, order: Any) -> Any:
+    if not order or isinstance(x, list) or not np.ndim(x):
+        return x
+    return x[(None,) * (len(order) - x.ndim)].transpose(order)
 
 
 @func

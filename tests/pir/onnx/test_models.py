@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 import pir
 from pir.flow.routing import routed
+from pir.graph.program.nodes import Alloc, walk
 from pir.lang.frontend.staging import stage
 from pir.passes.lower import lower
 from pir.passes.state import Options
@@ -102,3 +103,25 @@ def test_a_bad_file_is_refused(tmp_path):
     for name in ("net.onnx", "outside.onnx"):
         with pytest.raises(pir.ConfigError, match="in the model's folder"):
             pir.from_onnx(folder / name)
+
+
+def test_what_moves_a_convolutions_result_keeps_its_channels_last():
+    body = """
+        c = Conv(x, w)
+        a, b = Split<axis=-3, num_outputs=2>(c)
+        pads = Constant<value_ints=[0, 0, 1, 0, 0, 0, 0, 2]>()
+        p = Pad<mode="edge">(a, pads)
+        sizes = Constant<value_ints=[1, 2, 4, 7]>()
+        r = Resize<mode="linear">(b, , , sizes)
+        j = Concat<axis=1>(p, r)
+        starts = Constant<value_ints=[0, 1, 2]>()
+        y = Slice(j, starts, ends)
+    """
+    net = model(
+        "(float[1,3,3,5] x) => (float[1,3,1,5] y) <int64[3] ends = {1, 4, 3}>", body, w=(4, 3, 1, 1)
+    )
+    kernel, x = pir.from_onnx(net), np.random.default_rng(1).random((1, 3, 3, 5), np.float32)
+    for y in (kernel(x), pir.compile(kernel, x, config=pir.Config(net="p2p")).run(x).value):
+        np.testing.assert_allclose(y, in_runtime(net, x)[0], atol=1e-5)
+    memories = [each for each in walk(stage(kernel, [x], {}).body) if isinstance(each, Alloc)]
+    assert (1, 4, 7, 4) in [each.memory.shape for each in memories]
