@@ -96,10 +96,11 @@ def _as_asked(program: Program, arch: Arch, options: Options) -> Lowered:
 
 
 def _first_cuts(program: Program, arch: Arch, options: Options) -> Cuts:
-    is_for_speed = options.opt_level >= 2 and "BlockNests" not in options.skip
-    return choose_cuts(
-        program.body, arch, Planner(program, arch, _SHARES[0]) if is_for_speed else None
-    )
+    if options.opt_level < 2 or "BlockNests" in options.skip:
+        return choose_cuts(program.body, arch, None)
+    planner = Planner(program, arch, _SHARES[0])
+    planner.search_ahead(options.map)
+    return choose_cuts(program.body, arch, planner)
 
 
 def _in_sections(program: Program, arch: Arch, options: Options) -> Lowered:

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import count
 from math import prod
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from pir.graph.analysis.affine import Facts
 from pir.graph.program.nodes import (
@@ -38,8 +39,7 @@ def pmus_for(memory: Memory, arch: Arch) -> int:
     return -(-prod(memory.shape) // arch.sram.words)
 
 
-@dataclass(frozen=True, slots=True)
-class Tiles:
+class Tiles(Struct, frozen=True):
     pcus: float = 0
     pmus: float = 0
 

@@ -1,10 +1,11 @@
 """Gives the nests that take longest a share of the chip, each where it gains most."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator
 from functools import cache
 from operator import sub
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from pir.graph.program.nodes import (
     Access,
@@ -21,7 +22,7 @@ from pir.passes.schedule.blocking.anatomy import Anatomy, is_regular
 from pir.passes.schedule.blocking.forecast import Forecaster, longest
 from pir.passes.schedule.blocking.pipelines import Pipeline, pipelines_in
 from pir.passes.schedule.blocking.schedule import Cut, Lead, plain
-from pir.passes.schedule.blocking.search import Option, search
+from pir.passes.schedule.blocking.search import Option, search, search_ahead
 from pir.passes.schedule.lanes import Chooser
 from pir.passes.schedule.sites import Sites, Tiles, pmus_for, tiles_for, tiles_on
 from tungsten.arch import Arch
@@ -58,6 +59,10 @@ class Planner:
         self.ways = cache(lambda stage: list(self._ways(stage)))
         self.chip = tiles_on(arch)
         self.tile_load = arch.load.tile_bytes / arch.load.bytes_per_cycle
+
+    def search_ahead(self, map: Callable[..., Iterator[list[Option]]]) -> None:
+        slow = [each for each, way in self.plain.items() if way.cycles > _SHORTEST_RUN]
+        search_ahead([Forecaster(each, self.arch) for each in slow], map)
 
     def plan(self, block: Block, is_loaded: bool) -> Plan:
         """For some statements that have the chip to themselves.

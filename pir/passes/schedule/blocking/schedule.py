@@ -1,11 +1,13 @@
 """A schedule is plain data. Any legal one gives the right result."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from math import isqrt, prod
 from random import Random
 from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from pir.passes.schedule.blocking.anatomy import Anatomy, Operand
 from tungsten.arch import Arch
@@ -47,8 +49,7 @@ class Dealing(NamedTuple):
         return -(-self.each // self.together)
 
 
-@dataclass(frozen=True)
-class Schedule:
+class Schedule(Struct, frozen=True, dict=True, cache_hash=True):
     lane_axis: int
     cuts: tuple[Cut, ...]  # by axis
     order: tuple[int, ...]  # of the loops over tiles, outermost first; reducing axes come last

@@ -4,6 +4,7 @@ It keeps the best so far for each choice of lanes and each size, and varies thos
 makes a schedule larger or smaller may so improve on another size's, and little work is lost.
 """
 
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from math import inf, log, prod
 from random import Random
@@ -36,8 +37,7 @@ class Option(NamedTuple):
 
 def search(forecaster: Forecaster, lead: Lead | None = None) -> list[Option]:
     """Those that no other beats in both time and size. Like nests are searched only once."""
-    outline = forecaster.arch, _lane_axes(forecaster.anatomy), forecaster.outline(), lead
-    front = _remembered(repr(outline))
+    front = _remembered(_key(forecaster, lead))
     if not front:
         for option in sorted(_tried(forecaster, lead), key=lambda x: (x.size, x.cost)):
             if not front or option.cost < front[-1].cost:
@@ -45,7 +45,18 @@ def search(forecaster: Forecaster, lead: Lead | None = None) -> list[Option]:
     return front
 
 
-@lru_cache(maxsize=256)
+def search_ahead(forecasters: list[Forecaster], map: Callable[..., Iterator[list[Option]]]) -> None:
+    """Has `search` find its answers ready, from a `map` that may work them out side by side."""
+    new = {key: x for x in forecasters if not _remembered(key := _key(x, None))}
+    for key, front in zip(new, map(search, [*new.values()]), strict=True):
+        _remembered(key)[:] = front
+
+
+def _key(forecaster: Forecaster, lead: Lead | None) -> str:
+    return repr((forecaster.arch, _lane_axes(forecaster.anatomy), forecaster.outline(), lead))
+
+
+@lru_cache(maxsize=1024)
 def _remembered(key: str) -> list[Option]:
     return []
 
