@@ -30,13 +30,12 @@ def layer_table(blueprint: Blueprint, state: Json) -> list[Json]:
         node = nodes.get(row["line"])
         row |= {"name": node.name if node else "(model)", "operator": node.operator if node else ""}
     if loads := state["cycle"] - sum(row["cycles"] for row in rows):
-        blank = {"section": None, "line": 0, "operator": "", "dram_bytes": 0, "operations": 0}
+        blank = {"section": None, "line": 0, "operator": "", "dram_bytes": 0}
+        blank |= {"operations": 0, "utilisation": 0}
         joules = load_pj(blueprint.netlist.arch, loads) / 1e12
         rows.append(blank | {"name": LOADS, "cycles": loads, "joules": joules, "limit": "loading"})
-    peak = peak_operations(blueprint.netlist.arch)
     for row in rows:
         row["share"] = round(row["cycles"] / max(1, state["cycle"]), 4)
-        row["utilisation"] = round(row["operations"] / max(1, row["cycles"] * peak), 4)
     return rows
 
 
@@ -44,13 +43,16 @@ def _layers(run: Measured) -> Iterator[Json]:
     layer_of = _layer_of_each_context(run)
     operations, dram_bytes, cores = Counter[int](), Counter[int](), dict[int, Any]()
     arithmetic: dict[str, int] = {}
+    computing: dict[int, list[int]] = defaultdict(list)
     for unit in run.netlist.units:
         arithmetic |= operations_of(unit, run.links, run.state["modules"])
     for actor, layer in layer_of.items():
         operations[layer] += (done := arithmetic.get(actor.name, 0))
         if actor.counters["firings"]:
-            core = (done, actor.busy), (actor.counters["first"], actor.counters["last"] + 1)
+            span = actor.counters["first"], actor.counters["last"] + 1
+            core = (done, actor.busy), span
             cores[layer] = max(cores.get(layer, core), core)
+            computing[layer] += span if done else ()
 
     def shares(actor: Actor) -> dict[int, float]:
         """An MC or a merge may serve several layers."""
@@ -78,13 +80,16 @@ def _layers(run: Measured) -> Iterator[Json]:
             path[layer][limit] += round(share * step["cycles"])
 
     spans = {layer: span for layer, (_, span) in cores.items()}
+    peak = peak_operations(run.netlist.arch)
     for layer, cycles in sorted(_divided(spans, run.state["cycle"]).items()):
         is_critical = path[layer].total() > _ON_THE_PATH * cycles
+        lasted = max(computing[layer], default=0) - min(computing[layer], default=0)
         yield {
             "line": layer,
             "cycles": cycles,
             "dram_bytes": dram_bytes[layer],
             "operations": operations[layer],
+            "utilisation": round(operations[layer] / (max(1, cycles, lasted) * peak), 4),
             "joules": joules[layer],
             "limit": path[layer].most_common(1)[0][0] if is_critical else "other layers",
         }

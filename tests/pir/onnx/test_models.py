@@ -125,3 +125,12 @@ def test_what_moves_a_convolutions_result_keeps_its_channels_last():
         np.testing.assert_allclose(y, in_runtime(net, x)[0], atol=1e-5)
     memories = [each for each in walk(stage(kernel, [x], {}).body) if isinstance(each, Alloc)]
     assert (1, 4, 7, 4) in [each.memory.shape for each in memories]
+
+
+def test_layers_that_work_together_share_the_utilisation_of_the_chip():
+    ends = "(float[4096] a, float[4096] b) => (float[4096] y, float[4096] z)"
+    x = np.ones(4096, np.float32)
+    run = pir.simulate(pir.from_onnx(model(ends, "y = Exp(a) z = Sqrt(b)")), x, x)
+    each = [layer["operations"] / layer["utilisation"] for layer in run.report["layers"]]
+    whole = run.state["cost"]["operations"] / run.state["cost"]["utilisation"]
+    assert each == [pytest.approx(whole, rel=0.35)] * 2
