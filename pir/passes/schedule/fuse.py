@@ -35,7 +35,7 @@ from pir.passes.schedule.sites import Sites, share_of
 from pir.passes.state import ProgramState
 
 _MOST_GROWTH = 16  # statements that repeating a body at several reads may add
-_MANY_TERMS, _MUCH_WORK = 32, 1 << 16
+_MANY_TERMS = 1 << 12  # of a reduction, over all its results
 _LARGEST = 0.6  # of the chip
 _SLACK = 1.5  # a stencil reads a little less than all of an array, and a pad a little more
 
@@ -184,12 +184,9 @@ class _Fuser:
         return nest is not None and nest.par is None and is_affine
 
     def _is_heavy(self, reduction: Reduce) -> bool:
-        """Whether it does so much for each result that it had better have a nest to itself."""
-        terms = prod(reduction.most)
-        return (
-            terms >= _MANY_TERMS
-            and terms * self.sites.repeats(self.sites[reduction].around) >= _MUCH_WORK
-        )
+        """Whether it had better have a nest to itself. One with two reductions gets lanes alone."""
+        results = self.sites.repeats(self.sites[reduction].around)
+        return results * prod(reduction.most) >= _MANY_TERMS
 
     def _body_at(self, maker: Nest, store: Store, load: Load) -> tuple[Block, Value]:
         """The maker's body for the element that a load reads, and that element."""

@@ -32,6 +32,17 @@ def test_it_fits_and_routes_on_other_chips(arch, tmp_path):
     assert multiply_adds_a_cycle(70, 90, 110, arch=arch) > 32
 
 
+def test_two_shallow_products_in_one_expression_each_get_a_schedule():
+    @pir.kernel
+    def both(a, b, w):
+        return a @ w + b @ w
+
+    args = ints(256, 8), ints(256, 8, seed=1), ints(8, 32, seed=2)
+    run = pir.simulate(both, *args, config=pir.Config(net="p2p"))
+    np.testing.assert_array_equal(run.value, both(*args))
+    assert 2 * 256 * 8 * 32 / run.cycles > 50
+
+
 def test_a_stencil_reads_its_array_about_once():
     @pir.kernel
     def cross(a):
