@@ -82,7 +82,7 @@ class Plan:
             for name in given
         }
         with warnings.catch_warnings(action="ignore"):
-            results = ReferenceEvaluator(node, opsets={"": self.graph.opset}).run(None, feeds)
+            results = ReferenceEvaluator(node, opsets={"": self._opset_for(node)}).run(None, feeds)
         if not all(isinstance(each, np.ndarray | np.generic) for each in results):
             raise TypeError("it gives something other than tensors")
         self.add_constants({n: np.asarray(a) for n, a in zip(node.output, results, strict=False)})
@@ -128,8 +128,14 @@ class Plan:
         is_wide = self.kinds[node.input[0]].dtype.name in ("float32", "uint32")
         return node.op_type in _ARITHMETIC or (node.op_type.startswith("Cast") and is_wide)
 
+    def _opset_for(self, node: onnx.NodeProto) -> int:
+        """Before opset 22, ONNX counts a last window in the padding, which runtimes leave out."""
+        rounds_up = any(each.name == "ceil_mode" and each.i for each in node.attribute)
+        return max(self.graph.opset, 22) if rounds_up else self.graph.opset
+
     def _inferred(self, node: onnx.NodeProto, given: list[str]) -> dict[str, Kind]:
-        schema = schema_of(node, self.graph.opset)
+        opset = self._opset_for(node)
+        schema = schema_of(node, opset)
         assert schema
         types = {
             name: helper.make_tensor_type_proto(
@@ -139,7 +145,7 @@ class Plan:
         }
         known = {name: self.constants[name] for name in given if name in self.constants}
         data = {name: numpy_helper.from_array(a) for name, a in known.items() if a.size <= SMALL}
-        opsets = [helper.make_opsetid("", self.graph.opset)]
+        opsets = [helper.make_opsetid("", opset)]
         try:
             found = onnx.shape_inference.infer_node_outputs(
                 schema, node, types, data, opset_imports=opsets

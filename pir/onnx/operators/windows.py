@@ -50,6 +50,10 @@ class Slide(NamedTuple):
     def is_padded(self) -> bool:
         return self.inside[1] != slice(0, self.reach, 1)
 
+    def trimmed(self) -> "Slide":
+        """Without the last taps, if even the first window has them past the input."""
+        return self._replace(taps=min(self.taps, -(-(self.before + self.size) // self.dilation)))
+
     def reads(self) -> Any:
         """The place in the input of each tap of each window."""
         starts = np.arange(self.places) * self.stride - self.before
@@ -144,6 +148,11 @@ def _conv_transpose(
 
 
 @func
+def _pools(x: Any, slides: Any, fill: Any) -> Any:
+    return _windows(x, [each.trimmed() for each in slides], fill)
+
+
+@func
 def _pooled(reduce: Any, windows: Any) -> Any:
     rank = (windows.ndim - 3) // 2
     return reduce(windows, tuple(range(-rank, 0)))[..., 0, :]
@@ -164,11 +173,11 @@ def _numbers(shape: Any, by_columns: int) -> Any:
 @operator("MaxPool", channels_last=True)
 def _max_pool(x: Any, *, results: Any, storage_order: int = 0, **how: Any) -> Any:
     slides = _slides(x.shape, results[0], **how)
-    windows = _windows(x, slides, _lowest(x.dtype))
+    windows = _pools(x, slides, _lowest(x.dtype))
     found = [_pooled(np.max, windows)]
     if results[1:] and results[1]:
         is_best = windows == found[0][(..., None, slice(None), *[None] * len(slides))]
-        numbers = _windows(_numbers(x.shape, storage_order), slides, x.size)
+        numbers = _pools(_numbers(x.shape, storage_order), slides, x.size)
         found.append(_pooled(np.min, np.where(is_best, numbers, x.size)))
     return [np.moveaxis(each, -1, 1) for each in found]
 
@@ -189,13 +198,13 @@ def _average_pool(x: Any, *, results: Any, count_include_pad: int = 0, **how: An
     overhangs = any(each.reach > each.before + each.size + each.after for each in slides)
     if count_include_pad and overhangs and "pads" not in how:
         refuse("ONNX and ONNX Runtime disagree on what its last windows count; give it `pads`")
-    sums = _pooled(np.sum, _windows(x, slides, 0))
+    sums = _pooled(np.sum, _pools(x, slides, 0))
     return np.moveaxis(sums / _counts(slides, count_include_pad), -1, 1)
 
 
 @operator("LpPool", channels_last=True)
 def _norm_pool(x: Any, *, results: Any, p: int = 2, **how: Any) -> Any:
-    windows = _windows(np.absolute(x) ** p, _slides(x.shape, results[0], **how), 0)
+    windows = _pools(np.absolute(x) ** p, _slides(x.shape, results[0], **how), 0)
     return np.moveaxis(_pooled(np.sum, windows) ** (1 / p), -1, 1)
 
 

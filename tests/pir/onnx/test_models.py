@@ -134,3 +134,20 @@ def test_layers_that_work_together_share_the_utilisation_of_the_chip():
     each = [layer["operations"] / layer["utilisation"] for layer in run.report["layers"]]
     whole = run.state["cost"]["operations"] / run.state["cost"]["utilisation"]
     assert each == [pytest.approx(whole, rel=0.35)] * 2
+
+
+@pytest.mark.parametrize("pool", ["AveragePool", "MaxPool"])
+def test_a_window_larger_than_its_input_costs_only_what_it_covers(pool):
+    body = f"y = {pool}<kernel_shape=[200, 200], strides=[200, 200], ceil_mode=1>(x)"
+    net = model("(float[1,16,2,3] x) => (float[1,16,1,1] y)", body)
+    x = np.random.default_rng(1).standard_normal((1, 16, 2, 3), np.float32)
+    run = pir.simulate(pir.from_onnx(net), x)
+    np.testing.assert_allclose(run.value, in_runtime(net, x)[0], atol=1e-6)
+    assert run.cycles < 1000
+
+
+@pytest.mark.parametrize("opset", [10, 17, 22])
+def test_no_window_starts_in_the_last_padding(opset):
+    body = "y = MaxPool<kernel_shape=[2], strides=[2], pads=[1, 1], ceil_mode=1>(x)"
+    kernel = pir.from_onnx(model("(float[1,1,5] x) => (float[1,1,n] y)", body, opset))
+    assert kernel(np.float32([[[1, 5, 2, 3, 4]]])).tolist() == [[[1, 5, 4]]]
