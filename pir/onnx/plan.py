@@ -25,6 +25,7 @@ from tungsten.number_types import NumberType
 TYPES = ["int64", *(each.numpy.name for each in NumberType)]
 _ARITHMETIC = {"Add", "Sub", "Mul", "Pow", "Sum", "MatMul", "Gemm", "Einsum", "CumSum", "CumProd"}
 _ARITHMETIC |= {"ReduceSum", "ReduceProd", "ReduceSumSquare", "ReduceL1"}
+_MISFOLDED = {"ConvTranspose", "MaxPool", "AveragePool", "LpPool"}  # by ONNX's own evaluator
 
 
 class Step(NamedTuple):
@@ -59,7 +60,7 @@ class Plan:
         for call in calls:
             try:
                 self._add(call)
-            except (*FAILURES, ArithmeticError, MemoryError) as error:
+            except (*FAILURES, ArithmeticError, AssertionError, MemoryError) as error:
                 raise self.graph.error(call.line, brief(error)) from None
 
     def _add(self, call: Call) -> None:
@@ -69,9 +70,10 @@ class Plan:
             raise ValueError(f"nothing before it gives `{unknown[0]}`, so the model is damaged")
         if late := [name for name in call.fixed_inputs if name not in self.constants]:
             raise ValueError(f"a shape or an axis depends on data, through `{late[0]}`")
+        is_constant = all(name in self.constants for name in given)
         if call.branches:
             self.follow(call.branches["then_branch" if self.constants[given[0]] else "else_branch"])
-        elif node.op_type in MEASURES or all(name in self.constants for name in given):
+        elif node.op_type in MEASURES or (is_constant and node.op_type not in _MISFOLDED):
             self._fold(node, given)
         else:
             self._add_step(call, given)
@@ -82,7 +84,7 @@ class Plan:
             for name in given
         }
         with warnings.catch_warnings(action="ignore"):
-            results = ReferenceEvaluator(node, opsets={"": self._opset_for(node)}).run(None, feeds)
+            results = ReferenceEvaluator(node, opsets={"": self.graph.opset}).run(None, feeds)
         if not all(isinstance(each, np.ndarray | np.generic) for each in results):
             raise TypeError("it gives something other than tensors")
         self.add_constants({n: np.asarray(a) for n, a in zip(node.output, results, strict=False)})
@@ -128,13 +130,10 @@ class Plan:
         is_wide = self.kinds[node.input[0]].dtype.name in ("float32", "uint32")
         return node.op_type in _ARITHMETIC or (node.op_type.startswith("Cast") and is_wide)
 
-    def _opset_for(self, node: onnx.NodeProto) -> int:
-        """Before opset 22, ONNX counts a last window in the padding, which runtimes leave out."""
-        rounds_up = any(each.name == "ceil_mode" and each.i for each in node.attribute)
-        return max(self.graph.opset, 22) if rounds_up else self.graph.opset
-
     def _inferred(self, node: onnx.NodeProto, given: list[str]) -> dict[str, Kind]:
-        opset = self._opset_for(node)
+        # Before opset 22, ONNX counts a last window in the padding, which runtimes leave out.
+        rounds_up = any(each.name == "ceil_mode" and each.i for each in node.attribute)
+        opset = max(self.graph.opset, 22) if rounds_up else self.graph.opset
         schema = schema_of(node, opset)
         assert schema
         types = {

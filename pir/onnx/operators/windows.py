@@ -143,6 +143,9 @@ def _conv_transpose(
     x: Any, w: Any, bias: Any = None, *, results: Any, group: int = 1, **how: Any
 ) -> Any:
     slides = _transposed_slides(x.shape, results[0], **{**how, "kernel_shape": w.shape[2:]})
+    is_same = how.get("auto_pad", "").startswith("SAME") and "output_shape" not in how
+    if is_same and any(each.places > each.size * each.spacing for each in slides):
+        refuse("ONNX and ONNX Runtime disagree on the shape of its result; give it `pads`")
     filters = np.swapaxes(np.reshape(w, (group, -1, *w.shape[1:])), 1, 2)
     return _convolved(x, np.flip(filters, tuple(range(3, filters.ndim))), bias, slides)
 

@@ -151,3 +151,17 @@ def test_no_window_starts_in_the_last_padding(opset):
     body = "y = MaxPool<kernel_shape=[2], strides=[2], pads=[1, 1], ceil_mode=1>(x)"
     kernel = pir.from_onnx(model("(float[1,1,5] x) => (float[1,1,n] y)", body, opset))
     assert kernel(np.float32([[[1, 5, 2, 3, 4]]])).tolist() == [[[1, 5, 4]]]
+
+
+def test_a_transposed_convolution_of_weights_alone_keeps_its_groups():
+    body = "c = ConvTranspose<group=2>(v, w, b) y = Add(x, c)"
+    net = model("(float[1] x) => (float[1,4,5] y)", body, v=(1, 4, 5), w=(4, 2, 1), b=(4,))
+    x = np.ones(1, np.float32)
+    np.testing.assert_allclose(pir.from_onnx(net)(x), in_runtime(net, x)[0], atol=1e-5)
+
+
+def test_a_transposed_convolution_of_doubtful_shape_is_refused():
+    body = 'y = ConvTranspose<strides=[2], auto_pad="SAME_UPPER", output_padding=[1]>(x, w)'
+    net = model("(float[1,1,4] x) => (float[1,1,n] y)", body, w=(1, 1, 3))
+    with pytest.raises(pir.CompileError, match=r"/net/y.*give it `pads`"):
+        pir.from_onnx(net)(np.ones((1, 1, 4), np.float32))
