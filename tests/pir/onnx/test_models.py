@@ -66,9 +66,12 @@ def test_the_command_prints_layers_and_the_sweep_takes_the_model(desk, monkeypat
     assert [row["status"] for row in rows] == ["passed"] * 2
 
 
-def test_an_index_out_of_range_names_its_node():
+def test_a_transformer_matches_onnx_runtime_and_checks_its_indices():
+    net = transformer()
+    design = pir.compile(pir.from_onnx(net), IDS)
+    np.testing.assert_allclose(design.run(IDS).value, in_runtime(net, IDS)[0], atol=1e-4)
     with pytest.raises(pir.RunError, match="/net/h0"):
-        pir.simulate(pir.from_onnx(transformer()), np.array([1, 50]))
+        design.run(IDS + 1)
     with pytest.raises(pir.CompileError, match="does not fit the chip's i32"):
         pir.simulate(pir.from_onnx(transformer()), np.array([1, 2**40]))
 
