@@ -154,18 +154,13 @@ def _reshaped(array: Any, shape: Any) -> Any:
 
 def _run(plan: Plan, model: Model, args: Sequence[Any], call: ScriptCall) -> list[Any]:
     """An argument or a result that has no axis has one element on the chip."""
-    values: dict[str, Any] = {"": None}
+    values: dict[str, Any] = {}
     for tensor, array in zip(model.inputs, args, strict=True):
         values[tensor.name] = call(1, _reshaped, array, tuple(tensor.shape))
     values |= plan.constants
-    for line, operator, inputs, attributes, outputs, order in plan.steps:
-        operands = [
-            values[name].tolist() if name and position in operator.fixed else values[name]
-            for position, name in enumerate(inputs)
-        ]
-        kinds = {position: plan.kinds[name] for position, name in outputs.items()}
-        results = call(line, apply, operator.function, operands, attributes, order, kinds)
-        values |= zip(outputs.values(), results, strict=True)
+    for step in plan.steps:
+        results = call(step.line, apply, *plan.arguments_of(step, values))
+        values |= zip(step.outputs.values(), results, strict=True)
     lines = {name: step.line for step in plan.steps for name in step.outputs.values()}
     return [
         call(lines.get(x.name, 1), _reshaped, values[x.name], tuple(x.shape) or (1,))

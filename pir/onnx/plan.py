@@ -15,10 +15,11 @@ from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
+from pir.errors import CompileError
 from pir.graph.model import Tensor
 from pir.onnx.graph import MEASURES, Call, Graph
 from pir.onnx.operators import OPERATORS
-from pir.onnx.operators.registry import Kind, Operator, Order, range_check
+from pir.onnx.operators.registry import Kind, Operator, Order, apply, range_check
 from pir.onnx.reading import FAILURES, SMALL, brief, schema_of
 from tungsten.number_types import NumberType
 
@@ -56,6 +57,16 @@ class Plan:
                 tensor.shape
             )
 
+    def arguments_of(self, step: Step, values: Mapping[str, Any]) -> tuple[Any, ...]:
+        """Those with which `apply` does the step."""
+        given: list[Any] = [values[name] if name else None for name in step.inputs]
+        operands = [
+            x.tolist() if x is not None and position in step.operator.fixed else x
+            for position, x in enumerate(given)
+        ]
+        kinds = {position: self.kinds[name] for position, name in step.outputs.items()}
+        return step.operator.function, operands, step.attributes, step.order, kinds
+
     def follow(self, calls: Sequence[Call]) -> None:
         for call in calls:
             try:
@@ -70,15 +81,25 @@ class Plan:
             raise ValueError(f"nothing before it gives `{unknown[0]}`, so the model is damaged")
         if late := [name for name in call.fixed_inputs if name not in self.constants]:
             raise ValueError(f"a shape or an axis depends on data, through `{late[0]}`")
-        is_constant = all(name in self.constants for name in given)
         if call.branches:
             self.follow(call.branches["then_branch" if self.constants[given[0]] else "else_branch"])
-        elif node.op_type in MEASURES or (is_constant and node.op_type not in _MISFOLDED):
-            self._fold(node, given)
+        elif node.op_type in MEASURES or all(name in self.constants for name in given):
+            fold = self._fold_ourselves if node.op_type in _MISFOLDED else self._fold
+            fold(call, given)
         else:
-            self._add_step(call, given)
+            self.steps += self._steps_for(call, given)
 
-    def _fold(self, node: onnx.NodeProto, given: list[str]) -> None:
+    def _fold_ourselves(self, call: Call, given: list[str]) -> None:
+        for step in self._steps_for(call, given):
+            try:
+                results = apply(*self.arguments_of(step, self.constants))
+            except CompileError as error:
+                raise self.graph.error(call.line, error.message) from None
+            for name, result in zip(step.outputs.values(), results, strict=True):
+                self.constants[name] = result.astype(self.kinds[name].dtype)
+
+    def _fold(self, call: Call, given: list[str]) -> None:
+        node = call.node
         feeds = {
             name: self.constants.get(name, np.broadcast_to(np.float32(0), self.kinds[name].shape))
             for name in given
@@ -89,7 +110,7 @@ class Plan:
             raise TypeError("it gives something other than tensors")
         self.add_constants({n: np.asarray(a) for n, a in zip(node.output, results, strict=False)})
 
-    def _add_step(self, call: Call, given: list[str]) -> None:
+    def _steps_for(self, call: Call, given: list[str]) -> list[Step]:
         node, operator = call.node, OPERATORS[call.node.op_type]
         outputs = {n: name for n, name in enumerate(node.output) if name}
         kinds = self._inferred(node, given)
@@ -99,7 +120,7 @@ class Plan:
                 raise TypeError(f"`{name}` is {kind.dtype}, which the chip does not have")
         if not any(math.prod(kind.shape) for kind in kinds.values()):
             self.add_constants({name: np.zeros(*kind) for name, kind in kinds.items()})
-            return
+            return []
         attributes = {each.name: _attribute(each) for each in node.attribute}
         if operator.needs_results:
             attributes["results"] = [kinds.get(name) for name in node.output]
@@ -114,8 +135,8 @@ class Plan:
         self.orders |= dict.fromkeys(outputs.values(), kept if len(shape) > 2 else None)
         step = Step(call.line, operator, list(node.input), attributes, outputs, order)
         if self._may_overflow(node):
-            self.steps.append(step._replace(operator=range_check(operator), outputs={}, order=None))
-        self.steps.append(step)
+            return [step._replace(operator=range_check(operator), outputs={}, order=None), step]
+        return [step]
 
     def _order_of_largest(self, names: Iterable[str]) -> Order:
         ranked = ((math.prod(self.kinds[x].shape), self.orders.get(x) or ()) for x in names)

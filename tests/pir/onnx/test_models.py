@@ -168,3 +168,9 @@ def test_a_transposed_convolution_of_doubtful_shape_is_refused():
     net = model("(float[1,1,4] x) => (float[1,1,n] y)", body, w=(1, 1, 3))
     with pytest.raises(pir.CompileError, match=r"/net/y.*give it `pads`"):
         pir.from_onnx(net)(np.ones((1, 1, 4), np.float32))
+
+
+def test_what_follows_a_pool_of_weights_alone_is_folded_too():
+    body = "p = MaxPool<kernel_shape=[2]>(w) d = Det(p) y = Add(x, d)"
+    net, x = model("(float[1] x) => (float[1] y)", body, w=(1, 2, 3)), np.ones(1, np.float32)
+    np.testing.assert_allclose(pir.from_onnx(net)(x), in_runtime(net, x)[0], atol=1e-5)
